@@ -1,0 +1,58 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude \
+	-isystem $(BUILD)/generated $(WARNINGS)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+LIBS := -lbpf -ldw -lelf -lZydis -lzstd -lz -liberty -lm -pthread
+BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
+	-idirafter /usr/include/$(shell $(CC) -dumpmachine) -Wall -Wextra -Werror -Wno-unused-parameter
+
+SOURCES := $(wildcard user/*/*.c)
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
+SKELETON := $(BUILD)/generated/fprofbpf.skel.h
+
+.PHONY: all install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: $(BUILD)/fprofbpf
+
+$(BUILD)/fprofbpf: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/user/%.o: user/%.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CPPFLAGS) $(CFLAGS) -MD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
+
+$(SKELETON): $(BPF_OBJECTS)
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(BUILD)/bpf/fprofbpf.o $^
+	$(BPFTOOL) gen skeleton $(BUILD)/bpf/fprofbpf.o name fprofbpf_bpf > $@
+
+$(BUILD)/user/capture/kernel.o $(BUILD)/sanitized/user/capture/kernel.o: $(SKELETON)
+
+install: $(BUILD)/fprofbpf
+	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/fprofbpf
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf README.md LICENSE
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf/docs docs/*.md
+
+uninstall:
+	rm -rf $(DESTDIR)$(PREFIX)/bin/fprofbpf $(DESTDIR)$(PREFIX)/share/doc/fprofbpf
+
+clean:
+	rm -rf $(BUILD)
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,54 @@
+#include "base/text.h"
+
+#include "base/alloc.h"
+
+#include <string.h>
+
+size_t text_decode(const char *text, size_t size, uint32_t *ret_code)
+{
+	static const uint32_t least_code[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	const unsigned char *bytes = (const unsigned char *)text;
+	size_t length;
+	uint32_t code;
+
+	if (bytes[0] < 0x80) {
+		*ret_code = bytes[0];
+		return 1;
+	}
+	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+		return 0;
+	length = 2 + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
+	if (length > size)
+		return 0;
+	code = bytes[0] & (0x7f >> length);
+	for (size_t i = 1; i < length; i++) {
+		if ((bytes[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (bytes[i] & 0x3f);
+	}
+	if (code < least_code[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff) ||
+	    code == 0xfffe || code == 0xffff)
+		return 0;
+	*ret_code = code;
+	return length;
+}
+
+char *text_printable(const char *text)
+{
+	size_t size = strlen(text), used = 0;
+	char *copy = xcalloc(size + 1, 1);
+
+	for (size_t i = 0; i < size;) {
+		uint32_t code = 0;
+		size_t length = text_decode(text + i, size - i, &code);
+
+		if (code < 0x20 || (code >= 0x7f && code < 0xa0)) {
+			copy[used++] = '?';
+		} else {
+			memcpy(copy + used, text + i, length);
+			used += length;
+		}
+		i += MAX(length, 1);
+	}
+	return copy;
+}

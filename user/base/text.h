@@ -1,0 +1,13 @@
+/* text: UTF-8 that may not be valid, as every name from a target may not be. */
+#pragma once
+
+#include "base/macros.h"
+
+/*
+ * Decodes one character of the @size bytes at @text and returns its length. Returns 0 if the first
+ * byte starts no valid character. U+FFFE and U+FFFF count as invalid: Erlang rejects them.
+ */
+size_t text_decode(const char *text, size_t size, uint32_t *ret_code);
+
+/* A copy with '?' for each control character and invalid byte. The caller frees it. */
+char *text_printable(const char *text);

@@ -1,0 +1,41 @@
+/*
+ * binary: the functions of one x86-64 ELF file, which is untrusted. Logs nothing.
+ * Addresses are the file's own virtual addresses, before any load bias.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/idmap.h"
+
+struct binary;
+
+/*
+ * Does not keep @fd. Returns -ENOEXEC if it is not an ELF program or library, -EOPNOTSUPP if it is
+ * 32-bit or for another machine, -EBADMSG if it is damaged. Decodes no instruction, so it is quick.
+ */
+int binary_open(int fd, struct binary **ret);
+void binary_free(struct binary *binary); /* accepts NULL */
+DEFINE_CLEANUP(struct binary *, binary_free)
+
+const char *binary_soname(const struct binary *binary);	  /* or "" */
+const char *binary_build_id(const struct binary *binary); /* hex, or "" */
+
+/* Converts between addresses and file offsets, in executable segments. False if outside them. */
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *ret_offset);
+/* The bias of an executable mapping that puts file offset @offset at @start. */
+bool binary_load_bias(const struct binary *binary, uint64_t start, uint64_t offset,
+		      uint64_t *ret_bias);
+
+/*
+ * Functions are numbered from 0 in order of address. They come from the symbols, and from .eh_frame
+ * where no symbol covers an entry. PLT stubs are not functions. A .cold part belongs to its owner.
+ */
+uint32_t binary_function_count(const struct binary *binary);
+uint32_t binary_function_at(const struct binary *binary, uint64_t address); /* or NO_ID */
+uint64_t binary_function_address(const struct binary *binary, uint32_t function);
+bool binary_function_has_symbol(const struct binary *binary, uint32_t function);
+
+/* Demangled, and unique in the file. "0x1a2b0" without a symbol. Lives as long as @binary. */
+const char *binary_function_name(struct binary *binary, uint32_t function);
+/* As in the symbol table, or "". */
+const char *binary_function_symbol(const struct binary *binary, uint32_t function);

@@ -1,0 +1,69 @@
+/*
+ * plan: where the probes of each function go. A pure function of the file and the options.
+ *
+ * A frame is known by its slot: the address on the stack of its return address.
+ */
+#pragma once
+
+#include "binary/binary.h"
+
+enum returns_mode {
+	RETURNS_AUTO,
+	RETURNS_SITES,
+	RETURNS_URETPROBE
+};
+
+struct plan_options {
+	enum returns_mode returns;
+	bool unsafe_process; /* it may unwind, switch stacks or use seccomp: auto takes sites */
+	bool shadow_stack;   /* no call instruction may be probed, and no uretprobe used */
+};
+
+/* What a hit means. It comes before the instruction runs. One instruction may have several. */
+enum site_role {
+	SITE_RESUME = 1 << 0,	 /* a call has returned: every frame below this stack is gone */
+	SITE_ENTRY = 1 << 1,	 /* the function was entered */
+	SITE_EXIT = 1 << 2,	 /* it returns */
+	SITE_TAIL = 1 << 3,	 /* it jumps to another function, if the condition holds */
+	SITE_URETPROBE = 1 << 4, /* with SITE_ENTRY: its return is reported by a uretprobe */
+};
+
+#define SITE_ALWAYS 0xff
+
+struct site {
+	uint64_t address;
+	uint64_t return_address; /* SITE_RESUME: just after the call; 0 for a landing pad */
+	uint32_t function;	 /* the one that holds the instruction */
+	uint32_t tail_target;	 /* SITE_TAIL: a function of this file, or NO_ID */
+	int32_t slot_offset;	 /* slot = stack pointer + this; -1 if unknown (SITE_RESUME only) */
+	uint8_t roles;		 /* enum site_role */
+	uint8_t condition;	 /* SITE_TAIL: an x86 condition code, 0 to 15, or SITE_ALWAYS */
+	bool emulated;		 /* by the kernel, so cheap; otherwise single-stepped */
+};
+
+struct function_plan {
+	const char *reason; /* why it cannot be traced, or NULL */
+	/*
+	 * By address, one for each instruction. Besides its own, they hold resume sites in its
+	 * direct callers if it is open-ended, so the plans of two functions can share an
+	 * instruction.
+	 */
+	const struct site *sites;
+	size_t site_count;
+	bool entry_repeats; /* a loop may reach the entry site again within one call */
+	bool never_called;  /* like _start: the slot holds no return address */
+	bool jumps_unseen;  /* it may jump to another function at no SITE_TAIL */
+	bool open_ended;    /* it, or what it jumps to, may return at no SITE_EXIT of this file */
+};
+
+struct plan;
+
+/* @binary must outlive the plan. */
+struct plan *plan_new(struct binary *binary, const struct plan_options *options);
+void plan_free(struct plan *plan); /* accepts NULL */
+DEFINE_CLEANUP(struct plan *, plan_free)
+
+const struct function_plan *plan_function(struct plan *plan, uint32_t function);
+
+/* Whether the file's code may unwind, switch stacks or install a seccomp filter. Quick. */
+bool plan_binary_is_unsafe(const struct binary *binary);

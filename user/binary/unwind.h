@@ -1,0 +1,35 @@
+/* unwind: one step up a stack, by .eh_frame, or by the frame pointer where there is no table. */
+#pragma once
+
+#include "binary/binary.h"
+
+/* DWARF's numbering. */
+enum {
+	REGISTER_BP = 6,
+	REGISTER_SP = 7,
+	REGISTER_IP = 16,
+	REGISTER_COUNT
+};
+
+struct unwind_frame {
+	uint64_t registers[REGISTER_COUNT];
+	uint32_t known;	  /* a bit for each register that has a value */
+	bool interrupted; /* the IP is the next instruction to run, not a return address */
+};
+
+/* A copy of a stack, from @start upwards. */
+struct stack_copy {
+	uint64_t start;
+	const uint8_t *bytes;
+	size_t size;
+};
+
+enum unwind_result {
+	UNWIND_STEPPED, /* @frame is now the caller; the old frame's slot is the new SP - 8 */
+	UNWIND_ROOT,	/* @frame is the outermost */
+	UNWIND_FAILED,
+};
+
+/* @binary holds the IP, loaded at @bias; NULL if no file does. Caches its rules in @binary. */
+enum unwind_result unwind_step(struct binary *binary, uint64_t bias, const struct stack_copy *stack,
+			       struct unwind_frame *frame);

@@ -1,0 +1,31 @@
+/* capture: probes a process and turns what it does into events. Failures are logged. */
+#pragma once
+
+#include "binary/plan.h"
+#include "capture/selection.h"
+#include "trace/catalog.h"
+#include "trace/event.h"
+
+struct capture_options {
+	u32_array pids;	      /* to attach to, or */
+	char **command;	      /* to launch; ends with NULL */
+	const char *user;     /* who runs the command; NULL for the user who ran sudo */
+	uint64_t duration_ns; /* 0: until a signal or the target's end */
+	bool exact;
+	enum returns_mode returns;
+	struct selection selection;
+};
+
+struct capture;
+
+/* Checks the target, loads the BPF programs and arms the probes. @options must outlive it. */
+int capture_start(const struct capture_options *options, struct catalog *catalog,
+		  struct event_sink sink, struct capture **ret);
+
+/* Runs until the duration is over, SIGINT, SIGTERM or the target's end. Leaves no probe. */
+int capture_run(struct capture *capture);
+
+/* Waits for a launched command and returns its status, as a shell would. 0 if there is none. */
+int capture_wait(struct capture *capture);
+void capture_free(struct capture *capture); /* accepts NULL */
+DEFINE_CLEANUP(struct capture *, capture_free)

@@ -1,0 +1,16 @@
+/* builder: events to call trees, by fprof's accounting (docs/reading-an-analysis.md). */
+#pragma once
+
+#include "profile/profile.h"
+#include "trace/event.h"
+
+struct builder;
+
+/* Builds into @profile, which is empty and whose catalog the events refer to. */
+struct builder *builder_new(struct profile *profile);
+struct event_sink builder_sink(struct builder *builder);
+
+/* Closes the frames that are still open, at the time of the last event of any thread. */
+void builder_finish(struct builder *builder);
+void builder_free(struct builder *builder); /* accepts NULL */
+DEFINE_CLEANUP(struct builder *, builder_free)

@@ -1,0 +1,53 @@
+/*
+ * profile: a call tree for each thread.
+ *
+ * A node holds only its count and the time spent in the node itself. ACC is the sum over a subtree,
+ * so ACC = OWN + the callees' ACC holds by construction.
+ *
+ * Recursion is folded, which keeps the tree small at any depth: an inner activation (one whose
+ * function is already on the path) is always a leaf. What it calls hangs under its parent, and
+ * names the inner function as its caller.
+ */
+#pragma once
+
+#include "trace/catalog.h"
+
+enum node_flag {
+	NODE_INNER = 1 << 0,   /* an inner activation: it has no ACC */
+	NODE_DAMAGED = 1 << 1, /* on the stack while events were lost */
+};
+
+struct profile_node {
+	uint32_t parent; /* a lower index; NO_ID for a thread's root, whose function is undefined */
+	uint32_t thread; /* index in threads */
+	uint32_t caller, function;
+	uint32_t flags; /* enum node_flag */
+	uint64_t calls;
+	uint64_t self_ns;  /* as measured; for suspend, the time scheduled out */
+	uint64_t probe_ns; /* the calibrated share of self_ns that went on probes */
+};
+
+struct profile_thread {
+	uint32_t tid;
+	uint32_t spawned_by;	   /* a tid, or 0 */
+	uint32_t spawned_as;	   /* a function, if spawned_by */
+	uint32_t initial_calls[2]; /* functions, or NO_ID */
+};
+
+struct profile {
+	struct catalog *catalog; /* owned */
+	ARRAY(struct profile_thread) threads;
+	ARRAY(struct profile_node) nodes;
+	u64_array missed_hits; /* by function; may be shorter than the catalog */
+	uint64_t span_ns;      /* from the first event to the last */
+};
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile); /* accepts NULL */
+DEFINE_CLEANUP(struct profile *, profile_free)
+
+/* A node's time less the cost of the probes, never below zero. */
+static inline uint64_t profile_node_time(const struct profile_node *node)
+{
+	return node->self_ns > node->probe_ns ? node->self_ns - node->probe_ns : 0;
+}

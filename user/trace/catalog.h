@@ -1,0 +1,88 @@
+/*
+ * catalog: all that a trace or a profile knows besides its events or trees: the names that ids
+ * stand for, and how the capture was made. Entries are added before the first event that uses them.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/idmap.h"
+
+/* Every catalog starts with fprof's pseudo-functions. They have no object (NO_ID). */
+enum {
+	FUNCTION_UNDEFINED,
+	FUNCTION_SUSPEND,
+	FUNCTION_GARBAGE_COLLECT,
+	FIRST_REAL_FUNCTION
+};
+
+/* The values are stored in files. */
+enum function_flag {
+	/* Shown as garbage_collect, with all that it calls. */
+	FUNCTION_COLLECTOR = 1 << 0,
+	/* It had no probes: neither its count nor its time is known. */
+	FUNCTION_UNMEASURED = 1 << 1,
+	/* Its probes were missing for part of the capture: its figures are lower bounds. */
+	FUNCTION_PARTIAL = 1 << 2,
+};
+
+struct catalog_object {
+	char *name;	/* the ELF file's base name */
+	char *build_id; /* hex, or "" */
+};
+
+struct catalog_function {
+	uint32_t object;
+	uint32_t flags; /* enum function_flag */
+	char *name;	/* demangled; any bytes but NUL */
+	char *reason;	/* why it is unmeasured or partial, or NULL */
+};
+
+struct catalog_thread {
+	uint32_t tid, pid;
+	char *comm;
+};
+
+/* How the events were obtained. All zeros for an event script. */
+struct capture_facts {
+	bool captured; /* from a real process, not a script */
+	char *host, *kernel;
+	char *target;	     /* such as "redis-server (pid 812)" */
+	char *options;	     /* the capture options, as typed */
+	uint64_t started_ns; /* since 1970 */
+	uint64_t duration_ns;
+	uint64_t lost_events;
+	uint64_t probe_hits;
+	uint64_t overhead_ns;	/* CPU time that the probes cost the target */
+	uint64_t target_cpu_ns; /* all of the target's CPU time, that included */
+	/* The calibrated cost of one probe hit. */
+	uint32_t emulated_ns, stepped_ns, uretprobe_ns;
+	string_array notes; /* sentences on what the capture could not see */
+};
+
+struct catalog {
+	ARRAY(struct catalog_object) objects;
+	ARRAY(struct catalog_function) functions;
+	ARRAY(struct catalog_thread) threads;
+	struct capture_facts facts;
+	/* Private. */
+	struct idmap object_ids, function_ids, thread_ids;
+	u32_array changed_functions, changed_threads; /* since a trace writer last looked */
+};
+
+struct catalog *catalog_new(void);
+void catalog_free(struct catalog *catalog); /* accepts NULL */
+DEFINE_CLEANUP(struct catalog *, catalog_free)
+
+/* These find or add by name, and copy their strings. */
+uint32_t catalog_add_object(struct catalog *catalog, const char *name, const char *build_id);
+uint32_t catalog_add_function(struct catalog *catalog, uint32_t object, const char *name);
+
+/* Adds @flags. The first @reason that is not NULL stays. */
+void catalog_mark_function(struct catalog *catalog, uint32_t function, uint32_t flags,
+			   const char *reason);
+
+void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm);
+const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid);
+
+/* Adds a note to the facts, unless it is there already. */
+void catalog_add_note(struct catalog *catalog, const char *note);
