@@ -10,6 +10,10 @@ struct builder;
 struct builder *builder_new(struct profile *profile);
 struct event_sink builder_sink(struct builder *builder);
 
+/* Past this many nodes, new call paths keep their CNT and OWN but lose their place in the tree. */
+#define BUILDER_NODE_LIMIT (1U << 22)
+void builder_set_node_limit(struct builder *builder, uint32_t limit);
+
 /* Closes the frames that are still open, at the time of the last event of any thread. */
 void builder_finish(struct builder *builder);
 void builder_free(struct builder *builder); /* accepts NULL */

@@ -15,7 +15,15 @@
 enum node_flag {
 	NODE_INNER = 1 << 0,   /* an inner activation: it has no ACC */
 	NODE_DAMAGED = 1 << 1, /* on the stack while events were lost */
+	/*
+	 * The tree was full, so some of this node's ACC is missing; its CNT and OWN are whole.
+	 * It has NODE_DAMAGED too.
+	 */
+	NODE_TRUNCATED = 1 << 2,
 };
+
+/* The most that a profile may hold. */
+#define PROFILE_MAX_NODES (1U << 24)
 
 struct profile_node {
 	uint32_t parent; /* a lower index; NO_ID for a thread's root, whose function is undefined */
@@ -45,6 +53,8 @@ struct profile {
 struct profile *profile_new(void);
 void profile_free(struct profile *profile); /* accepts NULL */
 DEFINE_CLEANUP(struct profile *, profile_free)
+
+void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits);
 
 /* A node's time less the cost of the probes, never below zero. */
 static inline uint64_t profile_node_time(const struct profile_node *node)

@@ -15,6 +15,10 @@ enum {
 	FIRST_REAL_FUNCTION
 };
 
+/* A longer name is cut and ends in a hash of the whole; any other text is just cut. */
+#define CATALOG_MAX_TEXT (1U << 20)
+#define CATALOG_MAX_NOTES 1000
+
 /* The values are stored in files. */
 enum function_flag {
 	/* Shown as garbage_collect, with all that it calls. */
@@ -40,6 +44,7 @@ struct catalog_function {
 struct catalog_thread {
 	uint32_t tid, pid;
 	char *comm;
+	bool changed; /* private: it is in changed_threads */
 };
 
 /* How the events were obtained. All zeros for an event script. */

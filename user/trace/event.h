@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/macros.h"
+#include "trace/catalog.h"
 
 /* The values are stored in trace files: add at the end. */
 enum event_kind {
@@ -38,3 +39,25 @@ struct event_sink {
 	int (*write)(void *context, const struct event *events, size_t count);
 	void *context;
 };
+
+/* Whether arg is a function, which must then be a real one in the catalog. */
+static inline bool event_names_function(uint32_t kind)
+{
+	const uint64_t kinds = 1ULL << EVENT_CALL | 1ULL << EVENT_TAILCALL | 1ULL << EVENT_INSIDE |
+			       1ULL << EVENT_SPAWN | 1ULL << EVENT_MISSED;
+
+	return kind < EVENT_KIND_COUNT && (kinds >> kind & 1);
+}
+
+/* Whether tid and time_ns mean anything. */
+static inline bool event_has_thread(uint32_t kind)
+{
+	return kind != EVENT_MISSED;
+}
+
+static inline bool event_is_valid(const struct event *event, size_t function_count)
+{
+	if (event_names_function(event->kind))
+		return event->arg >= FIRST_REAL_FUNCTION && event->arg < function_count;
+	return event->kind < EVENT_KIND_COUNT;
+}

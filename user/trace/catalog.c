@@ -1,0 +1,168 @@
+/*
+ * Names are found through a hash of their text. Two names with one hash take successive keys, so a
+ * search walks the keys until it meets its name or a free one.
+ */
+#include "trace/catalog.h"
+
+#include "trace/facts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define HASH_SUFFIX_LENGTH 17
+
+static uint64_t hash_name(uint32_t scope, const char *name)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL + scope * 0x9e3779b97f4a7c15ULL;
+
+	for (; *name; name++)
+		hash = (hash ^ (unsigned char)*name) * 0x100000001b3ULL;
+	return hash;
+}
+
+/* Returns NULL for a name that fits in a file as it is. */
+static char *shorten_name(const char *name)
+{
+	if (strlen(name) <= CATALOG_MAX_TEXT)
+		return NULL;
+	return xasprintf("%.*s~%016" PRIx64, (int)CATALOG_MAX_TEXT - HASH_SUFFIX_LENGTH, name,
+			 hash_name(0, name));
+}
+
+struct catalog *catalog_new(void)
+{
+	struct catalog *catalog = NEW(struct catalog);
+
+	catalog_add_function(catalog, NO_ID, "undefined");
+	catalog_add_function(catalog, NO_ID, "suspend");
+	catalog_add_function(catalog, NO_ID, "garbage_collect");
+	return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	ARRAY_FOREACH(object, catalog->objects) {
+		free(object->name);
+		free(object->build_id);
+	}
+	ARRAY_FOREACH(function, catalog->functions) {
+		free(function->name);
+		free(function->reason);
+	}
+	ARRAY_FOREACH(thread, catalog->threads)
+		free(thread->comm);
+	ARRAY_FREE(catalog->objects);
+	ARRAY_FREE(catalog->functions);
+	ARRAY_FREE(catalog->threads);
+	ARRAY_FREE(catalog->changed_functions);
+	ARRAY_FREE(catalog->changed_threads);
+	idmap_clear(&catalog->object_ids);
+	idmap_clear(&catalog->function_ids);
+	idmap_clear(&catalog->thread_ids);
+	facts_done(&catalog->facts);
+	free(catalog);
+}
+
+uint32_t catalog_add_object(struct catalog *catalog, const char *name, const char *build_id)
+{
+	CLEANUP(freep) char *shortened = shorten_name(name);
+	uint64_t key;
+	uint32_t id;
+
+	name = shortened ?: name;
+	for (key = hash_name(0, name); (id = idmap_get(&catalog->object_ids, key)) != NO_ID;
+	     key++) {
+		if (!strcmp(catalog->objects.items[id].name, name))
+			return id;
+	}
+	id = catalog->objects.count;
+	idmap_set(&catalog->object_ids, key, id);
+	ARRAY_PUSH(catalog->objects,
+		   (struct catalog_object){ .name = xstrdup(name),
+					    .build_id = xstrdup(build_id ?: "") });
+	return id;
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, uint32_t object, const char *name)
+{
+	CLEANUP(freep) char *shortened = shorten_name(name);
+	uint64_t key;
+	uint32_t id;
+
+	name = shortened ?: name;
+	for (key = hash_name(object, name); (id = idmap_get(&catalog->function_ids, key)) != NO_ID;
+	     key++) {
+		const struct catalog_function *function = &catalog->functions.items[id];
+
+		if (function->object == object && !strcmp(function->name, name))
+			return id;
+	}
+	id = catalog->functions.count;
+	idmap_set(&catalog->function_ids, key, id);
+	ARRAY_PUSH(catalog->functions,
+		   (struct catalog_function){ .object = object, .name = xstrdup(name) });
+	return id;
+}
+
+void catalog_mark_function(struct catalog *catalog, uint32_t function, uint32_t flags,
+			   const char *reason)
+{
+	struct catalog_function *entry = &catalog->functions.items[function];
+	bool first_reason = reason && !entry->reason;
+
+	if (!first_reason && !(flags & ~entry->flags))
+		return;
+	entry->flags |= flags;
+	if (first_reason)
+		entry->reason = xstrdup(reason);
+	ARRAY_PUSH(catalog->changed_functions, function);
+}
+
+void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm)
+{
+	uint32_t index = idmap_get(&catalog->thread_ids, tid);
+	struct catalog_thread *thread;
+
+	if (index == NO_ID) {
+		index = catalog->threads.count;
+		idmap_set(&catalog->thread_ids, tid, index);
+		ARRAY_PUSH(catalog->threads, (struct catalog_thread){ .tid = tid });
+	}
+	thread = &catalog->threads.items[index];
+	comm = comm ?: "";
+	if (thread->comm && thread->pid == pid && !strcmp(thread->comm, comm))
+		return;
+
+	char *copy = xstrdup(comm); /* before the free: @comm may be the old name */
+
+	free(thread->comm);
+	thread->comm = copy;
+	thread->pid = pid;
+	if (!thread->changed)
+		ARRAY_PUSH(catalog->changed_threads, index);
+	thread->changed = true;
+}
+
+const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid)
+{
+	uint32_t index = idmap_get(&catalog->thread_ids, tid);
+
+	return index == NO_ID ? NULL : &catalog->threads.items[index];
+}
+
+void catalog_add_note(struct catalog *catalog, const char *note)
+{
+	string_array *notes = &catalog->facts.notes;
+
+	if (notes->count >= CATALOG_MAX_NOTES)
+		return;
+	ARRAY_FOREACH(known, *notes) {
+		if (!strcmp(*known, note))
+			return;
+	}
+	if (notes->count == CATALOG_MAX_NOTES - 1)
+		note = "There were more notes, which are left out.";
+	ARRAY_PUSH(*notes, xstrdup(note));
+}
