@@ -1,0 +1,38 @@
+/* options: the command line, parsed and checked. */
+#pragma once
+
+#include "capture/capture.h"
+#include "report/report.h"
+
+#define DEFAULT_TRACE "fprof.trace"
+#define DEFAULT_PROFILE "fprof.profile"
+#define DEFAULT_ANALYSIS "fprof.analysis"
+
+#define EXIT_USAGE 2
+
+enum command {
+	COMMAND_RUN, /* no subcommand: capture, profile and analyse in one step */
+	COMMAND_TRACE,
+	COMMAND_PROFILE,
+	COMMAND_ANALYSE,
+	COMMAND_LIST,
+	COMMAND_CHECK,
+	COMMAND_COUNT
+};
+
+/* Defaults are filled in. Single strings point into argv. */
+struct options {
+	enum command command;
+	bool help, version;
+	struct capture_options capture;
+	struct report_options report;
+	string_array files;   /* the operands; list has one file or else capture.pids */
+	string_array scripts; /* --events */
+	const char *output;   /* -o */
+	const char *dest;
+	bool append;
+};
+
+/* Logs wrong usage and returns -EINVAL. @options needs options_done() either way. */
+int options_parse(int argc, char **argv, struct options *options);
+void options_done(struct options *options);
