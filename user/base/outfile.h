@@ -13,6 +13,9 @@ struct outfile;
  * "-" is stdout. A device or a pipe is written in place. With @append, old contents are kept.
  */
 int outfile_open(const char *path, bool append, struct outfile **ret);
+bool outfile_is_stdout(const char *path);
+
+/* It cannot seek, and has no descriptor. */
 FILE *outfile_stream(struct outfile *file);
 
 /* Reports any write error on the stream, or else puts the file in place. */
