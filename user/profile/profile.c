@@ -2,6 +2,14 @@
 
 #include "trace/facts.h"
 
+/* The order is that of profile files: add at the end. */
+static const size_t figure_offsets[] = {
+	offsetof(struct profile_node, calls),
+	offsetof(struct profile_node, self_ns),
+	offsetof(struct profile_node, probe_ns),
+};
+const size_t profile_figure_count = ARRAY_SIZE(figure_offsets);
+
 struct profile *profile_new(void)
 {
 	struct profile *profile = NEW(struct profile);
@@ -19,6 +27,18 @@ void profile_free(struct profile *profile)
 	ARRAY_FREE(profile->nodes);
 	ARRAY_FREE(profile->missed_hits);
 	free(profile);
+}
+
+uint64_t profile_node_figure(const struct profile_node *node, size_t figure)
+{
+	return *(const uint64_t *)((const char *)node + figure_offsets[figure]);
+}
+
+void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t amount)
+{
+	uint64_t *value = (uint64_t *)((char *)node + figure_offsets[figure]);
+
+	*value = saturating_add(*value, amount);
 }
 
 void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits)

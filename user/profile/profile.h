@@ -20,6 +20,7 @@ enum node_flag {
 	 * It has NODE_DAMAGED too.
 	 */
 	NODE_TRUNCATED = 1 << 2,
+	NODE_ALL_FLAGS = (1 << 3) - 1, /* a file with any other is refused */
 };
 
 /* The most that a profile may hold. */
@@ -53,6 +54,11 @@ struct profile {
 struct profile *profile_new(void);
 void profile_free(struct profile *profile); /* accepts NULL */
 DEFINE_CLEANUP(struct profile *, profile_free)
+
+/* A node's figures by number, for code that treats them all alike: files and merging. */
+extern const size_t profile_figure_count;
+uint64_t profile_node_figure(const struct profile_node *node, size_t figure);
+void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t amount);
 
 void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits);
 

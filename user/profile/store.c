@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "profile/builder.h"
+#include "profile/profile_file.h"
 #include "trace/script.h"
+#include "trace/trace_reader.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,6 +25,47 @@ static int open_input(const char *path, const char *wanted, FILE **ret)
 		return log_error(-EISDIR, "%s is a directory; name %s", path, wanted);
 	*ret = TAKE(stream);
 	return 0;
+}
+
+static int build_from_trace(struct block_reader *reader, struct profile *profile)
+{
+	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
+	bool cut_short = false;
+	int err;
+
+	err = trace_read(reader, profile->catalog, builder_sink(builder), &cut_short);
+	if (err)
+		return err;
+	builder_finish(builder);
+	if (cut_short)
+		profile->catalog->facts.duration_ns = profile->span_ns;
+	return 0;
+}
+
+int profile_load(const char *path, struct profile **ret)
+{
+	CLEANUP(profile_freep) struct profile *profile = profile_new();
+	CLEANUP(fclosep) FILE *stream = NULL;
+	CLEANUP(block_reader_done) struct block_reader reader = { 0 };
+	int err;
+
+	err = open_input(path, "a file that `fprofbpf trace` or `fprofbpf profile` wrote", &stream);
+	if (err)
+		return err;
+	err = block_reader_open(&reader, stream, path);
+	if (err)
+		return err;
+	err = reader.kind == FILE_TRACE ? build_from_trace(&reader, profile)
+					: profile_file_read(&reader, profile);
+	if (err)
+		return err;
+	*ret = TAKE(profile);
+	return 0;
+}
+
+void profile_save(const struct profile *profile, FILE *stream)
+{
+	profile_file_write(profile, stream);
 }
 
 int profile_load_script(const char *path, struct profile **ret)

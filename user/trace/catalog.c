@@ -152,6 +152,14 @@ const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, 
 	return index == NO_ID ? NULL : &catalog->threads.items[index];
 }
 
+void catalog_forget_changes(struct catalog *catalog)
+{
+	ARRAY_FOREACH(index, catalog->changed_threads)
+		catalog->threads.items[*index].changed = false;
+	catalog->changed_threads.count = 0;
+	catalog->changed_functions.count = 0;
+}
+
 void catalog_add_note(struct catalog *catalog, const char *note)
 {
 	string_array *notes = &catalog->facts.notes;

@@ -27,6 +27,7 @@ enum function_flag {
 	FUNCTION_UNMEASURED = 1 << 1,
 	/* Its probes were missing for part of the capture: its figures are lower bounds. */
 	FUNCTION_PARTIAL = 1 << 2,
+	FUNCTION_ALL_FLAGS = (1 << 3) - 1, /* a file with any other is refused */
 };
 
 struct catalog_object {
@@ -88,6 +89,9 @@ void catalog_mark_function(struct catalog *catalog, uint32_t function, uint32_t 
 
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm);
 const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid);
+
+/* Empties changed_functions and changed_threads. */
+void catalog_forget_changes(struct catalog *catalog);
 
 /* Adds a note to the facts, unless it is there already. */
 void catalog_add_note(struct catalog *catalog, const char *note);

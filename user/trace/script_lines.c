@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/log.h"
+#include "trace/block.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -56,9 +57,7 @@ static int check_is_text(const struct script_lines *lines, const char *line, siz
 	if (lines->number == 1 &&
 	    (starts_with(line, length, "\xff\xfe") || starts_with(line, length, "\xfe\xff")))
 		return script_lines_error(lines, "the script is in UTF-16; save it as UTF-8");
-	if (lines->number == 1 && starts_with(line, length,
-					      "\x89"
-					      "fprof"))
+	if (lines->number == 1 && starts_with(line, length, FILE_MAGIC))
 		return script_lines_error(
 			lines,
 			"this is a trace or a profile, not an event script; leave out --events");

@@ -8,6 +8,9 @@ struct trace_writer;
 
 /* @path is for messages. @stream and @catalog must outlive the writer. */
 struct trace_writer *trace_writer_new(FILE *stream, const char *path, struct catalog *catalog);
+
+/* A write of no events ends a block that has waited a second, so an idle capture should make some.
+ */
 struct event_sink trace_writer_sink(struct trace_writer *writer);
 
 /* Writes the last events, the final facts and the end mark. Logs a failure. */

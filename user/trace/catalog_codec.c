@@ -1,0 +1,207 @@
+/* Objects and functions carry no id: they take the next one, as they did when they were added. */
+#include "trace/catalog_codec.h"
+
+#include "trace/facts.h"
+
+#include <string.h>
+
+#define MAX_COMM 64
+#define MAX_MEMORY (512U << 20)
+#define ENTRY_MEMORY 128 /* an entry without its texts, with its share of the hash tables */
+
+/* The values are stored in files: add at the end. */
+enum record {
+	RECORD_OBJECT,
+	RECORD_FUNCTION,
+	RECORD_MARK,
+	RECORD_THREAD,
+	RECORD_NOTE,
+	RECORD_FACT
+};
+
+static byte_array *start_record(struct block_writer *writer, enum record record)
+{
+	block_write_if_full(writer, BLOCK_CATALOG);
+	wire_put(&writer->content, record);
+	return &writer->content;
+}
+
+static void put_object(struct block_writer *writer, const struct catalog_object *object)
+{
+	byte_array *out = start_record(writer, RECORD_OBJECT);
+
+	wire_put_text(out, object->name, CATALOG_MAX_TEXT);
+	wire_put_text(out, object->build_id, CATALOG_MAX_TEXT);
+}
+
+static void put_mark(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
+{
+	const struct catalog_function *function = &catalog->functions.items[id];
+	byte_array *out = start_record(writer, RECORD_MARK);
+
+	wire_put(out, id);
+	wire_put(out, function->flags);
+	wire_put_text(out, function->reason, CATALOG_MAX_TEXT);
+}
+
+static void put_function(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
+{
+	const struct catalog_function *function = &catalog->functions.items[id];
+
+	if (id >= FIRST_REAL_FUNCTION) {
+		byte_array *out = start_record(writer, RECORD_FUNCTION);
+
+		wire_put(out, function->object);
+		wire_put_text(out, function->name, CATALOG_MAX_TEXT);
+	}
+	if (function->flags || function->reason)
+		put_mark(writer, catalog, id);
+}
+
+static void put_thread(struct block_writer *writer, const struct catalog_thread *thread)
+{
+	byte_array *out = start_record(writer, RECORD_THREAD);
+
+	wire_put(out, thread->tid);
+	wire_put(out, thread->pid);
+	wire_put_text(out, thread->comm, MAX_COMM);
+}
+
+static void put_fact(struct block_writer *writer, const struct capture_facts *facts, size_t key)
+{
+	const struct fact *fact = &fact_table[key];
+	byte_array *out = start_record(writer, RECORD_FACT);
+
+	wire_put(out, key);
+	if (fact->type == FACT_TEXT)
+		wire_put_text(out, fact_text(facts, fact), CATALOG_MAX_TEXT);
+	else
+		wire_put(out, fact_number(facts, fact));
+}
+
+void catalog_encode(const struct catalog *catalog, struct catalog_progress *progress,
+		    bool with_facts, struct block_writer *writer)
+{
+	const string_array *notes = &catalog->facts.notes;
+
+	for (size_t key = 0; with_facts && key < fact_count; key++)
+		put_fact(writer, &catalog->facts, key);
+	for (size_t i = 0; i < catalog->changed_functions.count; i++) {
+		uint32_t id = catalog->changed_functions.items[i];
+
+		if (id < progress->functions)
+			put_mark(writer, catalog, id);
+	}
+	for (size_t i = 0; i < catalog->changed_threads.count; i++) {
+		uint32_t index = catalog->changed_threads.items[i];
+
+		if (index < progress->threads)
+			put_thread(writer, &catalog->threads.items[index]);
+	}
+	while (progress->objects < catalog->objects.count)
+		put_object(writer, &catalog->objects.items[progress->objects++]);
+	while (progress->functions < catalog->functions.count)
+		put_function(writer, catalog, progress->functions++);
+	while (progress->threads < catalog->threads.count)
+		put_thread(writer, &catalog->threads.items[progress->threads++]);
+	while (progress->notes < notes->count)
+		wire_put_text(start_record(writer, RECORD_NOTE), notes->items[progress->notes++],
+			      CATALOG_MAX_TEXT);
+	block_write(writer, BLOCK_CATALOG);
+}
+
+static const char *get_text(struct catalog_decoder *decoder, struct wire *in)
+{
+	const char *text = wire_get_text(in, CATALOG_MAX_TEXT);
+
+	decoder->memory += text ? strlen(text) : 0;
+	return text;
+}
+
+/* Each of these returns false if its record is invalid. */
+
+static bool get_object(struct catalog_decoder *decoder, struct wire *in)
+{
+	size_t id = decoder->catalog->objects.count;
+	const char *name = get_text(decoder, in);
+	const char *build_id = get_text(decoder, in);
+
+	decoder->memory += ENTRY_MEMORY;
+	return name && build_id && catalog_add_object(decoder->catalog, name, build_id) == id;
+}
+
+static bool get_function(struct catalog_decoder *decoder, struct wire *in)
+{
+	size_t id = decoder->catalog->functions.count;
+	uint32_t object = wire_get_below(in, decoder->catalog->objects.count);
+	const char *name = get_text(decoder, in);
+
+	decoder->memory += ENTRY_MEMORY;
+	return name && catalog_add_function(decoder->catalog, object, name) == id;
+}
+
+static bool get_mark(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t function = wire_get_below(in, decoder->catalog->functions.count);
+	uint32_t flags = wire_get_below(in, FUNCTION_ALL_FLAGS + 1);
+	const char *reason = get_text(decoder, in);
+
+	if (in->failed)
+		return false;
+	catalog_mark_function(decoder->catalog, function, flags, reason);
+	return true;
+}
+
+static bool get_thread(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t tid = wire_get_u32(in);
+	uint32_t pid = wire_get_u32(in);
+	const char *comm = wire_get_text(in, MAX_COMM);
+
+	if (!comm)
+		return false;
+	if (!catalog_find_thread(decoder->catalog, tid))
+		decoder->memory += ENTRY_MEMORY;
+	catalog_name_thread(decoder->catalog, tid, pid, comm);
+	return true;
+}
+
+static bool get_note(struct catalog_decoder *decoder, struct wire *in)
+{
+	const char *note = get_text(decoder, in);
+
+	if (!note || ++decoder->notes > CATALOG_MAX_NOTES)
+		return false;
+	catalog_add_note(decoder->catalog, note);
+	return true;
+}
+
+static bool get_fact(struct catalog_decoder *decoder, struct wire *in)
+{
+	const struct fact *fact = &fact_table[wire_get_below(in, fact_count)];
+	struct capture_facts *facts = &decoder->catalog->facts;
+
+	if (fact->type == FACT_TEXT)
+		fact_set_text(facts, fact, wire_get_text(in, CATALOG_MAX_TEXT));
+	else
+		fact_set_number(facts, fact, wire_get(in));
+	return !in->failed;
+}
+
+int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
+{
+	static bool (*const getters[])(struct catalog_decoder *, struct wire *) = {
+		[RECORD_OBJECT] = get_object, [RECORD_FUNCTION] = get_function,
+		[RECORD_MARK] = get_mark,     [RECORD_THREAD] = get_thread,
+		[RECORD_NOTE] = get_note,     [RECORD_FACT] = get_fact,
+	};
+	struct wire *in = &reader->content;
+
+	while (wire_has_more(in)) {
+		if (!getters[wire_get_below(in, ARRAY_SIZE(getters))](decoder, in))
+			return block_damaged(reader, "its catalog is invalid");
+		if (decoder->memory > MAX_MEMORY)
+			return block_damaged(reader, "its catalog is over the size limit");
+	}
+	return 0;
+}
