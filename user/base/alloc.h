@@ -41,7 +41,7 @@ void *array_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 #define ARRAY_LAST(array) ((array).items[(array).count - 1])
 
 #define ARRAY_FOREACH(item, array)                                                                 \
-	for (__typeof__((array).items)(item) = (array).items;                                      \
+	for (__typeof__(*(array).items) *(item) = (array).items;                                   \
 	     (item) && (item) < (array).items + (array).count; (item)++)
 
 #define ARRAY_SORT(array, compare)                                                                 \
