@@ -1,0 +1,234 @@
+/* The analysis as OTP's fprof lays it out. All that a capture adds to it is comments. */
+#include "base/text.h"
+#include "report/atom.h"
+#include "report/paragraphs.h"
+#include "report/phrases.h"
+#include "report/preamble.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define LEAST_COLS 23
+#define FIXED_COLS 11 /* head, tail and mark */
+
+struct printer {
+	const struct table *table;
+	const struct report_options *options;
+	FILE *stream;
+	int name_width, count_width;
+	char **terms; /* by function, made on first use */
+};
+
+/* One line of the analysis. */
+struct line {
+	const char *head, *name;
+	uint64_t cnt;
+	const char *acc;
+	uint64_t own_us;
+	const char *tail, *mark;
+};
+
+static char *make_term(const struct table *table, uint32_t function, const char *arguments)
+{
+	CLEANUP(freep) char *object = atom_literal(table_object_name(table, function));
+	CLEANUP(freep) char *name = atom_literal(table_function_name(table, function));
+
+	if (function < FIRST_REAL_FUNCTION)
+		return xstrdup(name);
+	return xasprintf("{%s,%s,%s}", object, name, arguments);
+}
+
+static const char *term(struct printer *printer, uint32_t function)
+{
+	if (!printer->terms[function])
+		printer->terms[function] = make_term(printer->table, function, "0");
+	return printer->terms[function];
+}
+
+static int count_characters(const char *text)
+{
+	int count = 0;
+
+	for (; *text; text++)
+		count += (*text & 0xc0) != 0x80;
+	return count;
+}
+
+/* Leaves the line open for a comment. */
+static void print_line(const struct printer *printer, const struct line *line)
+{
+	int padding = MAX(printer->name_width - 1 - count_characters(line->name), 0);
+	int width = printer->count_width;
+
+	fprintf(printer->stream, "%s%s,%*s%*" PRIu64 ",%*s,%*s%-4s%4s", line->head, line->name,
+		padding, "", width - 1, line->cnt, 2 * width - 1, line->acc, 2 * width - 1,
+		phrase_ms(line->own_us).text, line->tail, line->mark);
+}
+
+static void print_comment(const struct printer *printer, const char *prefix, const char *text)
+{
+	CLEANUP(freep) char *printable = text_printable(text);
+
+	fprintf(printer->stream, "%s%s", prefix, printable);
+}
+
+/* The marks keep clear of the column whose % points out the function of a paragraph. */
+static void print_marks(const struct printer *printer, const struct row *row, bool in_comment)
+{
+	struct marks marks = marks_of_row(printer->table, row);
+	struct phrase phrase = phrase_marks(&marks);
+
+	if (!*phrase.text)
+		return;
+	fprintf(printer->stream, "  %c %s", in_comment ? ' ' : '%', phrase.text);
+	if (row->caller == NO_ID && (marks.count != COUNT_EXACT || marks.time != TIME_EXACT))
+		print_comment(printer, ": ", marks.reason);
+}
+
+static void print_row(struct printer *printer, const char *head, uint32_t function,
+		      const struct row *row, const char *tail, const char *mark)
+{
+	struct phrase acc = phrase_ms(row->acc_us);
+
+	print_line(printer, &(struct line){ head, term(printer, function), row->cnt, acc.text,
+					    row->own_us, tail, mark });
+	if (printer->table->catalog->facts.captured)
+		print_marks(printer, row, *mark);
+	fputc('\n', printer->stream);
+}
+
+static void print_paragraph(struct printer *printer, const struct paragraph *paragraph)
+{
+	const struct edge_list *callers = &paragraph->callers, *callees = &paragraph->callees;
+
+	if (!callers->count)
+		fputs("{[ ],\n", printer->stream);
+	for (size_t i = 0; i < callers->count; i++)
+		print_row(printer, i ? "  {" : "{[{", callers->items[i]->caller, callers->items[i],
+			  i + 1 < callers->count ? "}," : "}],", "");
+	print_row(printer, " { ", paragraph->sum.function, &paragraph->sum, "},", "%");
+	if (!callees->count)
+		fputs(" [ ]}.\n", printer->stream);
+	for (size_t i = 0; i < callees->count; i++)
+		print_row(printer, i ? "  {" : " [{", callees->items[i]->function,
+			  callees->items[i], i + 1 < callees->count ? "}," : "}]}.", "");
+	fputc('\n', printer->stream);
+}
+
+static void print_paragraphs(struct printer *printer, const struct section *section)
+{
+	struct paragraphs paragraphs =
+		paragraphs_of(printer->table, section, printer->options->sort);
+
+	ARRAY_FOREACH(paragraph, paragraphs.list) {
+		const struct row *sum = &paragraph->sum;
+
+		if (printer->options->callers)
+			print_paragraph(printer, paragraph);
+		else
+			print_row(printer, "{  ", sum->function, sum, "}.", "");
+	}
+	paragraphs_done(&paragraphs);
+}
+
+static void print_heading(const struct printer *printer)
+{
+	int width = printer->count_width;
+
+	fprintf(printer->stream, "%%  %*s%*s%*s%*s%8s\n", printer->name_width, "", width, " CNT ",
+		2 * width, " ACC ", 2 * width - 1, " OWN", "");
+}
+
+static void print_totals(struct printer *printer)
+{
+	const struct section *totals = &printer->table->totals;
+	struct phrase acc = phrase_ms(printer->table->span_us);
+
+	print_heading(printer);
+	print_line(printer, &(struct line){ "[{ ", "totals", totals->cnt, acc.text, totals->own_us,
+					    "}].", "%%%" });
+	fputs("\n\n", printer->stream);
+	if (printer->options->totals)
+		print_paragraphs(printer, totals);
+	fputc('\n', printer->stream);
+}
+
+static void print_spawn(struct printer *printer, const struct profile_thread *thread)
+{
+	CLEANUP(freep) char *entry = make_term(printer->table, thread->spawned_as, "[]");
+	const uint32_t *calls = thread->initial_calls;
+
+	fprintf(printer->stream, " { spawned_by, \"<0.%u.0>\"},\n { spawned_as, %s}",
+		thread->spawned_by, entry);
+	if (calls[0] != NO_ID) {
+		fprintf(printer->stream, ",\n { initial_calls, [%s", term(printer, calls[0]));
+		if (calls[1] != NO_ID)
+			fprintf(printer->stream, ",%s", term(printer, calls[1]));
+		fputs("]}", printer->stream);
+	}
+	fputs("].\n", printer->stream);
+}
+
+static void print_thread(struct printer *printer, const struct section *section)
+{
+	const struct profile_thread *thread = section->thread;
+	const struct catalog_thread *named =
+		catalog_find_thread(printer->table->catalog, thread->tid);
+	CLEANUP(freep) char *name = xasprintf("\"<0.%u.0>\"", thread->tid);
+
+	print_heading(printer);
+	print_line(printer, &(struct line){ "[{ ", name, section->cnt, "undefined", section->own_us,
+					    thread->spawned_by ? "}," : "}].", "%%" });
+	if (named && named->comm && *named->comm)
+		print_comment(printer, " ", named->comm);
+	fputc('\n', printer->stream);
+	if (thread->spawned_by)
+		print_spawn(printer, thread);
+	fputc('\n', printer->stream);
+	print_paragraphs(printer, section);
+	fputc('\n', printer->stream);
+}
+
+static const char *boolean(bool value)
+{
+	return value ? "true" : "false";
+}
+
+static void print_options(const struct report_options *options, FILE *stream)
+{
+	fprintf(stream,
+		"%%%% Analysis results:\n"
+		"{  analysis_options,\n"
+		" [{callers, %s},\n"
+		"  {sort, %s},\n"
+		"  {totals, %s},\n"
+		"  {details, %s}]}.\n\n",
+		boolean(options->callers), options->sort == SORT_OWN ? "own" : "acc",
+		boolean(options->totals), boolean(options->details));
+}
+
+void report_fprof(const struct table *table, const struct report_options *options, FILE *stream)
+{
+	int free_cols = (int)MAX(options->cols, LEAST_COLS) - FIXED_COLS;
+	size_t function_count = table->catalog->functions.count;
+	struct printer printer = {
+		.table = table,
+		.options = options,
+		.stream = stream,
+		.count_width = free_cols / 12,
+		.name_width = free_cols - 5 * (free_cols / 12),
+		.terms = xcalloc(function_count, sizeof(char *)),
+	};
+
+	print_options(options, stream);
+	if (table->catalog->facts.captured)
+		preamble_write(table, stream);
+	print_totals(&printer);
+	if (options->details) {
+		ARRAY_FOREACH(thread, table->threads)
+			print_thread(&printer, thread);
+	}
+	for (size_t i = 0; i < function_count; i++)
+		free(printer.terms[i]);
+	free(printer.terms);
+}

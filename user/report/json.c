@@ -1,0 +1,245 @@
+/* The analysis for programs: summed over threads, times in ms, one function or edge a line. */
+#include "base/clock.h"
+#include "report/atom.h"
+#include "report/paragraphs.h"
+#include "report/phrases.h"
+
+#include <inttypes.h>
+
+/* Raised when a key goes away or changes its meaning, not when one is added. */
+#define JSON_VERSION 1
+
+struct writer {
+	const struct table *table;
+	FILE *stream;
+	bool list_is_empty;
+};
+
+static bool is_plain(char byte)
+{
+	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+static void put_escaped(const char *text, FILE *stream)
+{
+	CLEANUP(freep) char *valid = atom_valid_utf8(text);
+
+	for (const unsigned char *byte = (unsigned char *)valid; *byte; byte++) {
+		if (*byte == '"' || *byte == '\\')
+			fprintf(stream, "\\%c", *byte);
+		else if (*byte < ' ' || *byte == 0x7f)
+			fprintf(stream, "\\u%04x", *byte);
+		else
+			fputc(*byte, stream);
+	}
+}
+
+/* Writes @before as it is, then @text as a string. NULL is an empty one. */
+static void put_string(const struct writer *writer, const char *before, const char *text)
+{
+	const char *rest = text ?: "";
+
+	while (is_plain(*rest))
+		rest++;
+	fputs(before, writer->stream);
+	fputc('"', writer->stream);
+	if (*rest)
+		put_escaped(text, writer->stream);
+	else
+		fputs(text ?: "", writer->stream);
+	fputc('"', writer->stream);
+}
+
+static void put_ms(const struct writer *writer, const char *key, uint64_t time_us)
+{
+	fprintf(writer->stream, ", \"%s\": %s", key, phrase_ms(time_us).text);
+}
+
+static void put_error(const struct writer *writer, const char *key, double error)
+{
+	/* Nearly all are zero, and formatting a double is slow. */
+	if (error > 0)
+		fprintf(writer->stream, ", \"%s\": %.6f", key, MAX(error, 1e-6));
+	else
+		fprintf(writer->stream, ", \"%s\": 0.0", key);
+}
+
+static void open_list(struct writer *writer, const char *key)
+{
+	fprintf(writer->stream, ",\n \"%s\": [", key);
+	writer->list_is_empty = true;
+}
+
+static void start_item(struct writer *writer)
+{
+	fputs(writer->list_is_empty ? "\n  " : ",\n  ", writer->stream);
+	writer->list_is_empty = false;
+}
+
+static void close_list(const struct writer *writer)
+{
+	fputs(writer->list_is_empty ? "]" : "\n ]", writer->stream);
+}
+
+static void put_capture(const struct writer *writer)
+{
+	const struct table *table = writer->table;
+	const struct capture_facts *facts = &table->catalog->facts;
+	double overhead;
+	bool overhead_known = marks_overhead_percent(facts, &overhead);
+
+	fprintf(writer->stream, ",\n \"capture\": {\"source\": \"%s\"",
+		facts->captured ? "capture" : "script");
+	put_string(writer, ", \"target\": ", facts->target);
+	put_string(writer, ", \"host\": ", facts->host);
+	put_string(writer, ", \"kernel\": ", facts->kernel);
+	put_string(writer, ", \"options\": ", facts->options);
+	put_ms(writer, "started_ms", facts->started_ns / NS_PER_US);
+	put_ms(writer, "duration_ms", facts->duration_ns / NS_PER_US ?: table->span_us);
+	fprintf(writer->stream,
+		", \"lost_events\": %" PRIu64 ", \"probe_hits\": %" PRIu64
+		", \"overhead_percent\": %.3f, \"overhead_known\": %s",
+		facts->lost_events, facts->probe_hits, overhead, overhead_known ? "true" : "false");
+	put_ms(writer, "overhead_ms", facts->overhead_ns / NS_PER_US);
+	put_ms(writer, "target_cpu_ms", facts->target_cpu_ns / NS_PER_US);
+	fputc('}', writer->stream);
+}
+
+static void put_calibration(const struct writer *writer)
+{
+	const struct capture_facts *facts = &writer->table->catalog->facts;
+
+	fprintf(writer->stream,
+		",\n \"calibration\": {\"emulated_ns\": %u, \"stepped_ns\": %u, \"uretprobe_ns\": "
+		"%u",
+		facts->emulated_ns, facts->stepped_ns, facts->uretprobe_ns);
+	put_ms(writer, "subtracted_ms", writer->table->subtracted_ns / NS_PER_US);
+	put_error(writer, "error", PROBE_COST_ERROR_PERCENT / 100.0);
+	fputc('}', writer->stream);
+}
+
+static void put_notes(struct writer *writer)
+{
+	open_list(writer, "notes");
+	ARRAY_FOREACH(note, writer->table->catalog->facts.notes) {
+		start_item(writer);
+		put_string(writer, "", *note);
+	}
+	close_list(writer);
+}
+
+static void put_header(const struct writer *writer, const struct section *section)
+{
+	fprintf(writer->stream, ", \"cnt\": %" PRIu64, section->cnt);
+	put_ms(writer, "own", section->own_us);
+	put_ms(writer, "suspended", section->suspended_us);
+	fputc('}', writer->stream);
+}
+
+static void put_totals(const struct writer *writer)
+{
+	bool exact = marks_counts_are_exact(writer->table);
+
+	put_string(writer, ",\n \"totals\": {\"count\": ",
+		   count_mark_name(exact ? COUNT_EXACT : COUNT_ESTIMATED));
+	put_ms(writer, "acc", writer->table->span_us);
+	put_header(writer, &writer->table->totals);
+}
+
+static void put_threads(struct writer *writer)
+{
+	open_list(writer, "threads");
+	ARRAY_FOREACH(section, writer->table->threads) {
+		const struct profile_thread *thread = section->thread;
+		const struct catalog_thread *named =
+			catalog_find_thread(writer->table->catalog, thread->tid);
+
+		start_item(writer);
+		fprintf(writer->stream, "{\"tid\": %u, \"pid\": %u, \"spawned_by\": %u",
+			thread->tid, named ? named->pid : 0, thread->spawned_by);
+		put_string(writer, ", \"comm\": ", named ? named->comm : NULL);
+		put_header(writer, section);
+	}
+	close_list(writer);
+}
+
+static void put_figures(const struct writer *writer, const struct row *row)
+{
+	struct marks marks = marks_of_row(writer->table, row);
+
+	fprintf(writer->stream, ", \"cnt\": %" PRIu64, row->cnt);
+	put_ms(writer, "acc", row->acc_us);
+	put_ms(writer, "own", row->own_us);
+	put_string(writer, ", \"count\": ", count_mark_name(marks.count));
+	put_error(writer, "count_error", marks.count_error);
+	put_string(writer, ", \"time\": ", time_mark_name(marks.time));
+	put_error(writer, "time_error", marks.time_error);
+	put_error(writer, "acc_error", marks.acc_error);
+	put_error(writer, "own_error", marks.own_error);
+	put_string(writer, ", \"reason\": ", marks.reason);
+	fputc('}', writer->stream);
+}
+
+static void put_function(struct writer *writer, const struct row *row)
+{
+	start_item(writer);
+	put_string(writer, "{\"object\": ", table_object_name(writer->table, row->function));
+	put_string(writer, ", \"name\": ", table_function_name(writer->table, row->function));
+	put_figures(writer, row);
+}
+
+static void put_functions(struct writer *writer, const struct paragraphs *paragraphs)
+{
+	size_t count = writer->table->catalog->functions.count;
+	CLEANUP(freep) bool *listed = xcalloc(count, sizeof(*listed));
+
+	open_list(writer, "functions");
+	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		put_function(writer, &paragraph->sum);
+		listed[paragraph->sum.function] = true;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (!listed[i] && marks_doubt_absence(writer->table, i))
+			put_function(writer, &(struct row){ .caller = NO_ID, .function = i });
+	}
+	close_list(writer);
+}
+
+static void put_edge(struct writer *writer, const struct row *edge)
+{
+	const struct table *table = writer->table;
+
+	start_item(writer);
+	put_string(writer, "{\"caller_object\": ", table_object_name(table, edge->caller));
+	put_string(writer, ", \"caller\": ", table_function_name(table, edge->caller));
+	put_string(writer, ", \"callee_object\": ", table_object_name(table, edge->function));
+	put_string(writer, ", \"callee\": ", table_function_name(table, edge->function));
+	put_figures(writer, edge);
+}
+
+static void put_edges(struct writer *writer, const struct paragraphs *paragraphs)
+{
+	open_list(writer, "edges");
+	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		for (size_t i = 0; i < paragraph->callees.count; i++)
+			put_edge(writer, paragraph->callees.items[i]);
+	}
+	close_list(writer);
+}
+
+void report_json(const struct table *table, const struct report_options *options, FILE *stream)
+{
+	struct paragraphs paragraphs = paragraphs_of(table, &table->totals, options->sort);
+	struct writer writer = { .table = table, .stream = stream };
+
+	fprintf(stream, "{\"version\": %d", JSON_VERSION);
+	put_capture(&writer);
+	put_calibration(&writer);
+	put_notes(&writer);
+	put_totals(&writer);
+	put_threads(&writer);
+	put_functions(&writer, &paragraphs);
+	put_edges(&writer, &paragraphs);
+	fputs("}\n", stream);
+	paragraphs_done(&paragraphs);
+}

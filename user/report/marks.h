@@ -1,0 +1,47 @@
+/* marks: how each number was obtained, and how far it may be off. No format decides this itself. */
+#pragma once
+
+#include "report/table.h"
+
+/* The calibrated cost of the probes is taken to be right within this. */
+#define PROBE_COST_ERROR_PERCENT 25
+
+/* From best to worst. */
+enum count_mark {
+	COUNT_EXACT,
+	COUNT_ESTIMATED,
+	COUNT_NONE
+};
+
+enum time_mark {
+	TIME_EXACT, /* every call was timed; what was subtracted may still leave an error */
+	TIME_SAMPLED,
+	TIME_NONE
+};
+
+/* An error is relative: 0.1 is 10% either way. One that cannot be known is given as 1. */
+struct marks {
+	enum count_mark count;
+	enum time_mark time;
+	double count_error;
+	double time_error; /* the larger of the next two, so it holds for both times */
+	double acc_error, own_error;
+	/* The time is smaller than the uncertainty of the probe cost that was taken off it. */
+	bool acc_too_small, own_too_small;
+	const char *reason; /* the gravest one, or "" */
+};
+
+/* For an edge or a function. */
+struct marks marks_of_row(const struct table *table, const struct row *row);
+
+/* Whether a function that has no row may have been called all the same. */
+bool marks_doubt_absence(const struct table *table, uint32_t function);
+
+/* Whether nothing was lost and every function that had probes has an exact count. */
+bool marks_counts_are_exact(const struct table *table);
+
+const char *count_mark_name(enum count_mark mark);
+const char *time_mark_name(enum time_mark mark);
+
+/* The probes' CPU time over the target's own. False if that is not known. */
+bool marks_overhead_percent(const struct capture_facts *facts, double *ret);

@@ -1,0 +1,307 @@
+#include "report/table.h"
+
+#include "base/clock.h"
+#include "report/atom.h"
+
+#include <string.h>
+
+/* The state of summing a profile's nodes. */
+struct summing {
+	struct table *table;
+	uint32_t *edge_of;     /* by node: an index in its thread's edges */
+	u32_array *remainders; /* by thread and edge: nanoseconds short of a whole microsecond */
+};
+
+/* All that a node's ACC is made of. */
+struct subtree {
+	uint64_t time_us;
+	struct time_basis basis;
+};
+
+static void basis_add(struct time_basis *sum, const struct time_basis *basis)
+{
+	sum->probe_ns += basis->probe_ns;
+	sum->damaged_ns += basis->damaged_ns;
+	sum->flags |= basis->flags;
+}
+
+void row_add(struct row *sum, const struct row *row)
+{
+	sum->cnt += row->cnt;
+	sum->acc_us += row->acc_us;
+	sum->own_us += row->own_us;
+	basis_add(&sum->acc_basis, &row->acc_basis);
+	basis_add(&sum->own_basis, &row->own_basis);
+}
+
+static uint32_t find_or_add_edge(struct section *section, struct idmap *ids, uint32_t caller,
+				 uint32_t function)
+{
+	uint64_t key = idmap_pair(caller, function);
+	uint32_t id = idmap_get(ids, key);
+
+	if (id == NO_ID) {
+		id = section->edges.count;
+		idmap_set(ids, key, id);
+		ARRAY_PUSH(section->edges, (struct row){ .caller = caller, .function = function });
+	}
+	return id;
+}
+
+static void find_edges(struct summing *summing)
+{
+	const struct profile *profile = summing->table->profile;
+	struct idmap *ids = xcalloc(profile->threads.count, sizeof(*ids));
+
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct profile_node *node = &profile->nodes.items[i];
+		u32_array *remainders = &summing->remainders[node->thread];
+		uint32_t edge;
+
+		if (node->parent == NO_ID)
+			continue;
+		edge = find_or_add_edge(&summing->table->threads.items[node->thread],
+					&ids[node->thread], node->caller, node->function);
+		if (edge >= remainders->count)
+			ARRAY_PUSH(*remainders, 0);
+		remainders->items[edge] =
+			(remainders->items[edge] + profile_node_time(node)) % NS_PER_US;
+		summing->edge_of[i] = edge;
+	}
+	for (size_t i = 0; i < profile->threads.count; i++)
+		idmap_clear(&ids[i]);
+	free(ids);
+}
+
+static int compare_by_function(const void *left, const void *right, void *edges)
+{
+	const struct row *a = (struct row *)edges + *(const uint32_t *)left;
+	const struct row *b = (struct row *)edges + *(const uint32_t *)right;
+
+	return COMPARE(a->function, b->function) ?: COMPARE(a->caller, b->caller);
+}
+
+/*
+ * Rounding each edge alone would lose all the time of many short ones. Instead each starts with
+ * what the one before it leaves over, so the OWN of an edge, of a function and of a thread each
+ * stay within a microsecond of the truth.
+ */
+static void pass_on_remainders(const struct section *section, u32_array *remainders)
+{
+	CLEANUP(freep) uint32_t *order = xcalloc(remainders->count, sizeof(*order));
+	uint32_t carried = NS_PER_US / 2, carried_by_suspend = NS_PER_US / 2;
+
+	for (size_t i = 0; i < remainders->count; i++)
+		order[i] = i;
+	qsort_r(order, remainders->count, sizeof(*order), compare_by_function,
+		section->edges.items);
+	for (size_t i = 0; i < remainders->count; i++) {
+		bool suspend = section->edges.items[order[i]].function == FUNCTION_SUSPEND;
+		uint32_t *carry = suspend ? &carried_by_suspend : &carried;
+		uint32_t left_over = (*carry + remainders->items[order[i]]) % NS_PER_US;
+
+		remainders->items[order[i]] = *carry;
+		*carry = left_over;
+	}
+}
+
+static uint64_t round_with_remainder(uint64_t time_ns, uint32_t *remainder)
+{
+	uint64_t fraction = time_ns % NS_PER_US + *remainder;
+
+	*remainder = fraction % NS_PER_US;
+	return time_ns / NS_PER_US + fraction / NS_PER_US;
+}
+
+static struct time_basis node_basis(const struct profile_node *node)
+{
+	return (struct time_basis){
+		.probe_ns = node->probe_ns,
+		.damaged_ns = (node->flags & NODE_DAMAGED) ? profile_node_time(node) : 0,
+		.flags = node->flags,
+	};
+}
+
+/* Children come after their parents, so going backwards finds every subtree complete. */
+static void sum_nodes(struct summing *summing)
+{
+	struct table *table = summing->table;
+	size_t count = table->profile->nodes.count;
+	CLEANUP(freep) struct subtree *subtrees = xcalloc(count, sizeof(*subtrees));
+
+	for (size_t i = count; i-- > 0;) {
+		const struct profile_node *node = &table->profile->nodes.items[i];
+		struct time_basis basis = node_basis(node);
+		struct subtree *subtree = &subtrees[i];
+		uint32_t id = summing->edge_of[i];
+		struct row *edge;
+		uint64_t time_us;
+
+		if (node->parent == NO_ID)
+			continue;
+		edge = &table->threads.items[node->thread].edges.items[id];
+		time_us = round_with_remainder(profile_node_time(node),
+					       &summing->remainders[node->thread].items[id]);
+		subtree->time_us += time_us;
+		basis_add(&subtree->basis, &basis);
+		subtrees[node->parent].time_us += subtree->time_us;
+		basis_add(&subtrees[node->parent].basis, &subtree->basis);
+
+		edge->cnt += node->calls;
+		if (node->function != FUNCTION_SUSPEND) {
+			edge->own_us += time_us;
+			basis_add(&edge->own_basis, &basis);
+		}
+		if (!(node->flags & NODE_INNER)) {
+			edge->acc_us += subtree->time_us;
+			basis_add(&edge->acc_basis, &subtree->basis);
+		}
+		table->subtracted_ns += node->self_ns - profile_node_time(node);
+	}
+}
+
+static void sum_threads(struct table *table)
+{
+	const struct profile *profile = table->profile;
+	struct summing summing = {
+		.table = table,
+		.edge_of = xcalloc(profile->nodes.count, sizeof(uint32_t)),
+		.remainders = xcalloc(profile->threads.count, sizeof(u32_array)),
+	};
+
+	table->threads.items = xcalloc(profile->threads.count, sizeof(struct section));
+	table->threads.count = table->threads.capacity = profile->threads.count;
+	for (size_t i = 0; i < table->threads.count; i++)
+		table->threads.items[i].thread = &profile->threads.items[i];
+	find_edges(&summing);
+	for (size_t i = 0; i < table->threads.count; i++)
+		pass_on_remainders(&table->threads.items[i], &summing.remainders[i]);
+	sum_nodes(&summing);
+	for (size_t i = 0; i < table->threads.count; i++)
+		ARRAY_FREE(summing.remainders[i]);
+	free(summing.remainders);
+	free(summing.edge_of);
+}
+
+static void sum_header(struct section *section)
+{
+	ARRAY_FOREACH(edge, section->edges) {
+		section->cnt += edge->cnt;
+		section->own_us += edge->own_us;
+		if (edge->function == FUNCTION_SUSPEND)
+			section->suspended_us += edge->acc_us;
+	}
+}
+
+static void sum_totals(struct table *table)
+{
+	CLEANUP(idmap_clear) struct idmap ids = { 0 };
+
+	ARRAY_FOREACH(thread, table->threads) {
+		sum_header(thread);
+		ARRAY_FOREACH(edge, thread->edges) {
+			uint32_t id = find_or_add_edge(&table->totals, &ids, edge->caller,
+						       edge->function);
+
+			row_add(&table->totals.edges.items[id], edge);
+		}
+	}
+	sum_header(&table->totals);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct section *a = left, *b = right;
+
+	if (a->own_us != b->own_us)
+		return COMPARE(b->own_us, a->own_us);
+	return COMPARE(b->thread->tid, a->thread->tid) ?: COMPARE(a->thread, b->thread);
+}
+
+static void order_threads(struct table *table)
+{
+	size_t kept = 0;
+
+	ARRAY_FOREACH(thread, table->threads) {
+		if (thread->edges.count)
+			table->threads.items[kept++] = *thread;
+	}
+	table->threads.count = kept;
+	ARRAY_SORT(table->threads, compare_threads);
+}
+
+struct term {
+	uint32_t function;
+	char *object, *name;
+};
+
+/* A pseudo-function is an atom, and atoms come before tuples. */
+static int compare_terms(const void *left, const void *right)
+{
+	const struct term *a = left, *b = right;
+	int order = COMPARE(a->function >= FIRST_REAL_FUNCTION, b->function >= FIRST_REAL_FUNCTION);
+
+	if (!order)
+		order = strcmp(a->object, b->object);
+	if (!order)
+		order = strcmp(a->name, b->name);
+	return order ?: COMPARE(a->function, b->function);
+}
+
+static void rank_names(struct table *table)
+{
+	size_t count = table->catalog->functions.count;
+	CLEANUP(freep) struct term *terms = xcalloc(count, sizeof(*terms));
+
+	for (size_t i = 0; i < count; i++) {
+		terms[i].function = i;
+		terms[i].object = atom_text(table_object_name(table, i));
+		terms[i].name = atom_text(table_function_name(table, i));
+	}
+	qsort(terms, count, sizeof(*terms), compare_terms);
+	table->name_ranks = xcalloc(count, sizeof(*table->name_ranks));
+	for (size_t i = 0; i < count; i++) {
+		table->name_ranks[terms[i].function] = i;
+		free(terms[i].object);
+		free(terms[i].name);
+	}
+}
+
+struct table *table_new(const struct profile *profile)
+{
+	struct table *table = NEW(struct table);
+	uint32_t half = NS_PER_US / 2;
+
+	table->profile = profile;
+	table->catalog = profile->catalog;
+	table->span_us = round_with_remainder(profile->span_ns, &half);
+	sum_threads(table);
+	sum_totals(table);
+	order_threads(table);
+	rank_names(table);
+	return table;
+}
+
+void table_free(struct table *table)
+{
+	if (!table)
+		return;
+	ARRAY_FOREACH(thread, table->threads)
+		ARRAY_FREE(thread->edges);
+	ARRAY_FREE(table->threads);
+	ARRAY_FREE(table->totals.edges);
+	free(table->name_ranks);
+	free(table);
+}
+
+const char *table_object_name(const struct table *table, uint32_t function)
+{
+	uint32_t object = table->catalog->functions.items[function].object;
+
+	return object == NO_ID ? "" : table->catalog->objects.items[object].name;
+}
+
+const char *table_function_name(const struct table *table, uint32_t function)
+{
+	return table->catalog->functions.items[function].name;
+}

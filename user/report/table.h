@@ -1,0 +1,50 @@
+/*
+ * table: a profile's trees summed into edges, from which every format prints.
+ *
+ * Times are whole microseconds, rounded once at the nodes, so the printed sums hold to the last
+ * digit: a function is the sum of its caller rows, and ACC = OWN + the callees' ACC.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* What went into a time. report/marks.h makes an error of it. */
+struct time_basis {
+	uint64_t probe_ns;   /* the cost of the probes, which was subtracted */
+	uint64_t damaged_ns; /* spent in frames that were open while events were lost */
+	uint32_t flags;	     /* enum node_flag: of any of the nodes */
+};
+
+/* An edge, or with a caller of NO_ID a sum of edges. */
+struct row {
+	uint32_t caller, function;
+	uint64_t cnt, acc_us, own_us;
+	struct time_basis acc_basis, own_basis;
+};
+
+struct section {
+	const struct profile_thread *thread; /* NULL for the totals */
+	ARRAY(struct row) edges;
+	uint64_t cnt, own_us, suspended_us;
+};
+
+struct table {
+	const struct profile *profile;
+	const struct catalog *catalog;
+	struct section totals;
+	ARRAY(struct section) threads; /* those with an edge, largest OWN first */
+	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
+	uint64_t span_us;
+	uint64_t subtracted_ns; /* the probe cost that was taken off the times */
+};
+
+/* @profile must outlive the table. */
+struct table *table_new(const struct profile *profile);
+void table_free(struct table *table); /* accepts NULL */
+DEFINE_CLEANUP(struct table *, table_free)
+
+void row_add(struct row *sum, const struct row *row);
+
+/* "" for a pseudo-function. */
+const char *table_object_name(const struct table *table, uint32_t function);
+const char *table_function_name(const struct table *table, uint32_t function);
