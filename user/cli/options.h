@@ -31,6 +31,7 @@ struct options {
 	const char *output;   /* -o */
 	const char *dest;
 	bool append;
+	char *as_typed; /* the options alone: a command's arguments may hold secrets */
 };
 
 /* Logs wrong usage and returns -EINVAL. @options needs options_done() either way. */

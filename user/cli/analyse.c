@@ -1,0 +1,30 @@
+/* fprofbpf analyse: a profile or a trace to an analysis. */
+#include "base/log.h"
+#include "base/outfile.h"
+#include "cli/commands.h"
+#include "profile/store.h"
+#include "report/table.h"
+
+#include <errno.h>
+
+int command_analyse(const struct options *options)
+{
+	CLEANUP(outfile_freep) struct outfile *dest = NULL;
+	CLEANUP(profile_freep) struct profile *profile = NULL;
+	CLEANUP(table_freep) struct table *table = NULL;
+	const char *path = options->files.items[0];
+	int err = outfile_open(options->dest, options->append, &dest);
+
+	if (!err)
+		err = profile_load(path, &profile);
+	if (err)
+		return err;
+	table = table_new(profile);
+	/* That a real process made no call is a finding. That a script has none is a mistake. */
+	if (!table->totals.edges.count && !profile->catalog->facts.captured)
+		return log_error(-ENODATA,
+				 "%s holds no call (empty_trace); add one to its event script",
+				 path);
+	report_write(table, &options->report, outfile_stream(dest));
+	return outfile_commit(dest);
+}

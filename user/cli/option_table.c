@@ -1,0 +1,263 @@
+#include "cli/syntax.h"
+#include "cli/values.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define MAX_COLS 100000
+
+#define CAPTURING (FOR(COMMAND_RUN) | FOR(COMMAND_TRACE))
+#define SELECTING (CAPTURING | FOR(COMMAND_LIST))
+#define ANALYSING (FOR(COMMAND_RUN) | FOR(COMMAND_ANALYSE))
+#define EVERY_COMMAND (FOR(COMMAND_COUNT) - 1)
+
+#define DEFINE_FLAG(function, field, state)                                                        \
+	static int function(struct options *options, const char *value)                            \
+	{                                                                                          \
+		(void)value;                                                                       \
+		options->field = (state);                                                          \
+		return 0;                                                                          \
+	}
+
+#define DEFINE_TEXT(function, field)                                                               \
+	static int function(struct options *options, const char *value)                            \
+	{                                                                                          \
+		options->field = value;                                                            \
+		return *value ? 0 : -EINVAL;                                                       \
+	}
+
+#define DEFINE_LIST(function, field)                                                               \
+	static int function(struct options *options, const char *value)                            \
+	{                                                                                          \
+		ARRAY_PUSH(options->field, xstrdup(value));                                        \
+		return *value ? 0 : -EINVAL;                                                       \
+	}
+
+/* The arguments after @field are the names of its enum's values, as designated initializers. */
+#define DEFINE_CHOICE(function, field, ...)                                                        \
+	static int function(struct options *options, const char *value)                            \
+	{                                                                                          \
+		static const char *const names[] = { __VA_ARGS__ };                                \
+                                                                                                   \
+		for (size_t i = 0; i < ARRAY_SIZE(names); i++) {                                   \
+			if (strcmp(value, names[i]) == 0) {                                        \
+				options->field = i;                                                \
+				return 0;                                                          \
+			}                                                                          \
+		}                                                                                  \
+		return -EINVAL;                                                                    \
+	}
+
+DEFINE_FLAG(set_exact, capture.exact, true)
+DEFINE_FLAG(set_append, append, true)
+DEFINE_FLAG(set_callers, report.callers, true)
+DEFINE_FLAG(clear_callers, report.callers, false)
+DEFINE_FLAG(set_totals, report.totals, true)
+DEFINE_FLAG(set_details, report.details, true)
+DEFINE_FLAG(clear_details, report.details, false)
+DEFINE_FLAG(set_help, help, true)
+DEFINE_FLAG(set_version, version, true)
+DEFINE_TEXT(set_user, capture.user)
+DEFINE_TEXT(set_output, output)
+DEFINE_LIST(add_only, capture.selection.only)
+DEFINE_LIST(add_exclude, capture.selection.exclude)
+DEFINE_LIST(add_object, capture.selection.objects)
+DEFINE_LIST(add_collector, capture.selection.collectors)
+DEFINE_LIST(add_script, scripts)
+DEFINE_CHOICE(set_returns, capture.returns, [RETURNS_AUTO] = "auto", [RETURNS_SITES] = "sites",
+	      [RETURNS_URETPROBE] = "uretprobe")
+DEFINE_CHOICE(set_sort, report.sort, [SORT_ACC] = "acc", [SORT_OWN] = "own")
+DEFINE_CHOICE(set_format, report.format, [FORMAT_FPROF] = "fprof", [FORMAT_JSON] = "json")
+
+static int add_pids(struct options *options, const char *value)
+{
+	return parse_pids(value, &options->capture.pids);
+}
+
+static int set_duration(struct options *options, const char *value)
+{
+	return parse_duration(value, &options->capture.duration_ns);
+}
+
+static int set_cols(struct options *options, const char *value)
+{
+	return parse_positive(value, MAX_COLS, &options->report.cols);
+}
+
+/* As in fprof, an empty name is the default file. */
+static int set_dest(struct options *options, const char *value)
+{
+	options->dest = *value ? value : DEFAULT_ANALYSIS;
+	return 0;
+}
+
+const struct option_syntax option_table[] = {
+	{ .name = "pid",
+	  .letter = 'p',
+	  .repeatable = true,
+	  .commands = SELECTING,
+	  .value = "N[,N]",
+	  .expected = "a process id, or several with commas between",
+	  .group = "Target",
+	  .help = "a running process",
+	  .apply = add_pids },
+	{ .name = "duration",
+	  .letter = 'd',
+	  .commands = CAPTURING,
+	  .value = "TIME",
+	  .expected = "a time above zero, such as 60, 1.5, 500ms, 90s, 5m or 1h",
+	  .group = "Target",
+	  .help = "stop after 60, 1.5, 500ms, 5m...; default: Ctrl-C or exit",
+	  .apply = set_duration },
+	{ .name = "user",
+	  .commands = CAPTURING,
+	  .value = "NAME",
+	  .expected = "a user's name",
+	  .group = "Target",
+	  .help = "run COMMAND as this user; default: whoever ran sudo",
+	  .apply = set_user },
+	{ .name = "exact",
+	  .commands = CAPTURING,
+	  .group = "Probes",
+	  .help = "trace every call, at any cost",
+	  .apply = set_exact },
+	{ .name = "only",
+	  .repeatable = true,
+	  .commands = SELECTING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'parse_*'",
+	  .group = "Probes",
+	  .help = "only the functions that match",
+	  .apply = add_only },
+	{ .name = "exclude",
+	  .repeatable = true,
+	  .commands = SELECTING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'parse_*'",
+	  .group = "Probes",
+	  .help = "not the functions that match",
+	  .apply = add_exclude },
+	{ .name = "object",
+	  .repeatable = true,
+	  .commands = SELECTING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'libssl*'",
+	  .group = "Probes",
+	  .help = "only in the ELF files that match",
+	  .apply = add_object },
+	{ .name = "gc",
+	  .repeatable = true,
+	  .commands = CAPTURING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'parse_*'",
+	  .group = "Probes",
+	  .help = "show these functions as garbage_collect",
+	  .apply = add_collector },
+	{ .name = "returns",
+	  .commands = SELECTING,
+	  .value = "HOW",
+	  .expected = "auto, sites or uretprobe",
+	  .group = "Probes",
+	  .help = "auto (default), sites, or uretprobe (may crash a target)",
+	  .apply = set_returns },
+	{ .name = "events",
+	  .repeatable = true,
+	  .commands = FOR(COMMAND_PROFILE),
+	  .value = "FILE",
+	  .expected = "a file name",
+	  .group = "Files",
+	  .help = "read a text event script",
+	  .apply = add_script },
+	{ .name = "output",
+	  .letter = 'o',
+	  .commands = CAPTURING | FOR(COMMAND_PROFILE),
+	  .value = "FILE",
+	  .expected = "a file name",
+	  .group = "Files",
+	  .help = "where the profile or the trace goes",
+	  .apply = set_output },
+	{ .name = "dest",
+	  .commands = ANALYSING,
+	  .value = "FILE",
+	  .expected = "a file name",
+	  .group = "Files",
+	  .help = "where the analysis goes; - is standard output",
+	  .apply = set_dest },
+	{ .name = "append",
+	  .commands = ANALYSING,
+	  .group = "Files",
+	  .help = "add the analysis to the end of its file",
+	  .apply = set_append },
+	{ .name = "format",
+	  .commands = ANALYSING,
+	  .value = "NAME",
+	  .expected = "fprof or json",
+	  .group = "Analysis",
+	  .help = "fprof (default) or json",
+	  .apply = set_format },
+	{ .name = "sort",
+	  .commands = ANALYSING,
+	  .value = "KEY",
+	  .expected = "acc or own",
+	  .group = "Analysis",
+	  .help = "acc (default) or own",
+	  .apply = set_sort },
+	{ .name = "cols",
+	  .commands = ANALYSING,
+	  .value = "N",
+	  .expected = "a width from 1 to 100000",
+	  .group = "Analysis",
+	  .help = "the width of a row; default: 80",
+	  .apply = set_cols },
+	{ .name = "totals",
+	  .commands = ANALYSING,
+	  .group = "Analysis",
+	  .help = "add a section that sums all threads",
+	  .apply = set_totals },
+	{ .name = "callers",
+	  .commands = ANALYSING,
+	  .opposite = "no-callers",
+	  .group = "Analysis",
+	  .help = "show each function's callers and callees (default)",
+	  .apply = set_callers },
+	{ .name = "no-callers",
+	  .commands = ANALYSING,
+	  .opposite = "callers",
+	  .group = "Analysis",
+	  .help = "show one row for each function",
+	  .apply = clear_callers },
+	{ .name = "details",
+	  .commands = ANALYSING,
+	  .opposite = "no-details",
+	  .group = "Analysis",
+	  .help = "show a section for each thread (default)",
+	  .apply = set_details },
+	{ .name = "no-details",
+	  .commands = ANALYSING,
+	  .opposite = "details",
+	  .group = "Analysis",
+	  .help = "leave out the threads' sections",
+	  .apply = clear_details },
+	{ .name = "help",
+	  .letter = 'h',
+	  .commands = EVERY_COMMAND,
+	  .group = "General",
+	  .help = "show this help",
+	  .apply = set_help },
+	{ .name = "version",
+	  .letter = 'V',
+	  .commands = EVERY_COMMAND,
+	  .group = "General",
+	  .help = "show the version",
+	  .apply = set_version },
+	{ 0 },
+};
+
+const struct option_syntax *option_named(const char *name)
+{
+	for (const struct option_syntax *option = option_table; option->name; option++) {
+		if (strcmp(option->name, name) == 0)
+			return option;
+	}
+	return NULL;
+}

@@ -1,0 +1,48 @@
+/* fprofbpf profile: traces, profiles or event scripts to one profile. */
+#include "base/log.h"
+#include "base/outfile.h"
+#include "cli/commands.h"
+#include "profile/merge.h"
+#include "profile/store.h"
+
+static int load_sum(const string_array *paths, int (*load)(const char *, struct profile **),
+		    struct profile **ret)
+{
+	CLEANUP(profile_freep) struct profile *sum = NULL;
+
+	ARRAY_FOREACH(path, *paths) {
+		CLEANUP(profile_freep) struct profile *profile = NULL;
+		int err = load(*path, &profile);
+
+		if (err)
+			return err;
+		if (sum)
+			profile_merge(sum, profile);
+		else
+			sum = TAKE(profile);
+	}
+	*ret = TAKE(sum);
+	return 0;
+}
+
+int command_profile(const struct options *options)
+{
+	CLEANUP(outfile_freep) struct outfile *output = NULL;
+	CLEANUP(profile_freep) struct profile *profile = NULL;
+	int err = outfile_open(options->output, false, &output);
+
+	if (err)
+		return err;
+	if (options->scripts.count)
+		err = load_sum(&options->scripts, profile_load_script, &profile);
+	else
+		err = load_sum(&options->files, profile_load, &profile);
+	if (err)
+		return err;
+	profile_save(profile, outfile_stream(output));
+	err = outfile_commit(output);
+	if (!err && isatty(STDERR_FILENO) && !outfile_is_stdout(options->output))
+		log_notice("wrote %s; 'fprofbpf analyse %s' shows it", options->output,
+			   options->output);
+	return err;
+}

@@ -1,0 +1,34 @@
+/* syntax: the subcommands and the options, as tables. Parsing, checking and --help all read them.
+ */
+#pragma once
+
+#include "cli/options.h"
+
+#define FOR(command) (1U << (command))
+
+struct command_syntax {
+	const char *name; /* "" for the one-step form */
+	const char *alias;
+	const char *summary;
+	size_t most_files;
+	const char *usage, *description, *examples; /* whole lines */
+};
+
+struct option_syntax {
+	const char *name; /* without the dashes */
+	char letter;
+	bool repeatable;
+	unsigned int commands; /* FOR() each one that takes it */
+	const char *value;     /* as --help shows it; NULL for a flag */
+	const char *expected;  /* what a valid value is like */
+	const char *opposite;  /* an option that contradicts it */
+	const char *group, *help;
+	/* Returns a negative errno for a bad @value, and logs nothing. */
+	int (*apply)(struct options *options, const char *value);
+};
+
+extern const struct command_syntax command_table[COMMAND_COUNT];
+extern const struct option_syntax option_table[]; /* ends with one that has no name */
+
+/* Returns NULL if there is none. */
+const struct option_syntax *option_named(const char *name);

@@ -1,0 +1,102 @@
+#include "cli/values.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+/* A century: the end of any capture then fits a signed count of nanoseconds. */
+#define MAX_DURATION_NS (NS_PER_S * 3600 * 24 * 365 * 100)
+
+static int parse_digits(const char *digits, size_t length, uint64_t most, uint64_t *ret)
+{
+	uint64_t number = 0;
+
+	for (size_t i = 0; i < length; i++) {
+		number = 10 * number + (digits[i] - '0');
+		if (number > most)
+			return -ERANGE;
+	}
+	*ret = number;
+	return 0;
+}
+
+int parse_positive(const char *text, uint32_t most, uint32_t *ret)
+{
+	size_t length = strspn(text, DIGITS);
+	uint64_t number;
+
+	if (!length || text[length])
+		return -EINVAL;
+	if (parse_digits(text, length, most, &number) || !number)
+		return -ERANGE;
+	*ret = number;
+	return 0;
+}
+
+/* Returns 0 if there is no such unit. */
+static uint64_t unit_ns(const char *name)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "", NS_PER_S },	{ "ms", NS_PER_MS },	  { "s", NS_PER_S },
+		{ "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (strcmp(name, units[i].name) == 0)
+			return units[i].ns;
+	}
+	return 0;
+}
+
+int parse_duration(const char *text, uint64_t *ret_ns)
+{
+	size_t whole_length = strspn(text, DIGITS);
+	bool has_point = text[whole_length] == '.';
+	const char *fraction = text + whole_length + has_point;
+	size_t fraction_length = strspn(fraction, DIGITS);
+	uint64_t unit = unit_ns(fraction + fraction_length), ns;
+
+	if (!unit || !(has_point ? fraction_length : whole_length))
+		return -EINVAL;
+	if (parse_digits(text, whole_length, MAX_DURATION_NS / unit, &ns))
+		return -ERANGE;
+	ns *= unit;
+	for (size_t i = 0; i < fraction_length; i++) {
+		unit /= 10;
+		ns += unit * (fraction[i] - '0');
+	}
+	if (!ns)
+		return -ERANGE;
+	*ret_ns = ns;
+	return 0;
+}
+
+static void add_once(u32_array *pids, uint32_t pid)
+{
+	ARRAY_FOREACH(known, *pids) {
+		if (*known == pid)
+			return;
+	}
+	ARRAY_PUSH(*pids, pid);
+}
+
+int parse_pids(const char *text, u32_array *pids)
+{
+	CLEANUP(freep) char *copy = xstrdup(text);
+
+	for (char *rest = copy; rest;) {
+		uint32_t pid;
+		int err = parse_positive(strsep(&rest, ","), INT32_MAX, &pid);
+
+		if (err)
+			return err;
+		add_once(pids, pid);
+	}
+	return 0;
+}
