@@ -7,3 +7,29 @@
 struct selection {
 	string_array only, exclude, objects, collectors;
 };
+
+/* What an ELF file may be called. */
+struct object_names {
+	const char *file, *soname;
+	const char *started_as; /* for a program; or "" */
+};
+
+/* What a function may be called. */
+struct function_names {
+	const char *demangled, *symbol;
+};
+
+bool object_is_c_runtime(const struct object_names *names);
+bool glob_matches_object(const char *glob, const struct object_names *names);
+
+/* A C++ function also matches without its parameters, and any name matches itself. */
+bool glob_matches_function(const char *glob, const struct function_names *names);
+
+/* The C runtime is taken only when an --object glob asks for it. */
+bool selection_takes_object(const struct selection *selection, const struct object_names *names);
+bool selection_takes_function(const struct selection *selection,
+			      const struct function_names *names);
+bool selection_is_collector(const struct selection *selection, const struct function_names *names);
+
+/* False if every function of an object is treated alike, so that none need be demangled. */
+bool selection_needs_names(const struct selection *selection);

@@ -1,0 +1,67 @@
+/* The maps that all programs use, and how a record reaches the ring. */
+#pragma once
+
+#include "kernel_types.h"
+#include "records.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+#include <bpf/bpf_tracing.h>
+
+/* Weak, so that the linker keeps one of each. */
+struct shared_state shared __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096); /* the collector sets the size */
+} ring __weak SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread_state);
+} threads __weak SEC(".maps");
+
+/* NULL unless @task is a target and the capture is running. */
+static __always_inline struct thread_state *recorded_thread(struct task_struct *task)
+{
+	return shared.recording ? bpf_task_storage_get(&threads, task, NULL, 0) : NULL;
+}
+
+/*
+ * Read the time before this. A program can be preempted, and a record that is later in the ring
+ * than its time says is harmless, while an earlier one would hide the suspension.
+ */
+static __always_inline void *reserve(struct thread_state *thread, __u64 size, struct record head)
+{
+	struct record *record = bpf_ringbuf_reserve(&ring, size, 0);
+
+	if (!record) {
+		__sync_fetch_and_add(&shared.lost_records, 1);
+		thread->lost = true;
+		return NULL;
+	}
+	head.tid = thread->tid;
+	if (thread->lost) {
+		head.flags |= RECORD_AFTER_LOSS;
+		thread->lost = false;
+	}
+	*record = head;
+	return record;
+}
+
+/* A wake-up costs the target an interrupt, so the collector gets one for a whole batch. */
+static __always_inline void submit(void *record)
+{
+	__u64 wake = BPF_RB_NO_WAKEUP;
+
+	if (!shared.woken && bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > shared.wake_bytes) {
+		shared.woken = true;
+		wake = BPF_RB_FORCE_WAKEUP;
+	}
+	bpf_ringbuf_submit(record, wake);
+}

@@ -1,0 +1,107 @@
+/*
+ * Copies of a user stack, for the collector to unwind. They go a page to a record: one large read
+ * would fail at the stack's end, or at a page that was never touched.
+ */
+#pragma once
+
+#include "x86_64.h"
+
+#define MAX_THREAD_STACK_BYTES (1ULL << 30)
+#define FOREIGN_STACK_PAGES 8
+#define STACK_BURST 256
+#define CONTEXT_SLOTS 4096
+
+/* How often each place on each stack was seen. Races and collisions only cost an extra copy. */
+struct context_count {
+	__u32 tag, count;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, CONTEXT_SLOTS);
+	__type(key, __u32);
+	__type(value, struct context_count);
+} context_counts __weak SEC(".maps");
+
+/* Where the frames end, or 0 on a stack that is neither the process's nor a thread library's. */
+static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
+{
+	__u64 main_end = task->mm->start_stack, control_block = thread_pointer(task);
+
+	if (main_end - sp < MAX_THREAD_STACK_BYTES)
+		return main_end + sizeof(__u64);
+	/* Thread libraries put a thread's control block just above its stack. */
+	if (task->pid != task->tgid && control_block - sp < MAX_THREAD_STACK_BYTES)
+		return control_block;
+	return 0;
+}
+
+/* Returns RECORD_HAS_STACK, or 0. Only a program that may sleep can copy from an @other_task. */
+static __always_inline __u32 send_stack(struct thread_state *thread, struct task_struct *task,
+					const struct pt_regs *regs, const bool other_task)
+{
+	__u64 address = regs->sp & ~(__u64)(STACK_PAGE_SIZE - 1);
+	__u64 known_end = stack_end(task, regs->sp);
+	__u64 end = known_end ?: address + (__u64)FOREIGN_STACK_PAGES * STACK_PAGE_SIZE;
+	struct registers_record *start;
+
+	/* Leave the rest of the ring to the records that cannot be done without. */
+	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
+	    bpf_ringbuf_query(&ring, BPF_RB_RING_SIZE) / 2)
+		return 0;
+	start = bpf_ringbuf_reserve(&ring, sizeof(*start), 0);
+	if (!start)
+		return 0;
+	start->head = (struct record){ .tid = thread->tid, .kind = RECORD_REGISTERS };
+	copy_registers(start->registers, regs);
+	bpf_ringbuf_submit(start, BPF_RB_NO_WAKEUP);
+
+	for (int i = 0; i < MAX_STACK_PAGES && address < end; i++, address += STACK_PAGE_SIZE) {
+		struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
+		const void *source = (const void *)address;
+
+		if (!page)
+			break;
+		page->head = (struct record){ .tid = thread->tid, .kind = RECORD_PAGE };
+		page->address = address;
+		if (other_task
+			    ? bpf_copy_from_user_task(page->bytes, STACK_PAGE_SIZE, source, task, 0)
+			    : bpf_probe_read_user(page->bytes, STACK_PAGE_SIZE, source))
+			bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+		else
+			bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	}
+	thread->needs_stack = false;
+	return RECORD_HAS_STACK;
+}
+
+/*
+ * Whether to copy the stack of a thread that is at @address with @sp. The pair nearly always
+ * identifies the path, so the collector reuses the last copy made there. A rare pair may borrow
+ * ahead on the rate limit, so that a common one cannot starve it.
+ */
+static __always_inline bool wants_stack(const struct thread_state *thread, __u64 address, __u64 sp,
+					__u64 time_ns)
+{
+	__u64 hash = (address ^ sp << 17 ^ sp >> 20) * 0x9e3779b97f4a7c15ULL;
+	__u32 slot = hash >> 40 & (CONTEXT_SLOTS - 1);
+	struct context_count *seen;
+	__u64 burst_ns = STACK_BURST * shared.stack_interval_ns, due_ns = shared.next_stack_ns;
+	bool rare;
+
+	if (thread->needs_stack)
+		return true;
+	if (!shared.wants_context)
+		return false;
+	seen = bpf_map_lookup_elem(&context_counts, &slot);
+	if (!seen)
+		return false;
+	if (seen->tag != (__u32)(hash >> 8))
+		*seen = (struct context_count){ .tag = hash >> 8 };
+	seen->count++;
+	rare = !(seen->count & (seen->count - 1));
+	if (due_ns > time_ns + (rare ? 2 * burst_ns : burst_ns))
+		return false;
+	shared.next_stack_ns = (due_ns > time_ns ? due_ns : time_ns) + shared.stack_interval_ns;
+	return true;
+}

@@ -1,0 +1,44 @@
+/* When the targets' threads leave a CPU and get one again. */
+#include "stack.h"
+
+static __always_inline void send_out(struct thread_state *thread, struct task_struct *task,
+				     bool preempted)
+{
+	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
+	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_OUT };
+	struct call_record *record;
+
+	if (preempted || task->__state == TASK_RUNNING)
+		head.flags = RECORD_PREEMPTED;
+	/* The outgoing thread's memory is still the current one here. */
+	if (wants_stack(thread, regs->ip, regs->sp, head.time_ns))
+		head.flags |= send_stack(thread, task, regs, false);
+	record = reserve(thread, sizeof(*record), head);
+	if (!record)
+		return;
+	record->sp = regs->sp;
+	record->address = regs->ip;
+	submit(record);
+}
+
+static __always_inline void send_in(struct thread_state *thread)
+{
+	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_IN };
+	struct record *record = reserve(thread, sizeof(*record), head);
+
+	if (record)
+		submit(record);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
+{
+	struct thread_state *thread = recorded_thread(previous);
+
+	if (thread)
+		send_out(thread, previous, preempted);
+	thread = recorded_thread(next);
+	if (thread)
+		send_in(thread);
+	return 0;
+}

@@ -1,0 +1,41 @@
+/* Registers and flags of x86-64. */
+#pragma once
+
+#include "common.h"
+
+static __always_inline void copy_registers(__u64 *to, const struct pt_regs *from)
+{
+	to[0] = from->ax;
+	to[1] = from->dx;
+	to[2] = from->cx;
+	to[3] = from->bx;
+	to[4] = from->si;
+	to[5] = from->di;
+	to[6] = from->bp;
+	to[7] = from->sp;
+	to[8] = from->r8;
+	to[9] = from->r9;
+	to[10] = from->r10;
+	to[11] = from->r11;
+	to[12] = from->r12;
+	to[13] = from->r13;
+	to[14] = from->r14;
+	to[15] = from->r15;
+	to[16] = from->ip;
+}
+
+static __always_inline __u64 thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+/* Whether a conditional jump is taken. Odd codes negate the even ones. */
+static __always_inline bool condition_holds(__u32 code, __u64 flags)
+{
+	__u32 carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1;
+	__u32 sign = flags >> 7 & 1, overflow = flags >> 11 & 1, less = sign ^ overflow;
+	__u32 truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+		       parity << 5 | less << 6 | (less | zero) << 7;
+
+	return (truths >> (code >> 1) ^ code) & 1;
+}

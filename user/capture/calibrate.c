@@ -1,0 +1,178 @@
+#include "capture/calibrate.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/calibrate_x86_64.h"
+#include "capture/support.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <sys/prctl.h>
+
+#define ROUNDS 301
+
+/* Times of one call: before it, of its first and last record, and after it. */
+struct round {
+	uint64_t start_ns, first_ns, last_ns, end_ns;
+};
+
+struct phases {
+	uint32_t before_ns, between_ns, after_ns;
+};
+
+struct own_offset {
+	uintptr_t address;
+	uint64_t offset;
+};
+
+static int find_own_offset(struct dl_phdr_info *program, size_t size, void *context)
+{
+	struct own_offset *query = context;
+
+	(void)size;
+	for (int i = 0; i < program->dlpi_phnum; i++) {
+		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
+		uint64_t within = query->address - program->dlpi_addr - segment->p_vaddr;
+
+		if (segment->p_type == PT_LOAD && within < segment->p_filesz)
+			query->offset = segment->p_offset + within;
+	}
+	return 1; /* the first object is the program */
+}
+
+static uint64_t own_offset(void (*function)(void))
+{
+	struct own_offset query = { .address = (uintptr_t)function };
+
+	dl_iterate_phdr(find_own_offset, &query);
+	return query.offset;
+}
+
+static int arm_stubs(struct kernel *kernel, bool with_uretprobe, struct links *links)
+{
+	CLEANUP(closep) int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	const uint64_t entry = (union cookie){ .is_entry = true }.value;
+	const uint64_t cookies[] = { entry, entry, 0 };
+	const uint64_t offsets[] = { own_offset(calibration_returning),
+				     own_offset(calibration_emulated),
+				     own_offset(calibration_stepped) };
+	struct attach_request request = {
+		.program_fd = kernel_program_fd(kernel, PROGRAM_SITE),
+		.file_fd = program,
+		.pid = getpid(),
+		.offsets = offsets,
+		.cookies = cookies,
+		.count = ARRAY_SIZE(offsets),
+	};
+	u32_array refused = { 0 };
+	int err = program < 0 ? -errno : attach_probes(&request, links, &refused);
+
+	if (!err && with_uretprobe) {
+		request.program_fd = kernel_program_fd(kernel, PROGRAM_RETURN);
+		request.on_return = true;
+		request.count = 1;
+		err = attach_probes(&request, links, &refused);
+	}
+	ARRAY_FREE(refused);
+	return err;
+}
+
+struct stamping {
+	struct round *round, *end;
+};
+
+static void stamp_round(void *context, const struct record *record, size_t size)
+{
+	struct stamping *stamping = context;
+
+	(void)size;
+	if (record->kind != RECORD_HIT && record->kind != RECORD_RETURN)
+		return;
+	while (stamping->round < stamping->end && stamping->round->end_ns < record->time_ns)
+		stamping->round++;
+	if (stamping->round == stamping->end)
+		return;
+	if (!stamping->round->first_ns)
+		stamping->round->first_ns = record->time_ns;
+	stamping->round->last_ns = record->time_ns;
+}
+
+static int compare_u32(const void *a, const void *b)
+{
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+static uint32_t median(uint32_t *values)
+{
+	qsort(values, ROUNDS, sizeof(*values), compare_u32);
+	return values[ROUNDS / 2];
+}
+
+/* Without records, all of the time counts as after. */
+static struct phases measure(struct kernel *kernel, void (*stub)(void))
+{
+	struct round rounds[ROUNDS] = { 0 };
+	struct stamping stamping = { rounds, rounds + ROUNDS };
+	uint32_t before[ROUNDS], between[ROUNDS], after[ROUNDS];
+
+	for (int i = 0; i < ROUNDS; i++) {
+		rounds[i].start_ns = now_ns();
+		stub();
+		rounds[i].end_ns = now_ns();
+	}
+	kernel_set_handler(kernel, (struct record_handler){ stamp_round, &stamping });
+	kernel_drain(kernel);
+	kernel_set_handler(kernel, (struct record_handler){ 0 });
+	for (int i = 0; i < ROUNDS; i++) {
+		const struct round *round = &rounds[i];
+
+		before[i] = (round->first_ns ?: round->start_ns) - round->start_ns;
+		between[i] = round->last_ns - round->first_ns;
+		after[i] = round->end_ns - (round->last_ns ?: round->start_ns);
+	}
+	return (struct phases){ median(before), median(between), median(after) };
+}
+
+static uint32_t less(uint32_t value, uint32_t part)
+{
+	return value > part ? value - part : 0;
+}
+
+static void measure_costs(struct kernel *kernel, bool with_uretprobe, struct probe_costs *costs)
+{
+	/* Half of the clock's own cost falls on each side. */
+	uint32_t clock = measure(kernel, calibration_unprobed).after_ns / 2;
+	struct phases phases = measure(kernel, calibration_emulated);
+
+	costs->emulated.before_ns = less(phases.before_ns, clock);
+	costs->emulated.after_ns = less(phases.after_ns, clock);
+	phases = measure(kernel, calibration_stepped);
+	costs->stepped.before_ns = less(phases.before_ns, clock);
+	costs->stepped.after_ns = less(phases.after_ns, clock);
+	costs->uretprobe = costs->emulated;
+	if (with_uretprobe) {
+		phases = measure(kernel, calibration_returning);
+		costs->uretprobe.before_ns = less(phases.between_ns, costs->emulated.after_ns);
+		costs->uretprobe.after_ns = less(phases.after_ns, clock);
+	}
+}
+
+int calibrate(struct kernel *kernel, struct links *links, struct probe_costs *ret)
+{
+	/* On some kernels a uretprobe makes a system call, which a filter may punish. */
+	bool with_uretprobe = prctl(PR_GET_SECCOMP) == 0;
+	int err = arm_stubs(kernel, with_uretprobe, links) ?: kernel_watch_self(kernel, true);
+
+	if (!err) {
+		kernel_shared(kernel)->recording = true;
+		measure_costs(kernel, with_uretprobe, ret);
+		kernel_shared(kernel)->recording = false;
+		err = kernel_watch_self(kernel, false);
+		kernel_drain(kernel);
+	}
+	links_close(links);
+	if (!err && !ret->emulated.before_ns)
+		err = -EOPNOTSUPP; /* armed, but silent */
+	return err ? support_explain(err, "cannot use uprobes") : 0;
+}

@@ -1,0 +1,31 @@
+/* emitter: gathers events into batches for a sink. */
+#pragma once
+
+#include "trace/catalog.h"
+#include "trace/event.h"
+
+#define EMITTER_BATCH 1024
+
+struct emitter {
+	struct catalog *catalog;
+	struct event_sink sink;
+	int err; /* the sink's first failure; later events are dropped */
+	size_t count;
+	struct event batch[EMITTER_BATCH];
+};
+
+static inline int emitter_flush(struct emitter *emitter)
+{
+	if (!emitter->err && emitter->count)
+		emitter->err =
+			emitter->sink.write(emitter->sink.context, emitter->batch, emitter->count);
+	emitter->count = 0;
+	return emitter->err;
+}
+
+static inline void emitter_add(struct emitter *emitter, struct event event)
+{
+	emitter->batch[emitter->count++] = event;
+	if (emitter->count == EMITTER_BATCH)
+		emitter_flush(emitter);
+}

@@ -1,0 +1,72 @@
+/*
+ * frames: one thread's stack, kept from probe hits, which it turns into calls and returns.
+ *
+ * A frame is known by its slot, the address of its return address. Stacks grow down, so any event
+ * closes the frames whose slots are below its stack pointer. That repairs the returns that were
+ * never seen: after longjmp, an exception or a lost record.
+ */
+#pragma once
+
+#include "capture/emitter.h"
+#include "capture/function.h"
+
+struct path_step {
+	struct function *function;
+	uint64_t slot; /* 0 if unknown */
+};
+
+/* The innermost frames of a stack, outermost first. */
+struct path {
+	const struct path_step *steps;
+	size_t count;
+};
+
+struct entry {
+	struct function *function;
+	uint64_t slot, return_address;
+	bool watched;	/* a probe will fire when the caller goes on, however the frame ends */
+	bool uretprobe; /* its return address on the stack is about to be replaced */
+};
+
+struct frame {
+	struct entry entry;
+	bool implied; /* it has no probes: it is known from its callee, and leaves with it */
+	bool jumped;  /* to jump_target, or to a function that is not known */
+	bool leaving; /* nothing will show the end of that jump, unless it enters a traced function
+		       */
+	struct function *jump_target;
+};
+
+/* Set emitter, tid and last_ns; zero the rest. */
+struct frames {
+	struct emitter *emitter;
+	uint32_t tid;
+	uint64_t last_ns;  /* of its last event */
+	uint64_t probe_ns; /* what probes have cost it since then */
+	uint64_t jump_ns, jump_probe_ns;
+	ARRAY(struct frame) stack;
+	bool out;
+};
+
+void frames_done(struct frames *frames);
+
+/* Adds the cost of a probe to the time before the next event. */
+void frames_charge(struct frames *frames, uint32_t probe_ns);
+
+/* Adds the traced frames of @path, which were there before the thread's first event. */
+void frames_restore(struct frames *frames, struct path path);
+
+/* @callers may be only the nearest one, or empty if that is hidden. */
+void frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
+		  struct path callers);
+/* The frame at @slot jumps to @target, or NULL if that is not known. */
+void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct function *target);
+/* Every frame whose slot is below @limit is gone. */
+void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit);
+
+void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
+		struct path path);
+void frames_in(struct frames *frames, uint64_t time_ns);
+
+/* Any other event of the thread. */
+void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg);

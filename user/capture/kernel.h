@@ -1,0 +1,47 @@
+/* kernel: the BPF programs, their maps and their ring buffer. */
+#pragma once
+
+#include "base/macros.h"
+#include "records.h"
+
+struct kernel;
+
+enum kernel_program {
+	PROGRAM_SITE,
+	PROGRAM_RETURN,
+};
+
+struct record_handler {
+	void (*handle)(void *context, const struct record *record, size_t size);
+	void *context;
+};
+
+/* Loads the programs. Nothing is recorded until shared_state.recording is set. Logs a failure. */
+int kernel_open(size_t ring_bytes, struct kernel **ret);
+void kernel_free(struct kernel *kernel); /* accepts NULL */
+DEFINE_CLEANUP(struct kernel *, kernel_free)
+
+volatile struct shared_state *kernel_shared(struct kernel *kernel);
+int kernel_program_fd(const struct kernel *kernel, enum kernel_program program);
+
+/* Becomes ready, edge-triggered, when the ring should be drained. */
+int kernel_ring_fd(const struct kernel *kernel);
+void kernel_set_handler(struct kernel *kernel, struct record_handler handler);
+
+/* Hands the waiting records to the handler. Returns false if it stopped early, to be fair. */
+bool kernel_drain(struct kernel *kernel);
+
+/* Makes the collector's own main thread a target, or no longer one. */
+int kernel_watch_self(struct kernel *kernel, bool watch);
+
+int kernel_add_target(struct kernel *kernel, uint32_t pid);
+void kernel_remove_target(struct kernel *kernel, uint32_t pid);
+/* Starts to follow the targets' threads. While recording, sends a RECORD_NAME for each. */
+int kernel_find_threads(struct kernel *kernel);
+/* Sends a RECORD_PRESENT for each thread whose stack is not known yet. */
+int kernel_locate_threads(struct kernel *kernel);
+
+/* Calls @visit for each probe that has lost hits. */
+void kernel_visit_lost_hits(struct kernel *kernel,
+			    void (*visit)(void *context, uint32_t probe, uint64_t hits),
+			    void *context);

@@ -1,0 +1,109 @@
+#include "capture/procfs.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+int procfs_open(uint32_t pid, const char *name)
+{
+	CLEANUP(freep) char *path = xasprintf("/proc/%u/%s", pid, name);
+	/* What a target has mapped may be a device. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+/* Reads the start of a file, and ends it with a NUL. Returns its size, which is 0 on failure. */
+static size_t read_start(uint32_t pid, const char *name, void *buffer, size_t capacity)
+{
+	CLEANUP(closep) int fd = procfs_open(pid, name);
+	ssize_t size = fd < 0 ? 0 : read(fd, buffer, capacity - 1);
+
+	size = MAX(size, 0);
+	((char *)buffer)[size] = '\0';
+	return size;
+}
+
+char *procfs_status(uint32_t pid, const char *key)
+{
+	CLEANUP(freep) char *label = xasprintf("\n%s:", key);
+	char status[16384] = "\n";
+	const char *value;
+
+	read_start(pid, "status", status + 1, sizeof(status) - 1);
+	value = strstr(status, label);
+	if (!value)
+		return NULL;
+	value += strlen(label);
+	value += strspn(value, " \t");
+	return xasprintf("%.*s", (int)strcspn(value, "\n"), value);
+}
+
+uint64_t procfs_status_number(uint32_t pid, const char *key)
+{
+	CLEANUP(freep) char *value = procfs_status(pid, key);
+
+	return value ? strtoull(value, NULL, 10) : 0;
+}
+
+char *procfs_started_as(uint32_t pid)
+{
+	char command[4096];
+
+	read_start(pid, "cmdline", command, sizeof(command));
+	/* Servers rewrite it to "name address" or "name: role". */
+	command[strcspn(command, " :")] = '\0';
+	return xstrdup(basename(command));
+}
+
+uint64_t procfs_auxv(uint32_t pid, uint64_t type)
+{
+	uint64_t words[256];
+	size_t count = read_start(pid, "auxv", words, sizeof(words)) / sizeof(*words);
+
+	for (size_t i = 0; i + 1 < count; i += 2) {
+		if (words[i] == type)
+			return words[i + 1];
+	}
+	return 0;
+}
+
+/* Reads a number that @separator follows, and moves past both. */
+static bool take_number(char **at, int base, char separator, uint64_t *ret)
+{
+	char *end;
+
+	*ret = strtoull(*at, &end, base);
+	if (end == *at || *end != separator)
+		return false;
+	*at = end + 1;
+	return true;
+}
+
+bool procfs_parse_maps_line(char *line, struct maps_line *ret)
+{
+	static const char deleted[] = " (deleted)";
+	const size_t permissions_size = strlen("r-xp ");
+	uint64_t major, minor;
+	size_t length;
+
+	if (!take_number(&line, 16, '-', &ret->start) || !take_number(&line, 16, ' ', &ret->end) ||
+	    strlen(line) < permissions_size)
+		return false;
+	ret->executable = line[2] == 'x';
+	line += permissions_size;
+	if (!take_number(&line, 16, ' ', &ret->offset) || !take_number(&line, 16, ':', &major) ||
+	    !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &ret->inode))
+		return false;
+	ret->device = makedev(major, minor);
+	line += strspn(line, " ");
+	length = strcspn(line, "\n");
+	line[length] = '\0';
+	if (length >= strlen(deleted) && !strcmp(line + length - strlen(deleted), deleted))
+		line[length - strlen(deleted)] = '\0';
+	ret->path = line;
+	return true;
+}

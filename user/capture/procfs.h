@@ -1,0 +1,28 @@
+/* procfs: small readers of /proc/PID. */
+#pragma once
+
+#include "base/macros.h"
+
+/* Returns a descriptor, or a negative errno. */
+int procfs_open(uint32_t pid, const char *name);
+
+/* The text after "@key:" in the status file, or NULL. The caller frees it. */
+char *procfs_status(uint32_t pid, const char *key);
+/* The same as a number, or 0. */
+uint64_t procfs_status_number(uint32_t pid, const char *key);
+
+/* The base name of argv[0], up to a space, or "". The caller frees it. */
+char *procfs_started_as(uint32_t pid);
+
+/* An entry of the auxiliary vector, or 0. */
+uint64_t procfs_auxv(uint32_t pid, uint64_t type);
+
+struct maps_line {
+	uint64_t start, end, offset;
+	uint64_t device, inode;
+	const char *path; /* without " (deleted)" */
+	bool executable;
+};
+
+/* Parses a line of the maps file, which it changes and which @ret then points into. */
+bool procfs_parse_maps_line(char *line, struct maps_line *ret);

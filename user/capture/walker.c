@@ -1,0 +1,96 @@
+#include "capture/walker.h"
+
+#include <string.h>
+
+#define MAX_SNAPSHOT_BYTES ((size_t)MAX_STACK_PAGES * STACK_PAGE_SIZE)
+#define MAX_STEPS (MAX_SNAPSHOT_BYTES / sizeof(uint64_t))
+
+_Static_assert(REGISTER_COUNT == USER_REGISTER_COUNT, "the kernel sends what the unwinder takes");
+
+void snapshot_begin(struct snapshot *snapshot, const struct registers_record *record)
+{
+	memcpy(snapshot->registers.registers, record->registers, sizeof(record->registers));
+	snapshot->registers.known = (1U << REGISTER_COUNT) - 1;
+	snapshot->registers.interrupted = true;
+	snapshot->start = record->registers[REGISTER_SP] & ~(uint64_t)(STACK_PAGE_SIZE - 1);
+	snapshot->bytes.count = 0;
+}
+
+void snapshot_add_page(struct snapshot *snapshot, const struct page_record *record)
+{
+	size_t offset = record->address - snapshot->start, end = offset + STACK_PAGE_SIZE;
+
+	if (offset >= MAX_SNAPSHOT_BYTES)
+		return;
+	ARRAY_RESERVE(snapshot->bytes, end);
+	/* A page that was skipped has never been touched. */
+	if (offset > snapshot->bytes.count)
+		memset(snapshot->bytes.items + snapshot->bytes.count, 0,
+		       offset - snapshot->bytes.count);
+	memcpy(snapshot->bytes.items + offset, record->bytes, STACK_PAGE_SIZE);
+	snapshot->bytes.count = MAX(snapshot->bytes.count, end);
+}
+
+void snapshot_done(struct snapshot *snapshot)
+{
+	ARRAY_FREE(snapshot->bytes);
+}
+
+static void undo_uretprobes(struct snapshot *snapshot, const struct process *process,
+			    const struct frames *frames)
+{
+	for (size_t i = frames->stack.count; i-- > 0;) {
+		const struct entry *entry = &frames->stack.items[i].entry;
+		uint64_t offset = entry->slot - snapshot->start, found;
+
+		if (entry->slot < snapshot->start)
+			continue;
+		if (offset + sizeof(found) > snapshot->bytes.count)
+			break;
+		if (!entry->uretprobe)
+			continue;
+		memcpy(&found, snapshot->bytes.items + offset, sizeof(found));
+		if (!process_mapping_at(process, found))
+			memcpy(snapshot->bytes.items + offset, &entry->return_address,
+			       sizeof(found));
+	}
+}
+
+static void reverse(step_array *steps)
+{
+	for (size_t low = 0, high = steps->count; low + 1 < high; low++, high--) {
+		struct path_step step = steps->items[low];
+
+		steps->items[low] = steps->items[high - 1];
+		steps->items[high - 1] = step;
+	}
+}
+
+bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
+		   const struct frames *frames, step_array *steps)
+{
+	const struct stack_copy stack = { snapshot->start, snapshot->bytes.items,
+					  snapshot->bytes.count };
+	struct unwind_frame frame = snapshot->registers;
+	enum unwind_result result = UNWIND_STEPPED;
+
+	undo_uretprobes(snapshot, process, frames);
+	steps->count = 0;
+	for (size_t depth = 0; result == UNWIND_STEPPED && depth < MAX_STEPS; depth++) {
+		/* A return address may lie just past its function, after a call that never returns.
+		 */
+		uint64_t address = frame.registers[REGISTER_IP] - !frame.interrupted;
+		const struct mapping *mapping = process_mapping_at(process, address);
+		struct path_step step = { process_function_at(process, address),
+					  frame.registers[REGISTER_SP] };
+
+		result = unwind_step(mapping ? mapping->module->binary : NULL,
+				     mapping ? mapping->bias : 0, &stack, &frame);
+		if (result == UNWIND_STEPPED)
+			step.slot = frame.registers[REGISTER_SP] - sizeof(uint64_t);
+		if (step.function)
+			ARRAY_PUSH(*steps, step);
+	}
+	reverse(steps);
+	return result == UNWIND_ROOT;
+}

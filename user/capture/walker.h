@@ -1,0 +1,27 @@
+/* walker: a copy of a thread's stack, and the functions on it. The bytes never leave memory. */
+#pragma once
+
+#include "binary/unwind.h"
+#include "capture/frames.h"
+#include "capture/process.h"
+#include "records.h"
+
+/* All zeros is an empty one. */
+struct snapshot {
+	struct unwind_frame registers;
+	uint64_t start;
+	ARRAY(uint8_t) bytes;
+};
+
+typedef ARRAY(struct path_step) step_array;
+
+void snapshot_begin(struct snapshot *snapshot, const struct registers_record *record);
+void snapshot_add_page(struct snapshot *snapshot, const struct page_record *record);
+void snapshot_done(struct snapshot *snapshot);
+
+/*
+ * Sets @steps to the functions on the stack, outermost first, hidden ones too. @frames has the
+ * return addresses that uretprobes replaced. Returns whether the stack's root was reached.
+ */
+bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
+		   const struct frames *frames, step_array *steps);
