@@ -1,0 +1,245 @@
+/* The ELF container: headers, segments and sections. */
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "binary/internal.h"
+
+#define MAX_BUILD_ID_SIZE 64
+
+static bool is_in_file(const struct binary *binary, uint64_t offset, uint64_t size)
+{
+	return offset <= binary->file_size && size <= binary->file_size - offset;
+}
+
+static int read_header(struct binary *binary)
+{
+	GElf_Ehdr *header = &binary->header;
+	ssize_t size = pread(binary->fd, header, sizeof(*header), 0);
+
+	if (size < 0)
+		return -errno;
+	if (size < SELFMAG || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+		return -ENOEXEC;
+	if (header->e_ident[EI_CLASS] == ELFCLASS32 || header->e_ident[EI_DATA] == ELFDATA2MSB)
+		return -EOPNOTSUPP;
+	if ((size_t)size < sizeof(*header) || header->e_ident[EI_CLASS] != ELFCLASS64)
+		return -EBADMSG;
+	if (header->e_machine != EM_X86_64)
+		return -EOPNOTSUPP;
+	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
+		return -ENOEXEC;
+	/* libelf would take a file cut short for one without sections. */
+	if (!is_in_file(binary, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
+		return -EBADMSG;
+	return 0;
+}
+
+static int read_segments(struct binary *binary)
+{
+	for (int i = 0; i < binary->header.e_phnum; i++) {
+		GElf_Phdr load;
+
+		if (!gelf_getphdr(binary->elf, i, &load))
+			return -EBADMSG;
+		if (load.p_type != PT_LOAD || !(load.p_flags & PF_X) || !load.p_filesz)
+			continue;
+		if (!is_in_file(binary, load.p_offset, load.p_filesz) || load.p_vaddr > INT64_MAX)
+			return -EBADMSG;
+		ARRAY_PUSH(binary->code,
+			   (struct segment){ load.p_vaddr, load.p_offset, load.p_filesz });
+	}
+	return 0;
+}
+
+Elf_Scn *binary_section_named(const struct binary *binary, const char *name, GElf_Shdr *ret_header)
+{
+	Elf_Scn *section = NULL;
+	size_t names;
+
+	if (elf_getshdrstrndx(binary->elf, &names))
+		return NULL;
+	while ((section = elf_nextscn(binary->elf, section)) && gelf_getshdr(section, ret_header)) {
+		const char *found = elf_strptr(binary->elf, names, ret_header->sh_name);
+
+		if (found && !strcmp(found, name) && ret_header->sh_type != SHT_NOBITS)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *binary_section_typed(const struct binary *binary, uint32_t type, GElf_Shdr *ret_header)
+{
+	Elf_Scn *section = NULL;
+
+	while ((section = elf_nextscn(binary->elf, section)) && gelf_getshdr(section, ret_header)) {
+		if (ret_header->sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+static void find_stubs(struct binary *binary)
+{
+	static const char *const names[] = { ".plt", ".plt.got", ".plt.sec", ".plt.bnd", ".iplt" };
+	GElf_Shdr plt;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (binary_section_named(binary, names[i], &plt))
+			ARRAY_PUSH(binary->stubs,
+				   (struct segment){ plt.sh_addr, plt.sh_offset, plt.sh_size });
+	}
+}
+
+static void read_dynamic_section(struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_getdata(binary_section_typed(binary, SHT_DYNAMIC, &header), NULL);
+	GElf_Dyn entry;
+
+	for (int i = 0; data && gelf_getdyn(data, i, &entry) && entry.d_tag != DT_NULL; i++) {
+		if (entry.d_tag == DT_NEEDED)
+			binary->needs_libraries = true;
+		else if (entry.d_tag == DT_SONAME)
+			binary->soname = elf_strptr(binary->elf, header.sh_link, entry.d_un.d_val);
+	}
+}
+
+static void read_build_id(struct binary *binary)
+{
+	const void *bytes;
+	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &bytes);
+
+	if (size <= 0 || size > MAX_BUILD_ID_SIZE)
+		return;
+	binary->build_id = xcalloc(2 * size + 1, 1);
+	for (ssize_t i = 0; i < size; i++)
+		snprintf(binary->build_id + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+}
+
+int binary_open(int fd, struct binary **ret)
+{
+	CLEANUP(binary_freep) struct binary *binary = NEW(struct binary);
+	struct stat status;
+	int err;
+
+	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (binary->fd < 0 || fstat(binary->fd, &status))
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -ENOEXEC;
+	binary->file_size = status.st_size;
+	err = read_header(binary);
+	if (err)
+		return err;
+
+	elf_version(EV_CURRENT);
+	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
+	if (!binary->elf || elf_kind(binary->elf) != ELF_K_ELF)
+		return -EBADMSG;
+	err = read_segments(binary);
+	if (err)
+		return err;
+
+	find_stubs(binary);
+	read_dynamic_section(binary);
+	read_build_id(binary);
+	binary->cfi = dwarf_getcfi_elf(binary->elf);
+	eh_frame_index(binary, &binary->fdes);
+	functions_find(binary);
+	*ret = TAKE(binary);
+	return 0;
+}
+
+void binary_free(struct binary *binary)
+{
+	if (!binary)
+		return;
+	unwind_cache_free(binary->unwind_cache);
+	ARRAY_FOREACH(function, binary->functions)
+		free(function->name);
+	ARRAY_FREE(binary->functions);
+	ARRAY_FREE(binary->extents);
+	ARRAY_FREE(binary->fdes);
+	ARRAY_FREE(binary->stubs);
+	ARRAY_FREE(binary->code);
+	free(binary->build_id);
+	if (binary->cfi)
+		dwarf_cfi_end(binary->cfi);
+	elf_end(binary->elf);
+	closep(&binary->fd);
+	free(binary);
+}
+
+const char *binary_soname(const struct binary *binary)
+{
+	return binary->soname ?: "";
+}
+
+const char *binary_build_id(const struct binary *binary)
+{
+	return binary->build_id ?: "";
+}
+
+static const struct segment *code_segment_at(const struct binary *binary, uint64_t address)
+{
+	ARRAY_FOREACH(segment, binary->code) {
+		if (address - segment->address < segment->size)
+			return segment;
+	}
+	return NULL;
+}
+
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *ret_offset)
+{
+	const struct segment *segment = code_segment_at(binary, address);
+
+	if (!segment)
+		return false;
+	*ret_offset = address - segment->address + segment->offset;
+	return true;
+}
+
+bool binary_load_bias(const struct binary *binary, uint64_t start, uint64_t offset,
+		      uint64_t *ret_bias)
+{
+	uint64_t page_size = sysconf(_SC_PAGESIZE);
+
+	ARRAY_FOREACH(segment, binary->code) {
+		/* A mapping starts on a page boundary, and a segment need not. */
+		if (offset >= (segment->offset & -page_size) &&
+		    offset < segment->offset + segment->size) {
+			*ret_bias = start - offset + segment->offset - segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool binary_is_code(const struct binary *binary, uint64_t address, uint64_t size)
+{
+	const struct segment *segment = code_segment_at(binary, address);
+
+	return segment && size <= segment->size - (address - segment->address);
+}
+
+bool binary_is_stub(const struct binary *binary, uint64_t address)
+{
+	ARRAY_FOREACH(section, binary->stubs) {
+		if (address - section->address < section->size)
+			return true;
+	}
+	return false;
+}
+
+bool binary_read_code(const struct binary *binary, uint64_t address, void *buffer, size_t size)
+{
+	uint64_t offset;
+
+	return binary_is_code(binary, address, size) &&
+	       binary_offset_of(binary, address, &offset) &&
+	       pread(binary->fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}

@@ -1,0 +1,143 @@
+/* Merges the symbols and the unwind entries into one table of functions. */
+#include "binary/cold.h"
+#include "binary/internal.h"
+
+struct merge {
+	struct binary *binary;
+	symbol_array symbols;
+	uint64_t *owners; /* for each FDE, the start of the code that it is a part of, or 0 */
+	size_t next_symbol, next_fde;
+	uint64_t symbol_start, symbol_end; /* of the last function that had a symbol and an FDE */
+};
+
+static void add_function(struct binary *binary, uint64_t address, const char *symbol, uint32_t size,
+			 uint32_t fde)
+{
+	uint32_t function = binary->functions.count;
+
+	if (fde != NO_ID) {
+		binary->fdes.items[fde].function = function;
+		size = MAX(size, binary->fdes.items[fde].size);
+	}
+	ARRAY_PUSH(binary->functions,
+		   (struct function){ .address = address, .symbol = symbol, .fde = fde });
+	ARRAY_PUSH(binary->extents, (struct extent){ address, MAX(size, 1), function });
+}
+
+/* Takes all the names of one address, and the FDE that starts there. */
+static void take_symbol(struct merge *merge)
+{
+	const struct symbol *best = &merge->symbols.items[merge->next_symbol];
+	const fde_array *fdes = &merge->binary->fdes;
+	uint32_t size = 0, fde = NO_ID;
+
+	for (; merge->next_symbol < merge->symbols.count &&
+	       merge->symbols.items[merge->next_symbol].address == best->address;
+	     merge->next_symbol++)
+		size = MAX(size, merge->symbols.items[merge->next_symbol].size);
+
+	if (merge->next_fde < fdes->count && fdes->items[merge->next_fde].start == best->address) {
+		fde = merge->next_fde++;
+		if (merge->owners[fde])
+			return;
+	}
+	merge->symbol_start = best->address;
+	merge->symbol_end = best->address + size;
+	add_function(merge->binary, best->address, best->name, size, fde);
+}
+
+static void take_fde(struct merge *merge)
+{
+	uint32_t index = merge->next_fde++;
+	const struct fde *fde = &merge->binary->fdes.items[index];
+
+	if (fde->start < merge->symbol_end)
+		merge->owners[index] = merge->symbol_start;
+	else if (!merge->owners[index])
+		add_function(merge->binary, fde->start, NULL, 0, index);
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	return COMPARE(((const struct extent *)left)->start, ((const struct extent *)right)->start);
+}
+
+static void attach_parts(struct binary *binary, const uint64_t *owners)
+{
+	/* All owners are looked up first, while the extents are still sorted. */
+	for (size_t i = 0; i < binary->fdes.count; i++) {
+		if (owners[i])
+			binary->fdes.items[i].function = binary_function_at(binary, owners[i]);
+	}
+	for (uint32_t i = 0; i < binary->fdes.count; i++) {
+		struct fde *part = &binary->fdes.items[i];
+		uint32_t first;
+
+		if (!owners[i] || part->function == NO_ID)
+			continue;
+		ARRAY_PUSH(binary->extents,
+			   (struct extent){ part->start, part->size, part->function });
+		first = binary->functions.items[part->function].fde;
+		if (first != NO_ID) {
+			part->next_part = binary->fdes.items[first].next_part;
+			binary->fdes.items[first].next_part = i;
+		}
+	}
+	ARRAY_SORT(binary->extents, compare_extents);
+}
+
+void functions_find(struct binary *binary)
+{
+	struct merge merge = { .binary = binary };
+
+	symbols_read_functions(binary, &merge.symbols);
+	merge.owners = cold_find_owners(binary, &merge.symbols);
+	while (merge.next_symbol < merge.symbols.count || merge.next_fde < binary->fdes.count) {
+		if (merge.next_fde == binary->fdes.count ||
+		    (merge.next_symbol < merge.symbols.count &&
+		     merge.symbols.items[merge.next_symbol].address <=
+			     binary->fdes.items[merge.next_fde].start))
+			take_symbol(&merge);
+		else
+			take_fde(&merge);
+	}
+	attach_parts(binary, merge.owners);
+	free(merge.owners);
+	ARRAY_FREE(merge.symbols);
+}
+
+uint32_t binary_function_count(const struct binary *binary)
+{
+	return binary->functions.count;
+}
+
+uint32_t binary_function_at(const struct binary *binary, uint64_t address)
+{
+	const struct extent *extent = binary->extents.items;
+	size_t count = binary->extents.count;
+
+	if (!count)
+		return NO_ID;
+	while (count > 1) {
+		size_t half = count / 2;
+
+		extent += extent[half].start <= address ? half : 0;
+		count -= half;
+	}
+	return address - extent->start < extent->size ? extent->function : NO_ID;
+}
+
+uint64_t binary_function_address(const struct binary *binary, uint32_t function)
+{
+	return binary->functions.items[function].address;
+}
+
+bool binary_function_has_symbol(const struct binary *binary, uint32_t function)
+{
+	return binary->functions.items[function].symbol;
+}
+
+const char *binary_function_symbol(const struct binary *binary, uint32_t function)
+{
+	return binary->functions.items[function].symbol ?: "";
+}

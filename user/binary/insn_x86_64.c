@@ -1,0 +1,406 @@
+/*
+ * Zydis finds an instruction's fields, in its minimal mode, and the meaning is read from those.
+ * What may be probed follows the kernel's arch/x86/kernel/uprobes.c, and errs towards refusing.
+ */
+#include <Zydis/Zydis.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "binary/insn.h"
+
+#define WORD_SIZE 8
+#define NO_REGISTER 0xff
+
+enum {
+	RSP = 4,
+	RBP = 5
+};
+
+/* Opcodes after 0x0f are TWO_BYTE + their second byte. */
+enum {
+	TWO_BYTE = 0x100,
+	OTHER_OPCODE = 0x200
+};
+
+enum prefix {
+	PREFIX_REFUSED = 1 << 0, /* lock, cs, ds, es or ss */
+	PREFIX_REPEAT = 1 << 1,
+	PREFIX_OPERAND_SIZE = 1 << 2,
+};
+
+/* An instruction's fields, with register numbers extended to four bits. */
+struct fields {
+	int64_t displacement, immediate;
+	unsigned int opcode, prefixes;
+	uint8_t extension; /* the three middle bits of the ModRM byte */
+	uint8_t reg, rm;   /* register operands, or NO_REGISTER */
+	uint8_t base;	   /* of the memory operand, or NO_REGISTER */
+	bool wide, in_memory, indexed, pc_relative, long_immediate;
+};
+
+struct insn_decoder {
+	ZydisDecoder zydis;
+};
+
+struct insn_decoder *insn_decoder_new(void)
+{
+	struct insn_decoder *decoder = NEW(struct insn_decoder);
+
+	ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
+	return decoder;
+}
+
+void insn_decoder_free(struct insn_decoder *decoder)
+{
+	free(decoder);
+}
+
+static unsigned int prefixes_of(const ZydisDecodedInstruction *decoded)
+{
+	unsigned int prefixes = 0;
+
+	for (int i = 0; i < decoded->raw.prefix_count; i++) {
+		uint8_t byte = decoded->raw.prefixes[i].value;
+
+		if (byte == 0xf0 || byte == 0x26 || byte == 0x2e || byte == 0x36 || byte == 0x3e)
+			prefixes |= PREFIX_REFUSED;
+		else if (byte == 0xf2 || byte == 0xf3)
+			prefixes |= PREFIX_REPEAT;
+		else if (byte == 0x66)
+			prefixes |= PREFIX_OPERAND_SIZE;
+	}
+	return prefixes;
+}
+
+static struct fields fields_of(const ZydisDecodedInstruction *decoded)
+{
+	const ZydisDecodedInstructionRaw *raw = &decoded->raw;
+	bool legacy = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+	ZydisDecodedInstructionRawRex rex = legacy ? raw->rex : (ZydisDecodedInstructionRawRex){};
+	struct fields fields = { .displacement = raw->disp.value,
+				 .immediate = raw->imm[0].value.s,
+				 .long_immediate = raw->imm[0].size >= 32,
+				 .opcode = OTHER_OPCODE,
+				 .prefixes = prefixes_of(decoded),
+				 .extension = raw->modrm.reg,
+				 .reg = NO_REGISTER,
+				 .rm = NO_REGISTER,
+				 .base = NO_REGISTER,
+				 .wide = rex.W };
+
+	if (legacy && decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT)
+		fields.opcode = decoded->opcode;
+	else if (legacy && decoded->opcode_map == ZYDIS_OPCODE_MAP_0F)
+		fields.opcode = TWO_BYTE + decoded->opcode;
+
+	if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM)) {
+		fields.rm = (decoded->opcode & 7) | rex.B << 3; /* for those that name one so */
+		return fields;
+	}
+	fields.reg = raw->modrm.reg | rex.R << 3;
+	fields.in_memory = raw->modrm.mod != 3;
+	if (!fields.in_memory) {
+		fields.rm = raw->modrm.rm | rex.B << 3;
+	} else if (raw->modrm.rm == RSP) {
+		fields.indexed = (raw->sib.index | rex.X << 3) != RSP;
+		if (raw->modrm.mod || raw->sib.base != RBP)
+			fields.base = raw->sib.base | rex.B << 3;
+	} else if (!raw->modrm.mod && raw->modrm.rm == RBP) {
+		fields.pc_relative = true;
+	} else {
+		fields.base = raw->modrm.rm | rex.B << 3;
+	}
+	return fields;
+}
+
+static enum flow flow_of(const struct fields *fields)
+{
+	switch (fields->opcode) {
+	case 0x70 ... 0x7f:
+	case 0xe0 ... 0xe3: /* loop, jrcxz */
+	case TWO_BYTE + 0x80 ... TWO_BYTE + 0x8f:
+		return FLOW_BRANCH;
+	case 0xc7:
+		return fields->extension == 7 ? FLOW_BRANCH : FLOW_NEXT; /* xbegin */
+	case 0xe8:
+		return FLOW_CALL;
+	case 0xe9:
+	case 0xeb:
+		return FLOW_JUMP;
+	case 0xc2 ... 0xc3:
+	case 0xca ... 0xcb:
+	case 0xcf:
+		return FLOW_RETURN;
+	case 0xcc:
+		return FLOW_BREAKPOINT;
+	case 0xf4:	      /* hlt */
+	case TWO_BYTE + 0x0b: /* ud2 */
+	case TWO_BYTE + 0xb9: /* ud1 */
+	case TWO_BYTE + 0xff: /* ud0 */
+		return FLOW_STOP;
+	case 0xff:
+		if (fields->extension == 2 || fields->extension == 3)
+			return FLOW_CALL_INDIRECT;
+		return fields->extension == 4 || fields->extension == 5 ? FLOW_JUMP_INDIRECT
+									: FLOW_NEXT;
+	default:
+		return FLOW_NEXT;
+	}
+}
+
+static bool is_endbr(const struct fields *fields)
+{
+	return fields->opcode == TWO_BYTE + 0x1e && fields->prefixes == PREFIX_REPEAT &&
+	       fields->extension == 7 && fields->rm == 2;
+}
+
+/* Ordinary computation, which the kernel single-steps correctly. */
+static bool can_be_stepped(const struct fields *fields)
+{
+	switch (fields->opcode) {
+	case 0x00 ... 0x3f: /* arithmetic */
+	case 0x50 ... 0x5f: /* push, pop */
+	case 0x63:
+	case 0x68 ... 0x6b:
+	case 0x80 ... 0x8b:
+	case 0x8d:
+	case 0x91 ... 0x99:
+	case 0xa8 ... 0xa9:
+	case 0xb0 ... 0xc1:
+	case 0xc9: /* leave */
+	case 0xd0 ... 0xd3:
+	case 0xd8 ... 0xdf: /* x87 */
+	case 0xf5 ... 0xf9:
+	case 0xfc ... 0xfe:
+	case TWO_BYTE + 0x10 ... TWO_BYTE + 0x17: /* SSE moves */
+	case TWO_BYTE + 0x28 ... TWO_BYTE + 0x2f:
+	case TWO_BYTE + 0x40 ... TWO_BYTE + 0x76: /* cmov, SSE */
+	case TWO_BYTE + 0x7e ... TWO_BYTE + 0x7f:
+	case TWO_BYTE + 0x90 ... TWO_BYTE + 0x9f: /* setcc */
+	case TWO_BYTE + 0xa3:			  /* bt */
+	case TWO_BYTE + 0xaf:			  /* imul */
+	case TWO_BYTE + 0xb6 ... TWO_BYTE + 0xb8: /* movzx, popcnt */
+	case TWO_BYTE + 0xba ... TWO_BYTE + 0xbf: /* bit scans, movsx */
+	case TWO_BYTE + 0xc8 ... TWO_BYTE + 0xcf: /* bswap */
+	case TWO_BYTE + 0xd1 ... TWO_BYTE + 0xef: /* SSE integers */
+		return true;
+	case 0xc3:
+		return !(fields->prefixes & PREFIX_OPERAND_SIZE);
+	case 0xc6 ... 0xc7:
+		return fields->extension == 0; /* mov, not xabort or xbegin */
+	case 0xff:
+		return fields->extension != 3 && fields->extension != 5; /* not far */
+	default:
+		return is_endbr(fields);
+	}
+}
+
+static uint32_t probe_flags(const struct fields *fields, const uint8_t *bytes, uint8_t length)
+{
+	if (fields->prefixes & PREFIX_REFUSED)
+		return 0;
+	switch (fields->opcode) {
+	case 0x70 ... 0x7f:
+	case 0xe8 ... 0xe9:
+	case 0xeb:
+	case TWO_BYTE + 0x80 ... TWO_BYTE + 0x8f:
+		return fields->prefixes & PREFIX_OPERAND_SIZE ? 0 : INSN_PROBEABLE | INSN_EMULATED;
+	case 0x90: /* the kernel would take xchg %r8,%rax for a nop too */
+		return length == 1 ? INSN_PROBEABLE | INSN_EMULATED : 0;
+	case 0x50 ... 0x57:
+		if (length == 1 || (length == 2 && bytes[0] == 0x41))
+			return INSN_PROBEABLE | INSN_EMULATED;
+		return INSN_PROBEABLE;
+	default:
+		return can_be_stepped(fields) ? INSN_PROBEABLE : 0;
+	}
+}
+
+static uint32_t kind_flags(const struct fields *fields)
+{
+	switch (fields->opcode) {
+	case 0x90:
+		return fields->rm || fields->prefixes & PREFIX_REPEAT ? 0 : INSN_PADDING;
+	case 0xcc:
+	case TWO_BYTE + 0x1f:
+		return INSN_PADDING;
+	case 0xcd:	      /* int */
+	case TWO_BYTE + 0x05: /* syscall */
+	case TWO_BYTE + 0x34: /* sysenter */
+		return INSN_SYSCALL;
+	case 0xa4 ... 0xa7:
+	case 0xaa ... 0xaf:
+		return fields->prefixes & PREFIX_REPEAT ? INSN_REPEATS : 0;
+	default:
+		return is_endbr(fields) ? INSN_LANDING_MARK : 0;
+	}
+}
+
+/* The 64-bit general register that it computes into, or NO_REGISTER. */
+static uint8_t destination_of(const struct fields *fields)
+{
+	if (!fields->wide)
+		return NO_REGISTER;
+	switch (fields->opcode) {
+	case 0x00 ... 0x37: /* arithmetic, but not cmp */
+		if (fields->reg == NO_REGISTER)
+			return 0;
+		return fields->opcode & 2 ? fields->reg : fields->rm;
+	case 0x81:
+	case 0x83:
+		return fields->extension == 7 ? NO_REGISTER : fields->rm;
+	case 0x87: /* xchg */
+		return fields->reg == RSP ? RSP : fields->rm;
+	case 0x89:
+	case 0x91 ... 0x97:
+	case 0xb8 ... 0xbf:
+	case 0xc7:
+		return fields->rm;
+	case 0x8b:
+	case 0x8d:
+	case TWO_BYTE + 0x40 ... TWO_BYTE + 0x4f:
+		return fields->reg;
+	default:
+		return NO_REGISTER;
+	}
+}
+
+static void describe_write_to_sp(const struct fields *fields, struct insn *insn)
+{
+	bool by_constant = fields->opcode == 0x81 || fields->opcode == 0x83;
+	bool by_lea = fields->opcode == 0x8d && !fields->indexed;
+
+	if (by_constant && fields->extension == 5)
+		insn->stack_growth = (int32_t)fields->immediate;
+	else if (by_constant && fields->extension == 0)
+		insn->stack_growth = (int32_t)-fields->immediate;
+	else if (by_lea && fields->base == RSP)
+		insn->stack_growth = (int32_t)-fields->displacement;
+	else
+		insn->flags |= INSN_SETS_SP;
+}
+
+static void describe_stack_change(const struct fields *fields, struct insn *insn)
+{
+	unsigned int opcode = fields->opcode;
+
+	if ((opcode >= 0x50 && opcode <= 0x57) || opcode == 0x68 || opcode == 0x6a ||
+	    opcode == 0x9c || (opcode == 0xff && fields->extension == 6)) {
+		insn->flags |= INSN_PUSH;
+		insn->stack_growth = WORD_SIZE;
+	} else if ((opcode >= 0x58 && opcode <= 0x5f) || opcode == 0x8f || opcode == 0x9d) {
+		insn->flags |= INSN_POP | (opcode == 0x5c && fields->rm == RSP ? INSN_SETS_SP : 0);
+		insn->stack_growth = -WORD_SIZE;
+	} else if (opcode == 0xc8 || opcode == 0xc9) { /* enter, leave */
+		insn->flags |= INSN_SETS_SP | (opcode == 0xc9 ? INSN_RELEASES : 0);
+	} else if (destination_of(fields) == RSP) {
+		describe_write_to_sp(fields, insn);
+	}
+	if (insn->stack_growth && fields->prefixes & PREFIX_OPERAND_SIZE)
+		insn->flags |= INSN_SETS_SP;
+	if (insn->stack_growth < 0)
+		insn->flags |= INSN_RELEASES;
+}
+
+/* The register that a 64-bit mov copies, unless it sets up or takes down a frame. */
+static uint8_t copied_register(const struct fields *fields)
+{
+	uint8_t destination = destination_of(fields);
+	uint8_t source = fields->opcode == 0x89 ? fields->reg : fields->rm;
+
+	if (!fields->wide || (fields->opcode != 0x89 && fields->opcode != 0x8b) ||
+	    destination == RSP)
+		return NO_REGISTER;
+	return source;
+}
+
+static void describe_addresses(const struct fields *fields, struct insn *insn)
+{
+	uint8_t copied = copied_register(fields);
+
+	if (copied == RSP || copied == RBP) {
+		insn->flags |= copied == RSP ? INSN_FROM_SP : INSN_FROM_FP;
+		if (copied == RSP && destination_of(fields) == RBP)
+			insn->flags |= INSN_SETS_FP;
+	} else if (fields->base == RSP || fields->base == RBP) {
+		insn->flags |= fields->base == RSP ? INSN_FROM_SP : INSN_FROM_FP;
+		insn->displacement = (int32_t)fields->displacement;
+	}
+	if (fields->in_memory && fields->opcode != 0x8d)
+		insn->flags |= INSN_ACCESSES;
+	if (fields->indexed)
+		insn->flags |= INSN_INDEXED;
+
+	if (fields->pc_relative) {
+		insn->flags |= INSN_PC_RELATIVE;
+		insn->target = insn_end(insn) + fields->displacement;
+	} else if (fields->long_immediate) {
+		insn->flags = (insn->flags | INSN_ABSOLUTE) & ~INSN_ACCESSES;
+		insn->target = fields->immediate;
+	} else if (fields->displacement) {
+		insn->flags |= INSN_ABSOLUTE;
+		insn->target = fields->displacement;
+	}
+}
+
+static void describe_table_steps(const struct fields *fields, struct insn *insn)
+{
+	bool adds = (fields->opcode == 0x01 || fields->opcode == 0x03) && !fields->in_memory;
+
+	if (fields->wide && (adds || (fields->opcode == 0x8d && fields->indexed))) {
+		insn->flags |= INSN_SUM;
+		insn->reg = destination_of(fields);
+	} else if (insn->flow == FLOW_JUMP_INDIRECT && !fields->in_memory) {
+		insn->flags |= INSN_REGISTER_JUMP;
+		insn->reg = fields->rm;
+	}
+}
+
+bool insn_decode(struct insn_decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
+		 struct insn *ret)
+{
+	ZydisDecodedInstruction decoded;
+	struct fields fields;
+
+	if (ZYAN_FAILED(
+		    ZydisDecoderDecodeInstruction(&decoder->zydis, NULL, bytes, size, &decoded)))
+		return false;
+	fields = fields_of(&decoded);
+	*ret = (struct insn){
+		.address = address,
+		.length = decoded.length,
+		.flow = flow_of(&fields),
+		.flags = probe_flags(&fields, bytes, decoded.length) | kind_flags(&fields),
+	};
+	if (ret->flow == FLOW_CALL || insn_is_direct_jump(ret)) {
+		ret->target = insn_end(ret) + fields.immediate;
+		ret->condition = fields.opcode & 0xf;
+	} else if (!(ret->flags & INSN_PADDING)) {
+		describe_stack_change(&fields, ret);
+		describe_addresses(&fields, ret);
+		describe_table_steps(&fields, ret);
+	}
+	return true;
+}
+
+unsigned int insn_find_far_jumps(const uint8_t *bytes, size_t size, uint64_t address, uint64_t to,
+				 uint64_t to_size)
+{
+	unsigned int signs = 0;
+	int32_t distance;
+
+	for (size_t i = 0; i + 1 + sizeof(distance) <= size; i++) {
+		bool conditional = i && bytes[i - 1] == 0x0f && (bytes[i] & 0xf0) == 0x80;
+		uint64_t offset;
+
+		if (!conditional && bytes[i] != 0xe9)
+			continue;
+		memcpy(&distance, bytes + i + 1, sizeof(distance));
+		offset = address + i + 1 + sizeof(distance) + distance - to;
+		if (offset < to_size)
+			signs |= JUMP_FOUND | (conditional ? JUMP_CONDITIONAL : 0) |
+				 (offset ? JUMP_TO_MIDDLE : 0);
+	}
+	return signs;
+}

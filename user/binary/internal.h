@@ -1,0 +1,63 @@
+/* What the files of this folder share about a binary. */
+#pragma once
+
+#include <gelf.h>
+
+#include "binary/binary.h"
+#include "binary/eh_frame.h"
+
+struct segment {
+	uint64_t address, offset, size;
+};
+
+struct function {
+	uint64_t address;
+	const char *symbol; /* NULL without one */
+	char *name;	    /* filled in for all functions when the first is asked for */
+	uint32_t fde;	    /* the one that starts at the address, or NO_ID */
+};
+
+/* Bytes that belong to a function. Extents are sorted, and a later one hides an earlier one. */
+struct extent {
+	uint64_t start;
+	uint32_t size, function;
+};
+
+struct binary {
+	/* Read with pread and never mapped, so a file that shrinks cannot raise SIGBUS. */
+	int fd;
+	uint64_t file_size;
+	Elf *elf;
+	GElf_Ehdr header;
+	const char *soname;
+	char *build_id;
+	bool needs_libraries;
+	ARRAY(struct segment) code;
+	ARRAY(struct segment) stubs; /* the PLT sections */
+	fde_array fdes;
+	ARRAY(struct function) functions;
+	ARRAY(struct extent) extents;
+	struct Dwarf_CFI_s *cfi; /* NULL without .eh_frame */
+	struct unwind_cache *unwind_cache;
+};
+
+/* Both return NULL if there is no such section. */
+Elf_Scn *binary_section_named(const struct binary *binary, const char *name, GElf_Shdr *ret_header);
+Elf_Scn *binary_section_typed(const struct binary *binary, uint32_t type, GElf_Shdr *ret_header);
+
+bool binary_is_code(const struct binary *binary, uint64_t address, uint64_t size);
+bool binary_is_stub(const struct binary *binary, uint64_t address);
+bool binary_read_code(const struct binary *binary, uint64_t address, void *buffer, size_t size);
+
+void functions_find(struct binary *binary);
+void unwind_cache_free(struct unwind_cache *cache); /* accepts NULL */
+
+/* FNV-1a, for keeping names in an idmap. */
+static inline uint64_t hash_name(const char *name, size_t length)
+{
+	uint64_t hash = 0xcbf29ce484222325ULL;
+
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3ULL;
+	return hash;
+}

@@ -1,0 +1,102 @@
+#include "binary/known_names.h"
+
+#include <string.h>
+
+#include "binary/internal.h"
+#include "binary/plan.h"
+#include "binary/symbols.h"
+
+/* A pattern is a whole name, or the start of one followed by '*'. */
+static bool matches_any(const char *name, const char *const *patterns)
+{
+	for (; *patterns; patterns++) {
+		const char *pattern = *patterns, *rest = name;
+
+		while (*rest && *rest == *pattern)
+			rest++, pattern++;
+		if (*pattern == '*' || (!*pattern && !*rest))
+			return true;
+	}
+	return false;
+}
+
+static const char *without_underscores(const char *name)
+{
+	return name + strspn(name, "_");
+}
+
+bool name_never_returns(const char *symbol)
+{
+	/* Only reserved names: another library's err() may well return. */
+	static const char *const names[] = { "abort",
+					     "exit",
+					     "_exit",
+					     "_Exit",
+					     "quick_exit",
+					     "pthread_exit",
+					     "thrd_exit",
+					     "longjmp",
+					     "_longjmp",
+					     "siglongjmp",
+					     "__longjmp_chk",
+					     "__assert_fail",
+					     "__stack_chk_fail",
+					     "__chk_fail",
+					     "__libc_start_main",
+					     "_Unwind_Resume",
+					     "__cxa_throw*",
+					     "__cxa_rethrow",
+					     "__cxa_bad_cast",
+					     "__cxa_bad_typeid",
+					     "_ZSt9terminatev",
+					     NULL };
+
+	if (!strncmp(symbol, "_ZSt", 4)) {
+		const char *identifier = symbol + 4 + strspn(symbol + 4, "0123456789");
+
+		if (!strncmp(identifier, "__throw_", 8))
+			return true;
+	}
+	return matches_any(symbol, names);
+}
+
+bool name_returns_twice(const char *symbol)
+{
+	static const char *const names[] = { "setjmp", "sigsetjmp",  "getcontext",    "swapcontext",
+					     "vfork",  "libc_vfork", "jump_fcontext", NULL };
+
+	return matches_any(without_underscores(symbol), names);
+}
+
+static bool name_is_unsafe(const char *symbol)
+{
+	static const char *const names[] = {
+		/* These unwind the stack, or walk it. */
+		"cxa_throw", "cxa_rethrow", "Unwind_*", "pthread_cancel", "pthread_exit",
+		"thrd_exit", "backtrace", "unw_*", "ULx86_64_*", "Ux86_64_*", "rust_*",
+		/* These leave it for another place. */
+		"longjmp*", "siglongjmp", "swapcontext", "makecontext", "setcontext",
+		"jump_fcontext", "sigaltstack", "runtime.morestack*",
+		/* These can install a seccomp filter, which may forbid a uretprobe's system call.
+		 */
+		"seccomp*", "prctl", "syscall", NULL
+	};
+
+	return matches_any(without_underscores(symbol), names);
+}
+
+bool plan_binary_is_unsafe(const struct binary *binary)
+{
+	static const char *const sections[] = { ".gcc_except_table", ".gopclntab", ".go.buildinfo",
+						".note.go.buildid", ".rustc" };
+	bool is_static = !binary->needs_libraries && !binary->soname;
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		if (binary_section_named(binary, sections[i], &header))
+			return true;
+	}
+	if (is_static && !binary_section_typed(binary, SHT_SYMTAB, &header))
+		return true;
+	return symbols_any(binary, name_is_unsafe);
+}

@@ -1,0 +1,9 @@
+/* known_names: what the runtime's functions do to the stack, by their symbols. */
+#pragma once
+
+#include <stdbool.h>
+
+bool name_never_returns(const char *symbol);
+
+/* Like setjmp: control may come back from it with other frames dropped, or on another stack. */
+bool name_returns_twice(const char *symbol);

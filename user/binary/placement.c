@@ -1,0 +1,161 @@
+/*
+ * A hit on an instruction that the kernel emulates costs a fraction of one that it single-steps,
+ * so a probe slides forward along straight-line code to the first emulated instruction.
+ */
+#include "binary/placement.h"
+
+#define MAX_SLIDE 64 /* instructions */
+
+bool placement_cfi_is_believable(const struct body *body, struct cfi_reader *cfi)
+{
+	for (const struct insn *insn = body->insns.items; insn; insn = body_next(body, insn)) {
+		if (insn->flags & INSN_SETS_SP)
+			return cfi_row_at(cfi, insn_end(insn)).slot_offset != 0;
+		if (insn->stack_growth > 0)
+			return cfi_row_at(cfi, insn_end(insn)).slot_offset == insn->stack_growth;
+		if (insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH)
+			break;
+	}
+	/* The frame, if any, is set up on some other path. */
+	ARRAY_FOREACH(insn, body->insns) {
+		if (insn->stack_growth > 0)
+			return cfi_row_at(cfi, insn_end(insn)).slot_offset != 0;
+	}
+	return true;
+}
+
+bool placement_can_probe(const struct placement *placement, const struct insn *insn)
+{
+	return insn->flags & INSN_PROBEABLE && !(placement->shadow_stack && insn_is_call(insn));
+}
+
+struct site placement_site(const struct placement *placement, const struct insn *insn,
+			   enum site_role role, int32_t slot_offset)
+{
+	return (struct site){ .address = insn->address,
+			      .function = placement->function,
+			      .tail_target = NO_ID,
+			      .slot_offset = slot_offset,
+			      .roles = role,
+			      .condition = SITE_ALWAYS,
+			      .emulated = insn->flags & INSN_EMULATED };
+}
+
+/* Whether the next instruction runs at once, and always. */
+static bool is_plain(const struct insn *insn)
+{
+	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_REPEATS));
+}
+
+static bool knows_slot(const struct placement *placement, const struct insn *insn, int64_t depth)
+{
+	return !depth || (placement->trust_cfi && depth > 0 &&
+			  cfi_row_at(placement->cfi, insn->address).slot_offset == depth);
+}
+
+static void take_entry(const struct placement *placement, const struct insn *insn, int64_t depth,
+		       struct entry_choice *choice)
+{
+	choice->best = placement_site(placement, insn, SITE_ENTRY, (int32_t)depth);
+	if (!depth)
+		choice->at_slot = choice->best;
+}
+
+/* Looks past a stepped entry site for an emulated one that runs just as often. */
+static void slide_entry(const struct placement *placement, const struct insn *insn, int64_t depth,
+			struct entry_choice *choice)
+{
+	for (int i = 0; i < MAX_SLIDE && is_plain(insn) && !(insn->flags & INSN_SETS_SP); i++) {
+		depth += insn->stack_growth;
+		insn = body_next(placement->body, insn);
+		if (!insn || body_is_target(insn))
+			return;
+		/* Of the targets of a jump table, only a push can be ruled out: the stack would
+		 * grow. */
+		if (insn->flags & INSN_EMULATED && placement_can_probe(placement, insn) &&
+		    (!placement->unknown_targets || insn->flags & INSN_PUSH) &&
+		    knows_slot(placement, insn, depth)) {
+			take_entry(placement, insn, depth, choice);
+			return;
+		}
+	}
+}
+
+const char *placement_entry(const struct placement *placement, struct entry_choice *ret)
+{
+	const struct insn *first = placement->body->insns.items;
+	int64_t depth = 0;
+
+	*ret = (struct entry_choice){};
+	for (const struct insn *insn = first; insn; insn = body_next(placement->body, insn)) {
+		ret->repeats |= body_is_target(insn);
+		if (placement_can_probe(placement, insn) && knows_slot(placement, insn, depth)) {
+			ret->repeats |= insn != first && placement->unknown_targets &&
+					!(insn->flags & INSN_PUSH);
+			take_entry(placement, insn, depth, ret);
+			if (!ret->best.emulated && placement->trust_cfi)
+				slide_entry(placement, insn, depth, ret);
+			return NULL;
+		}
+		/* It may never return or return twice, and its time would go to the caller. */
+		if (insn->flags & INSN_SYSCALL)
+			return "starts with a system call";
+		if (insn->flow != FLOW_NEXT || insn->flags & INSN_SETS_SP)
+			break;
+		depth += insn->stack_growth;
+	}
+	return "no instruction at its start can be probed";
+}
+
+static int32_t slot_offset_at(const struct placement *placement, const struct insn *insn)
+{
+	if (!placement->trust_cfi && insn->flow != FLOW_RETURN)
+		return -1;
+	return cfi_row_at(placement->cfi, insn->address).slot_offset;
+}
+
+static bool may_lower_stack(const struct insn *insn)
+{
+	return insn->stack_growth > 0 ||
+	       (insn->flags & (INSN_SETS_SP | INSN_RELEASES)) == INSN_SETS_SP;
+}
+
+/* An exit is stepped, but it has a probe anyway. */
+static bool is_cheap_resume(const struct placement *placement, const struct insn *insn)
+{
+	return placement_can_probe(placement, insn) &&
+	       (insn->flags & INSN_EMULATED || insn->flow == FLOW_RETURN ||
+		insn->flow == FLOW_JUMP_INDIRECT);
+}
+
+static const struct insn *slide_resume(const struct placement *placement, const struct insn *first)
+{
+	const struct insn *insn = first;
+	bool lowered = false;
+
+	for (int i = 0; !is_cheap_resume(placement, insn); i++) {
+		if (i == MAX_SLIDE || !is_plain(insn))
+			return first;
+		lowered |= may_lower_stack(insn);
+		insn = body_next(placement->body, insn);
+		if (!insn || body_is_target(insn))
+			return first;
+	}
+	return lowered && slot_offset_at(placement, insn) < 0 ? first : insn;
+}
+
+bool placement_resume(const struct placement *placement, const struct insn *first, struct site *ret)
+{
+	const struct insn *insn = first;
+
+	for (int i = 0; insn && !placement_can_probe(placement, insn); i++) {
+		if (i == MAX_SLIDE || (insn->flow != FLOW_NEXT && !insn_is_call(insn)))
+			return false;
+		insn = body_next(placement->body, insn);
+	}
+	if (!insn)
+		return false;
+	insn = slide_resume(placement, insn);
+	*ret = placement_site(placement, insn, SITE_RESUME, slot_offset_at(placement, insn));
+	return true;
+}

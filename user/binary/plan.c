@@ -1,0 +1,317 @@
+/*
+ * The decisions that need the whole file: which functions may return unseen, and which are safe
+ * under a uretprobe. The file is surveyed once, when the first plan is asked for.
+ */
+#include "binary/plan.h"
+
+#include "binary/survey.h"
+
+/* Half of the kernel's limit on pending uretprobes, which leaves room for a signal handler. */
+#define MAX_URETPROBE_DEPTH 32
+
+/* Rough costs of a hit, in microseconds. Only their order matters. */
+enum {
+	COST_URETPROBE = 1,
+	COST_EMULATED = 2,
+	COST_STEPPED = 8
+};
+
+struct decision {
+	struct function_plan plan; /* its sites are gathered on demand */
+	uint8_t depth; /* of the calls below it, from 1, if they are all known to be safe */
+	bool uretprobe;
+};
+
+/* For each function, a list of numbers. */
+struct lists {
+	uint32_t *first; /* by function, into @next; NO_ID ends a list */
+	uint32_t *next;
+};
+
+struct plan {
+	const struct binary *binary;
+	struct plan_options options;
+	uint32_t count;
+	struct surveys surveys;
+	struct decision *decisions;
+	struct lists calls_to;
+};
+
+struct plan *plan_new(struct binary *binary, const struct plan_options *options)
+{
+	struct plan *plan = NEW(struct plan);
+
+	plan->binary = binary;
+	plan->options = *options;
+	plan->count = binary_function_count(binary);
+	return plan;
+}
+
+static struct lists lists_new(size_t function_count, size_t number_count)
+{
+	struct lists lists = { xcalloc(function_count + 1, sizeof(uint32_t)),
+			       xcalloc(number_count + 1, sizeof(uint32_t)) };
+
+	for (size_t i = 0; i < function_count; i++)
+		lists.first[i] = NO_ID;
+	return lists;
+}
+
+static void lists_add(struct lists *lists, uint32_t function, uint32_t number)
+{
+	lists->next[number] = lists->first[function];
+	lists->first[function] = number;
+}
+
+static void lists_done(struct lists *lists)
+{
+	free(lists->first);
+	free(lists->next);
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan)
+		return;
+	for (uint32_t i = 0; plan->decisions && i < plan->count; i++)
+		free((void *)plan->decisions[i].plan.sites);
+	free(plan->decisions);
+	lists_done(&plan->calls_to);
+	surveys_done(&plan->surveys);
+	free(plan);
+}
+
+static bool is_shallower(const struct plan *plan, uint32_t function, int depth)
+{
+	return function != NO_ID && plan->decisions[function].depth &&
+	       plan->decisions[function].depth < depth;
+}
+
+static bool callees_are_shallower(const struct plan *plan, const struct survey *survey, int depth)
+{
+	for (uint32_t i = 0; i < survey->calls.count; i++) {
+		if (!is_shallower(plan, plan->surveys.calls.items[survey->calls.first + i].callee,
+				  depth))
+			return false;
+	}
+	for (uint32_t i = 0; i < survey->sites.count; i++) {
+		const struct site *site = &plan->surveys.sites.items[survey->sites.first + i];
+
+		if (site->roles & SITE_TAIL && !is_shallower(plan, site->tail_target, depth))
+			return false;
+	}
+	return true;
+}
+
+/* Works up from the leaves, so a function that can reach recursion never gets a depth. */
+static void measure_depths(struct plan *plan)
+{
+	bool progress = true;
+
+	for (int depth = 1; progress && depth < MAX_URETPROBE_DEPTH; depth++) {
+		progress = false;
+		for (uint32_t i = 0; i < plan->count; i++) {
+			const struct survey *survey = &plan->surveys.functions[i];
+
+			if (!survey->opaque && !plan->decisions[i].depth &&
+			    callees_are_shallower(plan, survey, depth)) {
+				plan->decisions[i].depth = depth;
+				progress = true;
+			}
+		}
+	}
+}
+
+static int cost_of(const struct site *site)
+{
+	return site->emulated ? COST_EMULATED : COST_STEPPED;
+}
+
+static bool uretprobe_is_cheaper(const struct plan *plan, const struct survey *survey)
+{
+	const struct site *first_exit = &plan->surveys.sites.items[survey->sites.first];
+	int with_sites = cost_of(&survey->entry.best);
+
+	if (first_exit->address != survey->entry.best.address)
+		with_sites += COST_STEPPED;
+	return cost_of(&survey->entry.at_slot) + COST_URETPROBE < with_sites;
+}
+
+static bool takes_uretprobe(const struct plan *plan, uint32_t function)
+{
+	const struct survey *survey = &plan->surveys.functions[function];
+	uint8_t entrances = plan->surveys.entrances[function];
+
+	if (plan->options.returns == RETURNS_SITES || plan->options.shadow_stack ||
+	    !survey->entry.at_slot.roles || survey->never_called || survey->entry.repeats ||
+	    entrances & ENTERED_WITHOUT_SLOT)
+		return false;
+	if (plan->options.returns == RETURNS_URETPROBE)
+		return true;
+	return plan->decisions[function].depth && !entrances && !survey->has_tail_jump &&
+	       survey->has_exit && uretprobe_is_cheaper(plan, survey);
+}
+
+static void decide(struct plan *plan, uint32_t function)
+{
+	const struct survey *survey = &plan->surveys.functions[function];
+	struct decision *decision = &plan->decisions[function];
+
+	decision->plan.reason = survey->reason;
+	decision->plan.never_called = survey->never_called;
+	if (!survey->reason && plan->surveys.entrances[function] & ENTERED_IN_MIDDLE)
+		decision->plan.reason = "other code enters it in the middle";
+	if (decision->plan.reason)
+		return;
+	decision->plan.entry_repeats = survey->entry.repeats;
+	decision->plan.jumps_unseen = survey->jumps_unseen;
+	decision->uretprobe = takes_uretprobe(plan, function);
+}
+
+static void set_open_ended(struct plan *plan, uint32_t function, u32_array *pending)
+{
+	struct decision *decision = &plan->decisions[function];
+
+	/* A uretprobe reports the return wherever it happens. */
+	if (decision->plan.open_ended || decision->plan.reason || decision->uretprobe)
+		return;
+	decision->plan.open_ended = true;
+	ARRAY_PUSH(*pending, function);
+}
+
+static void find_open_ends(struct plan *plan)
+{
+	const struct site *sites = plan->surveys.sites.items;
+	struct lists jumps_to = lists_new(plan->count, plan->surveys.sites.count);
+	u32_array pending = {};
+
+	for (uint32_t function = 0; function < plan->count; function++) {
+		const struct survey *survey = &plan->surveys.functions[function];
+		struct span span = survey->sites;
+
+		if (survey->jumps_unseen)
+			set_open_ended(plan, function, &pending);
+		for (uint32_t i = span.first; i < span.first + span.count; i++) {
+			uint32_t target = sites[i].tail_target;
+
+			if (!(sites[i].roles & SITE_TAIL))
+				continue;
+			if (target == NO_ID || plan->decisions[target].plan.reason)
+				set_open_ended(plan, function, &pending);
+			else
+				lists_add(&jumps_to, target, i);
+		}
+	}
+	while (pending.count) {
+		uint32_t target = pending.items[--pending.count];
+
+		for (uint32_t i = jumps_to.first[target]; i != NO_ID; i = jumps_to.next[i])
+			set_open_ended(plan, sites[i].function, &pending);
+	}
+	ARRAY_FREE(pending);
+	lists_done(&jumps_to);
+}
+
+static void index_calls(struct plan *plan)
+{
+	plan->calls_to = lists_new(plan->count, plan->surveys.calls.count);
+	for (uint32_t function = 0; function < plan->count; function++) {
+		struct span span = plan->surveys.functions[function].calls;
+
+		for (uint32_t i = span.first; i < span.first + span.count; i++) {
+			const struct call *call = &plan->surveys.calls.items[i];
+
+			if (call->has_site && call->callee != NO_ID)
+				lists_add(&plan->calls_to, call->callee, i);
+		}
+	}
+}
+
+static void decide_all(struct plan *plan)
+{
+	surveys_make(plan->binary, &plan->options, &plan->surveys);
+	plan->decisions = xcalloc(plan->count, sizeof(*plan->decisions));
+	measure_depths(plan);
+	for (uint32_t i = 0; i < plan->count; i++)
+		decide(plan, i);
+	find_open_ends(plan);
+	index_calls(plan);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return COMPARE(a->address, b->address) ?: COMPARE(a->return_address, b->return_address);
+}
+
+static void merge_site(struct site *into, const struct site *site)
+{
+	into->roles |= site->roles;
+	if (site->roles & SITE_RESUME)
+		into->return_address = site->return_address;
+	else
+		into->slot_offset = site->slot_offset;
+	if (site->roles & SITE_TAIL) {
+		into->tail_target = site->tail_target;
+		into->condition = site->condition;
+	}
+}
+
+static void merge_sites(site_array *sites)
+{
+	size_t kept = 0;
+
+	ARRAY_SORT(*sites, compare_sites);
+	ARRAY_FOREACH(site, *sites) {
+		if (kept && sites->items[kept - 1].address == site->address)
+			merge_site(&sites->items[kept - 1], site);
+		else
+			sites->items[kept++] = *site;
+	}
+	sites->count = kept;
+}
+
+static void gather_sites(struct plan *plan, uint32_t function)
+{
+	const struct survey *survey = &plan->surveys.functions[function];
+	struct decision *decision = &plan->decisions[function];
+	const struct call *calls = plan->surveys.calls.items;
+	site_array sites = {};
+
+	ARRAY_PUSH(sites, decision->uretprobe ? survey->entry.at_slot : survey->entry.best);
+	if (decision->uretprobe)
+		sites.items[0].roles |= SITE_URETPROBE;
+	for (uint32_t i = 0; i < survey->sites.count; i++) {
+		const struct site *site = &plan->surveys.sites.items[survey->sites.first + i];
+
+		if (!(decision->uretprobe && site->roles & SITE_EXIT))
+			ARRAY_PUSH(sites, *site);
+	}
+	for (uint32_t i = 0; i < survey->calls.count; i++) {
+		const struct call *call = &calls[survey->calls.first + i];
+
+		if (call->has_site && call->always_watched)
+			ARRAY_PUSH(sites, call_resume_site(call));
+	}
+	if (decision->plan.open_ended) {
+		for (uint32_t i = plan->calls_to.first[function]; i != NO_ID;
+		     i = plan->calls_to.next[i])
+			ARRAY_PUSH(sites, call_resume_site(&calls[i]));
+	}
+	merge_sites(&sites);
+	decision->plan.sites = xreallocarray(sites.items, sites.count, sizeof(*sites.items));
+	decision->plan.site_count = sites.count;
+}
+
+const struct function_plan *plan_function(struct plan *plan, uint32_t function)
+{
+	const struct function_plan *result;
+
+	if (!plan->decisions)
+		decide_all(plan);
+	result = &plan->decisions[function].plan;
+	if (!result->reason && !result->sites)
+		gather_sites(plan, function);
+	return result;
+}

@@ -1,0 +1,366 @@
+#include "binary/survey.h"
+
+#include "binary/internal.h"
+
+#define SLOT_SIZE 8
+#define LOOK_BACK 12 /* instructions before an indirect jump */
+#define MAX_NORETURN_ROUNDS 8
+
+struct surveyor {
+	const struct binary *binary;
+	const struct plan_options *options;
+	struct surveys *surveys;
+	struct callees *callees;
+	struct body body;
+	struct cfi_reader cfi;
+	/* The function at hand. */
+	struct survey *survey;
+	struct placement placement;
+};
+
+/* What the code that leads up to an indirect jump looks like. */
+enum jump_shape {
+	SHAPE_POINTER,
+	SHAPE_EPILOGUE,	     /* the frame has just been taken down */
+	SHAPE_POINTER_TABLE, /* of labels or of functions */
+	SHAPE_OFFSET_TABLE,  /* which compilers use only for labels */
+};
+
+static bool is_at_slot(struct surveyor *surveyor, const struct insn *insn)
+{
+	return cfi_row_at(&surveyor->cfi, insn->address).slot_offset == 0;
+}
+
+static enum jump_shape shape_of(const struct body *body, const struct insn *jump)
+{
+	bool indexed = jump->flags & INSN_INDEXED, summed = false;
+	const struct insn *insn = jump;
+
+	for (int i = 0; i < LOOK_BACK; i++) {
+		insn = body_previous(body, insn);
+		if (!insn || insn->flow != FLOW_NEXT)
+			break;
+		if (jump->flags & INSN_REGISTER_JUMP) {
+			summed |= insn->flags & INSN_SUM && insn->reg == jump->reg;
+			if (insn->flags & INSN_INDEXED && insn->flags & INSN_ACCESSES) {
+				if (summed)
+					return SHAPE_OFFSET_TABLE;
+				indexed = true;
+			}
+		}
+		if (insn->flags & INSN_RELEASES && !summed)
+			return SHAPE_EPILOGUE;
+	}
+	return indexed || summed ? SHAPE_POINTER_TABLE : SHAPE_POINTER;
+}
+
+/* Whether some jump accounts for the code that direct jumps do not reach. */
+static bool has_switch(struct surveyor *surveyor)
+{
+	ARRAY_FOREACH(insn, surveyor->body.insns) {
+		if (insn->flow == FLOW_JUMP_INDIRECT &&
+		    (!is_at_slot(surveyor, insn) ||
+		     shape_of(&surveyor->body, insn) >= SHAPE_POINTER_TABLE))
+			return true;
+	}
+	return false;
+}
+
+static void add_tail_jump(struct surveyor *surveyor, const struct insn *insn)
+{
+	struct callee callee = callees_resolve(surveyor->callees, insn);
+	struct site site = placement_site(&surveyor->placement, insn, SITE_TAIL, 0);
+	uint8_t *entrances = surveyor->surveys->entrances;
+	bool at_slot = is_at_slot(surveyor, insn);
+
+	if (callee.intruded != NO_ID)
+		entrances[callee.intruded] |= ENTERED_IN_MIDDLE;
+	if (callee.function != NO_ID)
+		entrances[callee.function] |= at_slot ? ENTERED_BY_TAIL_JUMP : ENTERED_WITHOUT_SLOT;
+	surveyor->survey->opaque |= !callee.direct;
+	if (!at_slot || !placement_can_probe(&surveyor->placement, insn)) {
+		surveyor->survey->jumps_unseen = true;
+		return;
+	}
+	site.tail_target = callee.function;
+	if (insn->flow == FLOW_BRANCH)
+		site.condition = insn->condition;
+	ARRAY_PUSH(surveyor->surveys->sites, site);
+	surveyor->survey->has_tail_jump = true;
+}
+
+static void add_indirect_jump(struct surveyor *surveyor, const struct insn *insn, bool switches)
+{
+	const struct body *body = &surveyor->body;
+	enum jump_shape shape = shape_of(body, insn);
+	struct survey *survey = surveyor->survey;
+
+	if (insn->flags & INSN_PC_RELATIVE) {
+		add_tail_jump(surveyor, insn);
+	} else if (shape == SHAPE_OFFSET_TABLE && body->has_gaps) {
+		surveyor->placement.unknown_targets = true;
+	} else if (!is_at_slot(surveyor, insn)) {
+		/* A computed goto, unless there is nowhere to go: then it is like longjmp. */
+		surveyor->placement.unknown_targets = survey->opaque = true;
+		survey->jumps_unseen |= !body->has_gaps && shape != SHAPE_OFFSET_TABLE;
+	} else if (shape == SHAPE_EPILOGUE || (shape == SHAPE_POINTER && switches) ||
+		   (shape != SHAPE_OFFSET_TABLE && !body->has_gaps)) {
+		add_tail_jump(surveyor, insn);
+	} else {
+		surveyor->placement.unknown_targets = survey->jumps_unseen = true;
+	}
+}
+
+static void add_exit(struct surveyor *surveyor, const struct insn *insn)
+{
+	if (!is_at_slot(surveyor, insn) || !placement_can_probe(&surveyor->placement, insn)) {
+		surveyor->survey->jumps_unseen = true;
+		return;
+	}
+	ARRAY_PUSH(surveyor->surveys->sites,
+		   placement_site(&surveyor->placement, insn, SITE_EXIT, 0));
+	surveyor->survey->has_exit = true;
+}
+
+static bool is_sole_way_in(const struct body *body, const struct insn *insn)
+{
+	while (insn && insn->flags & INSN_PADDING && !body_is_target(insn))
+		insn = body_next(body, insn);
+	return insn && !body_is_target(insn);
+}
+
+static void add_call(struct surveyor *surveyor, const struct insn *insn)
+{
+	struct callee callee = callees_resolve(surveyor->callees, insn);
+	const struct insn *next = body_next(&surveyor->body, insn);
+	struct call call = { .return_address = insn_end(insn),
+			     .caller = surveyor->placement.function,
+			     .callee = callee.function,
+			     .always_watched = !callee.direct || callee.returns_twice,
+			     .sole_way_in = callee.direct && !callee.never_returns &&
+					    is_sole_way_in(&surveyor->body, next) };
+	struct site site;
+
+	/* As a retpoline does: then a ret no longer means that the function returns. */
+	if (callee.intruded == call.caller)
+		surveyor->survey->reason = "calls into its own middle";
+	else if (callee.intruded != NO_ID)
+		surveyor->surveys->entrances[callee.intruded] |= ENTERED_IN_MIDDLE;
+	surveyor->survey->opaque |= call.always_watched;
+
+	if (!callee.never_returns && placement_resume(&surveyor->placement, next, &site)) {
+		call.has_site = true;
+		call.emulated = site.emulated;
+		call.slot_offset = site.slot_offset;
+		call.distance = site.address - call.return_address;
+	}
+	ARRAY_PUSH(surveyor->surveys->calls, call);
+}
+
+struct site call_resume_site(const struct call *call)
+{
+	return (struct site){ .address = call->return_address + call->distance,
+			      .return_address = call->return_address,
+			      .function = call->caller,
+			      .tail_target = NO_ID,
+			      .slot_offset = call->slot_offset,
+			      .roles = SITE_RESUME,
+			      .condition = SITE_ALWAYS,
+			      .emulated = call->emulated };
+}
+
+static bool runs_off_the_end(const struct body *body, const struct insn *insn)
+{
+	if ((insn->flow != FLOW_NEXT && insn->flow != FLOW_BRANCH) || body_next(body, insn))
+		return false;
+	/* Padding after a jump is not reached, nor is it after a last call. */
+	while (insn->flags & INSN_PADDING && !body_is_target(insn) && body_previous(body, insn))
+		insn = body_previous(body, insn);
+	return insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH;
+}
+
+static void add_instructions(struct surveyor *surveyor)
+{
+	const struct body *body = &surveyor->body;
+	bool switches = body->has_indirect_jump && has_switch(surveyor);
+
+	ARRAY_FOREACH(insn, body->insns) {
+		if (insn_is_call(insn))
+			add_call(surveyor, insn);
+		else if (insn_is_direct_jump(insn) && !body_contains(body, insn->target))
+			add_tail_jump(surveyor, insn);
+		else if (insn->flow == FLOW_JUMP_INDIRECT)
+			add_indirect_jump(surveyor, insn, switches);
+		else if (insn->flow == FLOW_RETURN)
+			add_exit(surveyor, insn);
+
+		if (insn->flags & INSN_SYSCALL)
+			surveyor->survey->opaque = true;
+		if (runs_off_the_end(body, insn))
+			surveyor->survey->jumps_unseen = true;
+	}
+}
+
+static void add_landing_pads(struct surveyor *surveyor)
+{
+	ARRAY_FOREACH(pad, surveyor->body.landing_pads) {
+		struct site site;
+
+		surveyor->survey->opaque = true;
+		if (placement_resume(&surveyor->placement, body_insn_at(&surveyor->body, *pad),
+				     &site))
+			ARRAY_PUSH(surveyor->surveys->sites, site);
+	}
+}
+
+/* Counts what lies above the slot too: a caller's return address is there. */
+static bool may_see_return_address(struct surveyor *surveyor, const struct insn *insn)
+{
+	struct cfi_row row;
+
+	if (!(insn->flags & (INSN_FROM_SP | INSN_FROM_FP | INSN_POP | INSN_SETS_SP)))
+		return false;
+	row = cfi_row_at(&surveyor->cfi, insn->address);
+	if (row.frame_pointer)
+		return insn->flags & INSN_FROM_FP && insn->displacement >= 0;
+	if (row.slot_offset < 0 || insn->flags & INSN_SETS_SP)
+		return true;
+	if (insn->flags & INSN_POP)
+		return row.slot_offset == 0;
+	if (insn->flags & INSN_SETS_FP && cfi_row_at(&surveyor->cfi, insn_end(insn)).frame_pointer)
+		return false;
+	return insn->flags & INSN_FROM_SP && insn->displacement > row.slot_offset - SLOT_SIZE;
+}
+
+static bool wants_opacity(const struct plan_options *options)
+{
+	return options->returns == RETURNS_AUTO && !options->unsafe_process &&
+	       !options->shadow_stack;
+}
+
+static const char *check_start(struct surveyor *surveyor, uint32_t function)
+{
+	const struct binary *binary = surveyor->binary;
+	uint64_t address = binary_function_address(binary, function);
+	uint32_t fde = eh_frame_find(&binary->fdes, address);
+	struct cfi_row row;
+
+	if (fde == NO_ID)
+		return "no unwind table entry";
+	if (binary->fdes.items[fde].signal_frame)
+		return "signal trampoline";
+	if (binary->functions.items[function].fde != fde)
+		return "starts inside another function";
+	row = cfi_row_at(&surveyor->cfi, address);
+	surveyor->survey->never_called = row.outermost || address == binary->header.e_entry;
+	if (row.slot_offset != 0 && !surveyor->survey->never_called)
+		return "not entered by a call";
+	return NULL;
+}
+
+static void survey_body(struct surveyor *surveyor, uint32_t function)
+{
+	struct survey *survey = surveyor->survey;
+	const struct body *body = &surveyor->body;
+	struct surveys *surveys = surveyor->surveys;
+	struct placement *placement = &surveyor->placement;
+
+	*placement = (struct placement){
+		.body = body,
+		.cfi = &surveyor->cfi,
+		.function = function,
+		.shadow_stack = surveyor->options->shadow_stack,
+		.trust_cfi =
+			!survey->never_called && placement_cfi_is_believable(body, &surveyor->cfi),
+		.unknown_targets = body->may_hide_code,
+	};
+	survey->jumps_unseen = body->may_hide_code;
+	survey->sites.first = surveys->sites.count;
+	survey->calls.first = surveys->calls.count;
+	add_instructions(surveyor);
+	add_landing_pads(surveyor);
+	survey->sites.count = surveys->sites.count - survey->sites.first;
+	survey->calls.count = surveys->calls.count - survey->calls.first;
+
+	survey->reason = survey->reason ?: placement_entry(placement, &survey->entry);
+	survey->never_returns = !survey->has_exit && !survey->has_tail_jump &&
+				!survey->jumps_unseen && !body->has_indirect_jump;
+	survey->opaque |= survey->reason || survey->jumps_unseen || !placement->trust_cfi ||
+			  !wants_opacity(surveyor->options);
+	for (size_t i = 0; i < body->insns.count && !survey->opaque; i++)
+		survey->opaque = may_see_return_address(surveyor, &body->insns.items[i]);
+}
+
+static void survey_function(struct surveyor *surveyor, uint32_t function)
+{
+	struct survey *survey = &surveyor->surveys->functions[function];
+
+	*survey = (struct survey){};
+	surveyor->survey = survey;
+	survey->reason = check_start(surveyor, function);
+	if (!survey->reason) {
+		survey->reason = body_decode(&surveyor->body, function);
+		survey->undecodable = survey->reason;
+	}
+	if (survey->reason)
+		survey->opaque = true;
+	else
+		survey_body(surveyor, function);
+	if (survey->never_returns)
+		callees_set_never_returns(surveyor->callees, function);
+}
+
+/* Whether bytes were taken for code only because a call that cannot return comes before them. */
+static bool was_misled(const struct surveys *surveys, const struct survey *survey)
+{
+	for (uint32_t i = 0; i < survey->calls.count; i++) {
+		const struct call *call = &surveys->calls.items[survey->calls.first + i];
+
+		if (call->sole_way_in && surveys->functions[call->callee].never_returns)
+			return true;
+	}
+	return false;
+}
+
+void surveys_make(const struct binary *binary, const struct plan_options *options,
+		  struct surveys *ret)
+{
+	struct insn_decoder *decoder = insn_decoder_new();
+	struct surveyor surveyor = { .binary = binary,
+				     .options = options,
+				     .surveys = ret,
+				     .callees = callees_new(binary, decoder),
+				     .cfi.binary = binary };
+	uint32_t count = binary_function_count(binary);
+	bool learnt = true;
+
+	*ret = (struct surveys){ .functions = xcalloc(count + 1, sizeof(*ret->functions)),
+				 .entrances = xcalloc(count + 1, sizeof(*ret->entrances)) };
+	body_init(&surveyor.body, binary, decoder, surveyor.callees);
+	for (uint32_t i = 0; i < count; i++)
+		survey_function(&surveyor, i);
+
+	/* A function may have been decoded before one that it calls was known never to return. */
+	for (int round = 0; learnt && round < MAX_NORETURN_ROUNDS; round++) {
+		learnt = false;
+		for (uint32_t i = 0; i < count; i++) {
+			const struct survey *survey = &ret->functions[i];
+			bool never_returned = survey->never_returns;
+
+			if (survey->undecodable || was_misled(ret, survey))
+				survey_function(&surveyor, i);
+			learnt |= survey->never_returns && !never_returned;
+		}
+	}
+	body_done(&surveyor.body);
+	callees_free(surveyor.callees);
+	insn_decoder_free(decoder);
+}
+
+void surveys_done(struct surveys *surveys)
+{
+	free(surveys->functions);
+	free(surveys->entrances);
+	ARRAY_FREE(surveys->sites);
+	ARRAY_FREE(surveys->calls);
+}
