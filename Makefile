@@ -10,7 +10,7 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iincl
 	-isystem $(BUILD)/generated $(WARNINGS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 LIBS := -lbpf -ldw -lelf -lZydis -lzstd -lz -liberty -lm -pthread
-BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
+BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine) -Wall -Wextra -Werror -Wno-unused-parameter
 
 SOURCES := $(wildcard user/*/*.c)
@@ -18,11 +18,17 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(BUILD)/generated/fprofbpf.skel.h
 
-.PHONY: all install uninstall clean
+# For the targets that install packages first, and so must build in a second step.
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+# Put before a command, so that what it leaves in $(BUILD) is not root's after sudo.
+HAND_OVER := scripts/hand-over $(BUILD)
+
+.PHONY: all demo install uninstall clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
 all: $(BUILD)/fprofbpf
+	@$(HAND_OVER)
 
 $(BUILD)/fprofbpf: $(OBJECTS)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -42,8 +48,20 @@ $(SKELETON): $(BPF_OBJECTS)
 
 $(BUILD)/user/capture/kernel.o $(BUILD)/sanitized/user/capture/kernel.o: $(SKELETON)
 
-install: $(BUILD)/fprofbpf
-	install -D -m 755 $< $(DESTDIR)$(PREFIX)/bin/fprofbpf
+# Unoptimised, so that no call is inlined and no recursion becomes a loop.
+$(BUILD)/classic: examples/classic.c
+	@mkdir -p $(@D)
+	$(CC) $(WARNINGS) -O0 -g -o $@ $<
+
+demo:
+	@scripts/install-deps build
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BUILD)/classic
+	$(BUILD)/fprofbpf --exact -o $(BUILD)/classic.profile --dest $(BUILD)/classic.analysis \
+		-- $(BUILD)/classic
+	@cat $(BUILD)/classic.analysis
+
+install: all
+	install -D -m 755 $(BUILD)/fprofbpf $(DESTDIR)$(PREFIX)/bin/fprofbpf
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf README.md LICENSE
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf/docs docs/*.md
 

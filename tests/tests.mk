@@ -28,3 +28,50 @@ $(BUILD)/tests/unit/$(1)/%_test: $(BUILD)/sanitized/tests/unit/$(1)/%_test.o $(U
 	$(CC) $(SANITIZE) -o $$@ $$^ $(LIBS) -lcmocka
 endef
 $(foreach folder,$(notdir $(wildcard user/*)),$(eval $(call unit_test_rules,$(folder))))
+
+.PHONY: test test-programs lint lint-all lint-format lint-shell lint-python
+
+# Debian's, which has the packaged pytest, whatever comes first on the PATH.
+PYTHON ?= /usr/bin/python3
+# For example: make test TESTS='-k symlink'
+TESTS ?=
+
+test-programs: $(BUILD)/fprofbpf $(UNIT_TESTS)
+
+test:
+	@scripts/install-deps build test
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) test-programs
+	@FPROFBPF_BUILD=$(abspath $(BUILD)) $(HAND_OVER) \
+		$(PYTHON) -B -m pytest --junitxml=$(BUILD)/tests.xml $(TESTS)
+
+CODE_FOLDERS := $(wildcard user bpf include vmlinux examples tests)
+C_FILES = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp'))
+SHELL_SCRIPTS = $(shell grep -rlE '^.!.*[/ ](ba)?sh$$' .ci scripts tests)
+TYPED_PYTHON = $(wildcard tests/bench/*.py)
+
+lint:
+	@scripts/install-deps build lint
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) --keep-going --output-sync lint-all
+
+lint-all: lint-format lint-shell lint-python $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck $(SHELL_SCRIPTS)
+
+lint-python:
+	@$(PYTHON) -B -m flake8 tests
+	@$(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy tests/e2e
+	@$(if $(TYPED_PYTHON),MYPYPATH=tests/e2e $(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy \
+		--strict --follow-imports=silent $(TYPED_PYTHON))
+
+# One file at a time: make tidy/user/cli/main.c
+TIDY_FLAGS = $(PROJECT_FLAGS) -Itests/unit -isystem /usr/include/lua5.4
+tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
+
+tidy/%: %
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
+
+tidy/user/capture/kernel.c: $(SKELETON)

@@ -1,0 +1,50 @@
+"""The cmocka programs. Each runs once, while tests are collected, and reports its tests here."""
+
+import re
+import subprocess
+
+import pytest
+
+from support import BUILD, ROOT
+
+UNIT = ROOT / "tests" / "unit"
+
+
+def run_program(program):
+    """Returns its output, and why it failed as a whole or else None."""
+    try:
+        result = subprocess.run(
+            [program], cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT, timeout=300, encoding="utf-8", errors="replace",
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return "", str(error)
+    return result.stdout, f"exit status {result.returncode}" if result.returncode else None
+
+
+def outcomes_of(source):
+    """Yields (name, verdict, output) for each test of one program."""
+    output, failure = run_program(BUILD / source.relative_to(ROOT).with_suffix(""))
+    verdicts = []
+    for part in output.split("[ RUN      ] ")[1:]:
+        name = part.partition("\n")[0]
+        found = re.search(rf"\[ *(OK|SKIPPED|FAILED) *\] {re.escape(name)}$", part, re.MULTILINE)
+        verdicts.append(found[1] if found else "FAILED")
+        yield name, verdicts[-1], part
+    # A leak, say, shows only in the exit status.
+    if not verdicts or (failure and "FAILED" not in verdicts):
+        yield "program", "FAILED", f"{failure or 'it ran no test'}\n{output}"
+
+
+def all_outcomes():
+    for source in sorted(UNIT.glob("*/*_test.c")):
+        for name, verdict, output in outcomes_of(source):
+            yield pytest.param(verdict, output, id=f"{source.parent.name}/{source.stem}:{name}")
+
+
+@pytest.mark.parametrize("verdict, output", list(all_outcomes()))
+def test_cmocka(verdict, output):
+    if verdict == "SKIPPED":
+        pytest.skip(output)
+    if verdict != "OK":
+        pytest.fail(output, pytrace=False)
