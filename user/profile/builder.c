@@ -43,7 +43,6 @@ struct thread {
 struct builder {
 	struct profile *profile;
 	struct node_index index;
-	u32_array sites;	      /* by node: the site of the calls that its frames make */
 	ARRAY(struct thread) threads; /* in the order of the profile's */
 	struct idmap thread_ids;
 	uint64_t first_ns;
@@ -75,16 +74,6 @@ static bool is_on_stack(struct thread *thread, uint32_t function)
 	return depth < thread->stack.count && frames[depth].function == function;
 }
 
-static uint32_t add_node(struct builder *builder, uint32_t parent, uint32_t caller,
-			 uint32_t function, uint32_t flags)
-{
-	uint32_t node = node_index_add(&builder->index, parent, caller, function, flags);
-	uint32_t home = flags & NODE_INNER ? parent : node;
-
-	ARRAY_PUSH(builder->sites, node_index_site(&builder->index, home, function));
-	return node;
-}
-
 /*
  * With the tree full, a new path becomes a leaf under the root, one for each edge. That keeps every
  * edge's CNT and OWN, and costs ACC to the leaf and to the nodes that it should have hung under.
@@ -110,8 +99,8 @@ static uint32_t overflow_node(struct builder *builder, uint32_t parent, uint32_t
 			       function);
 	if (node != NO_ID)
 		return node;
-	return add_node(builder, root, caller, function,
-			function < FIRST_REAL_FUNCTION ? marks : marks | NODE_INNER);
+	return node_index_add(&builder->index, root, caller, function,
+			      function < FIRST_REAL_FUNCTION ? marks : marks | NODE_INNER);
 }
 
 static __attribute__((noinline)) uint32_t new_callee(struct builder *builder, struct thread *thread,
@@ -125,7 +114,8 @@ static __attribute__((noinline)) uint32_t new_callee(struct builder *builder, st
 	if (builder->profile->nodes.count >= builder->node_limit && thread->stack.count > 1)
 		return overflow_node(builder, parent, top->function, function);
 	inner = function >= FIRST_REAL_FUNCTION && is_on_stack(thread, function);
-	return add_node(builder, parent, top->function, function, inner ? NODE_INNER : 0);
+	return node_index_add(&builder->index, parent, top->function, function,
+			      inner ? NODE_INNER : 0);
 }
 
 /* The node for a call from the top frame. */
@@ -152,6 +142,20 @@ static inline void cut_stack(struct thread *thread, size_t depth)
 	thread->indexed = MIN(thread->indexed, depth);
 }
 
+static inline struct frame new_frame(struct builder *builder, struct thread *thread,
+				     uint32_t function)
+{
+	uint32_t id = callee(builder, thread, function);
+	const struct profile_node *node = node_at(builder, id);
+	struct frame frame = { .node = id, .site = id, .function = function };
+
+	if (node->flags & NODE_INNER) {
+		frame.site = node_index_site(&builder->index, node->parent, function);
+		frame.flags = FRAME_INNER;
+	}
+	return frame;
+}
+
 /* Pushes a frame for an event of @kind: EVENT_CALL, EVENT_TAILCALL or EVENT_INSIDE. */
 static inline void enter(struct builder *builder, struct thread *thread, uint32_t kind,
 			 uint32_t function)
@@ -163,10 +167,7 @@ static inline void enter(struct builder *builder, struct thread *thread, uint32_
 		/* What a collector calls is part of the collection. */
 		frame.flags = FRAME_INNER;
 	} else {
-		frame.node = callee(builder, thread, function);
-		frame.site = builder->sites.items[frame.node];
-		frame.function = function;
-		frame.flags = node_at(builder, frame.node)->flags & NODE_INNER ? FRAME_INNER : 0;
+		frame = new_frame(builder, thread, function);
 		node_at(builder, frame.node)->calls += kind != EVENT_INSIDE;
 	}
 	if (kind == EVENT_TAILCALL && top.flags & FRAME_INNER) {
@@ -343,13 +344,10 @@ static struct thread *thread_for(struct builder *builder, const struct event *ev
 		return &builder->threads.items[index];
 	idmap_set(&builder->thread_ids, event->tid, builder->threads.count);
 	root = node_index_add_thread(&builder->index, event->tid);
-	ARRAY_PUSH(builder->sites, node_index_site(&builder->index, root, FUNCTION_UNDEFINED));
 	thread = ARRAY_PUSH(builder->threads,
 			    (struct thread){ .time_ns = event->time_ns, .suspend = NO_ID });
 	push(builder, thread,
-	     (struct frame){ .node = root,
-			     .site = builder->sites.items[root],
-			     .function = FUNCTION_UNDEFINED });
+	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
 	builder->first_ns = MIN(builder->first_ns, event->time_ns);
 	return thread;
 }
@@ -358,8 +356,6 @@ static int write_events(void *context, const struct event *events, size_t count)
 {
 	struct builder *builder = context;
 	struct profile *profile = builder->profile;
-	struct thread *thread = NULL;
-	uint32_t tid = 0;
 
 	for (const struct event *event = events; event < events + count; event++) {
 		if (!event_is_valid(event, profile->catalog->functions.count))
@@ -377,11 +373,7 @@ static int write_events(void *context, const struct event *events, size_t count)
 			return log_error(-E2BIG,
 					 "the calls are too deep or too varied for one profile; "
 					 "capture fewer functions, with --only or --exclude");
-		if (!thread || event->tid != tid) {
-			thread = thread_for(builder, event);
-			tid = event->tid;
-		}
-		apply(builder, thread, event);
+		apply(builder, thread_for(builder, event), event);
 	}
 	return 0;
 }
@@ -429,7 +421,6 @@ void builder_free(struct builder *builder)
 		idmap_clear(&thread->outermost);
 	}
 	ARRAY_FREE(builder->threads);
-	ARRAY_FREE(builder->sites);
 	idmap_clear(&builder->thread_ids);
 	node_index_done(&builder->index);
 	free(builder);

@@ -15,6 +15,7 @@ struct node_index {
 	struct idmap nodes;	  /* (site, function) */
 };
 
+/* If @caller is the function of @parent, the site is @parent. */
 uint32_t node_index_site(struct node_index *index, uint32_t parent, uint32_t caller);
 
 /* Returns NO_ID if there is no such node. */

@@ -57,7 +57,8 @@ static inline bool event_has_thread(uint32_t kind)
 
 static inline bool event_is_valid(const struct event *event, size_t function_count)
 {
-	if (event_names_function(event->kind))
-		return event->arg >= FIRST_REAL_FUNCTION && event->arg < function_count;
-	return event->kind < EVENT_KIND_COUNT;
+	bool is_real = (event->arg >= FIRST_REAL_FUNCTION) & (event->arg < function_count);
+
+	/* Without a branch on the kind, which no processor can predict. */
+	return (event->kind < EVENT_KIND_COUNT) & (is_real | !event_names_function(event->kind));
 }

@@ -26,6 +26,22 @@ void wire_put_text(byte_array *out, const char *text, size_t max_length)
 	wire_put_bytes(out, "", 1);
 }
 
+uint64_t wire_get_long(struct wire *in)
+{
+	uint64_t number = 0;
+
+	for (unsigned int shift = 0; wire_has_more(in); shift += 7) {
+		uint64_t byte = *in->next++;
+
+		if (shift == 63 && byte > 1)
+			break;
+		number |= (byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return number;
+	}
+	return wire_fail(in);
+}
+
 struct wire wire_get_bytes(struct wire *in, uint64_t size)
 {
 	const uint8_t *start = in->next;

@@ -46,22 +46,20 @@ static inline bool wire_has_more(const struct wire *in)
 	return in->next < in->end;
 }
 
+uint64_t wire_get_long(struct wire *in);
+
 static inline uint64_t wire_get(struct wire *in)
 {
-	uint64_t number = 0;
+	const uint8_t *bytes = in->next;
+	uint64_t has_second;
 
-	if (wire_has_more(in) && *in->next < 0x80)
-		return *in->next++;
-	for (unsigned int shift = 0; wire_has_more(in); shift += 7) {
-		uint64_t byte = *in->next++;
-
-		if (shift == 63 && byte > 1)
-			break;
-		number |= (byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return number;
-	}
-	return wire_fail(in);
+	if (in->end - bytes < 2 || bytes[0] & bytes[1] & 0x80)
+		return wire_get_long(in);
+	/* Numbers of one byte and of two come mixed at random, so a branch would be mispredicted.
+	 */
+	has_second = bytes[0] >> 7;
+	in->next += 1 + has_second;
+	return (bytes[0] & 0x7f) | ((uint64_t)bytes[1] << 7 & -has_second);
 }
 
 static inline uint64_t wire_get_below(struct wire *in, uint64_t limit)
