@@ -43,6 +43,7 @@ static const struct list *seq(int first, int last)
 	return list;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static const struct list *map(int (*function)(int), const struct list *list)
 {
 	int head;

@@ -13,9 +13,12 @@ USES_cli := cli capture binary $(USES_report)
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
 
+# cmocka passes every test a state, needed or not.
+UNIT_FLAGS := -Itests/unit -Wno-unused-parameter
+
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) -Itests/unit $(SANITIZE) -MD -MP -c -o $@ $<
+	$(CC) $(PROJECT_FLAGS) $(UNIT_FLAGS) $(SANITIZE) -MD -MP -c -o $@ $<
 
 define unit_test_rules
 $(BUILD)/sanitized/$(1).a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard user/$(1)/*.c))
@@ -68,7 +71,7 @@ lint-python:
 		--strict --follow-imports=silent $(TYPED_PYTHON))
 
 # One file at a time: make tidy/user/cli/main.c
-TIDY_FLAGS = $(PROJECT_FLAGS) -Itests/unit -isystem /usr/include/lua5.4
+TIDY_FLAGS = $(PROJECT_FLAGS) $(UNIT_FLAGS) -isystem /usr/include/lua5.4
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 
 tidy/%: %

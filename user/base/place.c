@@ -106,6 +106,7 @@ int place_find(const char *path, struct place *place)
 	struct walk walk = { .place = place, .rest = xstrdup(path) };
 	int err = *path ? enter(place, AT_FDCWD, *path == '/' ? "/" : ".", 0) : -ENOENT;
 
+	place->name = xstrdup(".");
 	while (!err && *walk.rest)
 		err = step(&walk);
 	free(walk.rest);

@@ -71,11 +71,12 @@ static void group_edges(struct paragraphs *paragraphs, const struct section *sec
 		allot(&paragraph->callees, &callees);
 	}
 	ARRAY_FOREACH(edge, section->edges) {
-		struct paragraph *callee = find_or_add(paragraphs, &ids, edge->function);
+		struct paragraph *callee = &paragraphs->list.items[idmap_get(&ids, edge->function)];
+		struct paragraph *caller = &paragraphs->list.items[idmap_get(&ids, edge->caller)];
 
 		row_add(&callee->sum, edge);
 		append(&callee->callers, edge);
-		append(&find_or_add(paragraphs, &ids, edge->caller)->callees, edge);
+		append(&caller->callees, edge);
 	}
 }
 
@@ -93,14 +94,14 @@ struct paragraphs paragraphs_of(const struct table *table, const struct section 
 		.by_caller = xcalloc(section->edges.count, sizeof(const struct row *)),
 	};
 
+	ARRAY_RESERVE(paragraphs.list, 1); /* qsort_r() takes no NULL */
 	group_edges(&paragraphs, section);
 	ARRAY_FOREACH(paragraph, paragraphs.list) {
 		sort_edges(&paragraph->callers, &order);
 		sort_edges(&paragraph->callees, &order);
 	}
-	if (paragraphs.list.count)
-		qsort_r(paragraphs.list.items, paragraphs.list.count, sizeof(struct paragraph),
-			compare_paragraphs, &order);
+	qsort_r(paragraphs.list.items, paragraphs.list.count, sizeof(struct paragraph),
+		compare_paragraphs, &order);
 	return paragraphs;
 }
 

@@ -1,0 +1,52 @@
+#include "base/text.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+static void only_well_formed_utf8_decodes(void **state)
+{
+	static const struct {
+		const char *text;
+		size_t length;
+		uint32_t code;
+	} cases[] = {
+		{ "a", 1, 'a' },
+		{ "é", 2, 0xe9 },
+		{ "計", 3, 0x8a08 },
+		{ "🙂", 4, 0x1f642 },
+		{ "\x80", 0, 0 },	      /* a continuation alone */
+		{ "\xe8\xa8", 0, 0 },	      /* cut short */
+		{ "\xc0\xaf", 0, 0 },	      /* overlong */
+		{ "\xed\xa0\x80", 0, 0 },     /* a surrogate */
+		{ "\xef\xbf\xbe", 0, 0 },     /* U+FFFE */
+		{ "\xf4\x90\x80\x80", 0, 0 }, /* beyond Unicode */
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		uint32_t code = 0;
+		size_t length = text_decode(cases[i].text, strlen(cases[i].text), &code);
+
+		if (length != cases[i].length || code != cases[i].code)
+			fail_msg("case %zu gave U+%04X in %zu bytes", i, code, length);
+	}
+}
+
+static void nothing_that_steers_a_terminal_is_printable(void **state)
+{
+	CLEANUP(freep) char *text = text_printable("a\033[2J\n\xc2\x9b\xffé");
+
+	assert_string_equal(text, "a?[2J???é");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_well_formed_utf8_decodes),
+		cmocka_unit_test(nothing_that_steers_a_terminal_is_printable),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

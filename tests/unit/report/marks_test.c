@@ -1,0 +1,157 @@
+#include "sample.h"
+
+#define assert_near(a, b) assert_float_equal(a, b, 1e-6)
+
+enum {
+	MAIN_NODE = ROOT + 1,
+	PARSE_NODE,
+	HASH_NODE
+};
+
+/* main, which is older than the capture, calls parse, which calls hash. Each takes 100 us. */
+static int chain_setup(void **state)
+{
+	sample_setup(state);
+	sample_call(*state, ROOT, MAIN, 0, 100000);
+	sample_call(*state, MAIN_NODE, PARSE, 50, 100000);
+	sample_call(*state, PARSE_NODE, HASH, 200, 100000);
+	return 0;
+}
+
+static void assert_marks(struct marks marks, enum count_mark count, enum time_mark time)
+{
+	assert_int_equal(marks.count, count);
+	assert_int_equal(marks.time, time);
+	assert_int_equal(marks.count_error > 0, count == COUNT_ESTIMATED);
+	assert_int_equal(*marks.reason != '\0', count != COUNT_EXACT || time != TIME_EXACT);
+}
+
+static void frame_older_than_the_capture_is_exact(void **state)
+{
+	assert_marks(sample_marks(*state, NO_ID, MAIN), COUNT_EXACT, TIME_EXACT);
+	assert_true(marks_counts_are_exact(sample_table(*state)));
+}
+
+static void unmeasured_function_has_no_figures(void **state)
+{
+	struct sample *sample = *state;
+
+	catalog_mark_function(sample->catalog, MAIN, FUNCTION_UNMEASURED, "too short");
+	assert_marks(sample_marks(sample, FUNCTION_UNDEFINED, MAIN), COUNT_NONE, TIME_NONE);
+	assert_string_equal(sample_marks(sample, NO_ID, MAIN).reason, "too short");
+	assert_marks(sample_marks(sample, MAIN, PARSE), COUNT_EXACT, TIME_EXACT);
+}
+
+static void assert_only_parse_and_its_edges_are_estimates(struct sample *sample)
+{
+	assert_marks(sample_marks(sample, NO_ID, PARSE), COUNT_ESTIMATED, TIME_SAMPLED);
+	assert_marks(sample_marks(sample, MAIN, PARSE), COUNT_ESTIMATED, TIME_SAMPLED);
+	assert_marks(sample_marks(sample, PARSE, HASH), COUNT_ESTIMATED, TIME_SAMPLED);
+	assert_marks(sample_marks(sample, NO_ID, HASH), COUNT_EXACT, TIME_EXACT);
+	assert_false(marks_counts_are_exact(sample->table));
+}
+
+static void partial_function_taints_its_edges(void **state)
+{
+	struct sample *sample = *state;
+
+	catalog_mark_function(sample->catalog, PARSE, FUNCTION_PARTIAL, NULL);
+	assert_only_parse_and_its_edges_are_estimates(sample);
+}
+
+static void missed_hits_are_the_error_of_the_count(void **state)
+{
+	struct sample *sample = *state;
+
+	profile_add_missed_hits(sample->profile, PARSE, 5);
+	assert_only_parse_and_its_edges_are_estimates(sample);
+	assert_near(sample_marks(sample, NO_ID, PARSE).count_error, 0.1);
+}
+
+static void damage_reaches_the_times_of_callers_only(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_node(sample, PARSE_NODE)->flags = NODE_DAMAGED;
+	assert_marks(sample_marks(sample, NO_ID, PARSE), COUNT_EXACT, TIME_SAMPLED);
+	assert_marks(sample_marks(sample, NO_ID, MAIN), COUNT_EXACT, TIME_SAMPLED);
+	assert_marks(sample_marks(sample, NO_ID, HASH), COUNT_EXACT, TIME_EXACT);
+	assert_near(sample_marks(sample, NO_ID, MAIN).time_error, 1.0 / 3);
+}
+
+static void full_tree_is_not_blamed_on_lost_events(void **state)
+{
+	sample_node(*state, HASH_NODE)->flags = NODE_DAMAGED | NODE_TRUNCATED;
+	assert_string_equal(sample_marks(*state, NO_ID, MAIN).reason,
+			    "the call tree was full, so its ACC is too low");
+}
+
+static void any_lost_event_may_be_a_suspension(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_call(sample, HASH_NODE, FUNCTION_SUSPEND, 10, 1000);
+	assert_marks(sample_marks(sample, HASH, FUNCTION_SUSPEND), COUNT_EXACT, TIME_EXACT);
+	sample->catalog->facts.lost_events = 1;
+	assert_marks(sample_marks(sample, HASH, FUNCTION_SUSPEND), COUNT_ESTIMATED, TIME_SAMPLED);
+	assert_false(marks_counts_are_exact(sample->table));
+}
+
+static void quarter_of_the_probe_cost_is_in_doubt(void **state)
+{
+	struct sample *sample = *state;
+	struct marks marks;
+
+	sample_node(sample, PARSE_NODE)->probe_ns = 80000;
+	marks = sample_marks(sample, NO_ID, PARSE);
+	assert_marks(marks, COUNT_EXACT, TIME_EXACT);
+	assert_near(marks.acc_error, 20.0 / 120);
+	assert_near(marks.time_error, 1);
+	assert_false(marks.own_too_small);
+
+	sample_node(sample, PARSE_NODE)->probe_ns = 81000;
+	marks = sample_marks(sample, NO_ID, PARSE);
+	assert_true(marks.own_too_small && !marks.acc_too_small && *marks.reason);
+}
+
+static void overhead_is_relative_to_the_targets_own_time(void **state)
+{
+	struct capture_facts *facts = &((struct sample *)*state)->catalog->facts;
+	double percent = -1;
+
+	assert_true(marks_overhead_percent(facts, &percent));
+	assert_near(percent, 0);
+	facts->overhead_ns = 1000000;
+	facts->target_cpu_ns = 5000000;
+	assert_true(marks_overhead_percent(facts, &percent));
+	assert_near(percent, 25);
+	facts->target_cpu_ns = 900000;
+	assert_false(marks_overhead_percent(facts, &percent));
+	assert_near(percent, 100000);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(frame_older_than_the_capture_is_exact, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(unmeasured_function_has_no_figures, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(partial_function_taints_its_edges, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(missed_hits_are_the_error_of_the_count, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(damage_reaches_the_times_of_callers_only,
+						chain_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(full_tree_is_not_blamed_on_lost_events, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(any_lost_event_may_be_a_suspension, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(quarter_of_the_probe_cost_is_in_doubt, chain_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(overhead_is_relative_to_the_targets_own_time,
+						chain_setup, sample_teardown),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
