@@ -2,7 +2,7 @@
 
 #include "trace/harness.h"
 
-static void an_empty_map_has_nothing(void **state UNUSED)
+static void an_empty_map_has_nothing(void **state)
 {
 	struct idmap map = { 0 };
 
@@ -14,7 +14,7 @@ static void an_empty_map_has_nothing(void **state UNUSED)
 	assert_int_equal(idmap_get(&map, 0), NO_ID);
 }
 
-static void every_key_is_allowed(void **state UNUSED)
+static void every_key_is_allowed(void **state)
 {
 	struct idmap map = { 0 };
 
@@ -57,7 +57,7 @@ static void compare_with_an_array(uint64_t seed)
 	idmap_clear(&map);
 }
 
-static void random_changes_agree_with_an_array(void **state UNUSED)
+static void random_changes_agree_with_an_array(void **state)
 {
 	for (uint64_t seed = 0; seed < 100; seed++)
 		compare_with_an_array(seed);

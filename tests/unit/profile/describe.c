@@ -1,0 +1,154 @@
+#include "describe.h"
+
+#include "trace/facts.h"
+#include "trace/harness.h"
+
+static const char *name_of(const struct profile *profile, uint32_t function)
+{
+	if (function == NO_ID)
+		return "-";
+	assert_true(function < profile->catalog->functions.count);
+	return profile->catalog->functions.items[function].name;
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static char *join_sorted(string_array *lines)
+{
+	struct bytes text;
+	FILE *stream = open_memstream(&text.data, &text.size);
+
+	ARRAY_SORT(*lines, compare_lines);
+	ARRAY_FOREACH(line, *lines)
+		fprintf(stream, "%s\n", *line);
+	fclose(stream);
+	string_array_free(lines);
+	return text.data;
+}
+
+static char *path_of(const struct profile *profile, const struct profile_node *node,
+		     const string_array *paths)
+{
+	const char *name = name_of(profile, node->function);
+
+	assert_true(node->thread < profile->threads.count);
+	if (node->parent == NO_ID)
+		return xasprintf("%u", profile->threads.items[node->thread].tid);
+	assert_true(node->parent < paths->count);
+	if (node->caller == profile->nodes.items[node->parent].function)
+		return xasprintf("%s/%s", paths->items[node->parent], name);
+	return xasprintf("%s/%s>%s", paths->items[node->parent], name_of(profile, node->caller),
+			 name);
+}
+
+static void add_nodes(const struct profile *profile, string_array *lines)
+{
+	string_array paths = { 0 };
+
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct profile_node *node = &profile->nodes.items[i];
+		char *path = path_of(profile, node, &paths);
+		char probe[32] = "";
+
+		ARRAY_PUSH(paths, path);
+		if (node->parent == NO_ID)
+			continue;
+		if (node->probe_ns)
+			snprintf(probe, sizeof(probe), " probe=%" PRIu64, node->probe_ns);
+		ARRAY_PUSH(*lines,
+			   xasprintf("%s %" PRIu64 " %" PRIu64 "%s%s%s%s", path, node->calls,
+				     node->self_ns, probe, node->flags & NODE_INNER ? " inner" : "",
+				     node->flags & NODE_DAMAGED ? " damaged" : "",
+				     node->flags & NODE_TRUNCATED ? " truncated" : ""));
+	}
+	string_array_free(&paths);
+}
+
+static void add_functions(const struct profile *profile, string_array *lines)
+{
+	const struct catalog *catalog = profile->catalog;
+
+	for (size_t i = FIRST_REAL_FUNCTION; i < catalog->functions.count; i++) {
+		const struct catalog_function *function = &catalog->functions.items[i];
+		const struct catalog_object *object = &catalog->objects.items[function->object];
+
+		ARRAY_PUSH(*lines,
+			   xasprintf("function %s(%s) %s flags=%u reason=%s missed=%" PRIu64,
+				     object->name, object->build_id, function->name,
+				     function->flags, function->reason ?: "-",
+				     i < profile->missed_hits.count ? profile->missed_hits.items[i]
+								    : 0));
+	}
+}
+
+static void add_threads(const struct profile *profile, string_array *lines)
+{
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		const struct profile_thread *thread = &profile->threads.items[i];
+		const struct catalog_thread *named =
+			catalog_find_thread(profile->catalog, thread->tid);
+
+		ARRAY_PUSH(
+			*lines,
+			xasprintf("thread %u pid=%u comm=%s by=%u as=%s calls=%s,%s", thread->tid,
+				  named ? named->pid : 0, named ? named->comm : "-",
+				  thread->spawned_by,
+				  name_of(profile, thread->spawned_by ? thread->spawned_as : NO_ID),
+				  name_of(profile, thread->initial_calls[0]),
+				  name_of(profile, thread->initial_calls[1])));
+	}
+}
+
+/* Only those that are set, so that a new fact leaves old descriptions true. */
+static void add_facts(const struct capture_facts *facts, string_array *lines)
+{
+	for (size_t key = 0; key < fact_count; key++) {
+		const struct fact *fact = &fact_table[key];
+
+		if (fact->type == FACT_TEXT && fact_text(facts, fact))
+			ARRAY_PUSH(*lines, xasprintf("fact %02zu %s", key, fact_text(facts, fact)));
+		if (fact->type != FACT_TEXT && fact_number(facts, fact))
+			ARRAY_PUSH(*lines,
+				   xasprintf("fact %02zu %" PRIu64, key, fact_number(facts, fact)));
+	}
+	for (size_t i = 0; i < facts->notes.count; i++)
+		ARRAY_PUSH(*lines, xasprintf("note %s", facts->notes.items[i]));
+}
+
+char *describe_tree(const struct profile *profile)
+{
+	string_array lines = { 0 };
+
+	add_nodes(profile, &lines);
+	return join_sorted(&lines);
+}
+
+char *describe_profile(const struct profile *profile)
+{
+	string_array lines = { 0 };
+
+	add_nodes(profile, &lines);
+	add_functions(profile, &lines);
+	add_threads(profile, &lines);
+	add_facts(&profile->catalog->facts, &lines);
+	ARRAY_PUSH(lines, xasprintf("span %" PRIu64, profile->span_ns));
+	return join_sorted(&lines);
+}
+
+void assert_tree(const struct profile *profile, const char *expected)
+{
+	CLEANUP(freep) char *tree = describe_tree(profile);
+
+	assert_string_equal(tree, expected);
+}
+
+void assert_same_profile(const struct profile *a, const struct profile *b)
+{
+	CLEANUP(freep) char *text_a = describe_profile(a);
+	CLEANUP(freep) char *text_b = describe_profile(b);
+
+	assert_string_equal(text_a, text_b);
+}

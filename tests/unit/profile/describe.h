@@ -1,0 +1,16 @@
+/* describe: a profile as sorted lines that hold no ids, to compare with others or with a text. */
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * A line a node, roots left out: "TID/f/g CALLS SELF_NS", then any probe time and flags. A node
+ * whose caller is an inner activation reads "caller>function". The caller frees the text.
+ */
+char *describe_tree(const struct profile *profile);
+
+/* The tree and all the rest: threads, catalog, facts and missed hits. */
+char *describe_profile(const struct profile *profile);
+
+void assert_tree(const struct profile *profile, const char *expected);
+void assert_same_profile(const struct profile *a, const struct profile *b);

@@ -1,0 +1,134 @@
+/*
+ * Files that earlier versions wrote must stay readable. After raising FILE_VERSION, run this
+ * program with --write to add that version's samples, and check the .txt by eye. Never rewrite
+ * older ones.
+ */
+#include "describe.h"
+#include "profile/store.h"
+#include "stream.h"
+#include "trace/block.h"
+#include "trace/trace_writer.h"
+
+static char *sample_path(int version, const char *extension)
+{
+	return xasprintf("tests/samples/v%d.%s", version, extension);
+}
+
+static FILE *open_sample(int version, const char *extension, const char *mode)
+{
+	CLEANUP(freep) char *path = sample_path(version, extension);
+	FILE *stream = fopen(path, mode);
+
+	if (!stream)
+		fail_msg("cannot open %s: %m", path);
+	return stream;
+}
+
+static struct profile *load_sample(int version, const char *extension)
+{
+	CLEANUP(freep) char *path = sample_path(version, extension);
+	struct profile *profile = NULL;
+
+	assert_int_equal(profile_load(path, &profile), 0);
+	return profile;
+}
+
+static void assert_sample_reads_whole(int version, const char *extension)
+{
+	CLEANUP(profile_freep) struct profile *profile = load_sample(version, extension);
+	CLEANUP(fclosep) FILE *stream = open_sample(version, "txt", "re");
+	CLEANUP(freep) char *actual = describe_profile(profile);
+	CLEANUP(bytes_done) struct bytes expected = { 0 };
+
+	assert_true(getdelim(&expected.data, &expected.size, '\0', stream) > 0);
+	assert_string_equal(actual, expected.data);
+}
+
+static void every_version_is_read_whole(void **state)
+{
+	for (int version = 1; version <= FILE_VERSION; version++) {
+		assert_sample_reads_whole(version, "trace");
+		assert_sample_reads_whole(version, "profile");
+	}
+}
+
+static void fill_catalog(struct catalog *catalog)
+{
+	catalog->facts = (struct capture_facts){
+		.captured = true,
+		.host = xstrdup("db1"),
+		.kernel = xstrdup("6.6.0"),
+		.target = xstrdup("app (pid 70)"),
+		.options = xstrdup("--gc f6"),
+		.started_ns = 1700000000000000000,
+		.duration_ns = 3000000000,
+		.lost_events = 5,
+		.probe_hits = 8,
+		.overhead_ns = 31,
+		.target_cpu_ns = 4000,
+		.emulated_ns = 700,
+		.stepped_ns = 8000,
+		.uretprobe_ns = 600,
+	};
+	catalog_add_object(catalog, "app", "0123abcd");
+	stream_add_functions(catalog);
+	catalog_add_function(catalog, catalog_add_object(catalog, "libé.so", ""), "f(int, char)");
+	catalog_mark_function(catalog, 6, FUNCTION_COLLECTOR, NULL);
+	catalog_mark_function(catalog, 7, FUNCTION_UNMEASURED, "too short");
+	catalog_name_thread(catalog, 70, 70, "app");
+}
+
+static void write_sample_trace(void)
+{
+	static const struct event events[] = {
+		{ 1000, 70, EVENT_INSIDE, 3, 0, 0 },
+		{ 1100, 70, EVENT_CALL, 4, 0, 1 },
+		{ 1300, 70, EVENT_TAILCALL, 3, 0, 2 },
+		{ 1700, 70, EVENT_CALL, 6, 0, 4 },
+		{ 2500, 70, EVENT_UNWIND, 2, 0, 8 },
+		{ 2400, 71, EVENT_SPAWN, 5, 70, 0 },
+		{ 2600, 70, EVENT_OUT, 0, 0, 0 },
+		{ 2000000000, 71, EVENT_IN, 0, 0, 0 },
+		{ 2000000010, 71, EVENT_CALL, 5, 0, 16 },
+		{ 2000000030, 71, EVENT_GC_START, 0, 0, 0 },
+		{ 2000000070, 71, EVENT_GC_END, 0, 0, 0 },
+		{ 2000000150, 71, EVENT_LOST, 0, 0, 0 },
+		{ 2000000150, 71, EVENT_CALL, 12, 0, 0 },
+		{ 2000000310, 71, EVENT_EXIT, 0, 0, 0 },
+		{ 0, 0, EVENT_MISSED, 4, 5, 0 },
+	};
+	CLEANUP(fclosep) FILE *stream = open_sample(FILE_VERSION, "trace", "wxe");
+	CLEANUP(catalog_freep) struct catalog *catalog = catalog_new();
+	CLEANUP(trace_writer_freep)
+	struct trace_writer *writer = trace_writer_new(stream, "sample", catalog);
+	struct event_sink sink = trace_writer_sink(writer);
+
+	fill_catalog(catalog);
+	assert_int_equal(sink.write(sink.context, events, ARRAY_SIZE(events)), 0);
+	catalog_mark_function(catalog, 4, FUNCTION_PARTIAL, "armed late");
+	catalog_name_thread(catalog, 71, 70, "worker");
+	catalog_add_note(catalog, "A note.");
+	assert_int_equal(trace_writer_finish(writer), 0);
+}
+
+static void write_other_samples(void)
+{
+	CLEANUP(profile_freep) struct profile *profile = load_sample(FILE_VERSION, "trace");
+	CLEANUP(fclosep) FILE *saved = open_sample(FILE_VERSION, "profile", "wxe");
+	CLEANUP(fclosep) FILE *described = open_sample(FILE_VERSION, "txt", "wxe");
+	CLEANUP(freep) char *description = describe_profile(profile);
+
+	profile_save(profile, saved);
+	fputs(description, described);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(every_version_is_read_whole) };
+
+	if (argc == 2 && !strcmp(argv[1], "--write")) {
+		write_sample_trace();
+		write_other_samples();
+	}
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,18 @@
+/* stream: seeded random events that an event script could hold, rich in recursion and tail loops.
+ */
+#pragma once
+
+#include "profile/profile.h"
+#include "trace/recorder.h"
+
+#define STREAM_THREADS 4    /* tids are 1 to this */
+#define STREAM_FUNCTIONS 12 /* ids are below this */
+
+/* Adds the functions f3 to f11 of the object "app", so that each has its number as its id. */
+void stream_add_functions(struct catalog *catalog);
+
+/* The seed also chooses how many threads and functions take part, and how deep the calls go. */
+event_array stream_random(uint64_t seed, size_t count);
+
+/* A finished profile of the events, with the functions above. */
+struct profile *stream_profile(const struct event *events, size_t count);
