@@ -26,7 +26,7 @@ struct mm_struct {
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
-	int on_cpu;
+	unsigned int on_cpu; /* its size varies, and CO-RE resizes only unsigned loads */
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

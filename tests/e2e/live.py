@@ -1,0 +1,110 @@
+"""Running targets, and captures of them."""
+
+import contextlib
+import pathlib
+import signal
+import subprocess
+import time
+
+from support import FPROFBPF, TIMEOUT, Analysis, compile_c, fprofbpf, run
+
+SERVANT = "tests/targets/servant.c"
+SERVANT_FLAGS = ("-D_GNU_SOURCE", "-pthread")
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        assert time.monotonic() < deadline, f"still waiting for {what}"
+        time.sleep(0.01)
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    """A process that is killed, if need be, at the end of the block."""
+    options.setdefault("stdin", subprocess.DEVNULL)
+    with subprocess.Popen([str(word) for word in command], encoding="utf-8", **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def build_servant(*flags):
+    return compile_c(SERVANT, *SERVANT_FLAGS, *flags)
+
+
+class Servant:
+    def __init__(self, process):
+        self.process = process
+        self.pid = process.pid
+
+    def tell(self, line):
+        self.process.stdin.write(line + "\n")
+        self.process.stdin.flush()
+
+    def wait(self):
+        assert self.process.stdout.readline() == "ok\n"
+
+    def do(self, line):
+        self.tell(line)
+        self.wait()
+
+
+@contextlib.contextmanager
+def running_servant(*flags):
+    with started(build_servant(*flags), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        servant = Servant(process)
+        servant.do("nothing")
+        yield servant
+
+
+def is_recording(pid):
+    """fprofbpf waits in epoll only once its capture has begun."""
+    return pathlib.Path(f"/proc/{pid}/wchan").read_text() in ("ep_poll", "do_epoll_wait")
+
+
+@contextlib.contextmanager
+def capturing(*arguments, stop=signal.SIGINT):
+    """A capture that covers the block. It is then stopped by a signal, or else waited for."""
+    with started(FPROFBPF, *arguments, stderr=subprocess.PIPE) as capture:
+        wait_until(lambda: capture.poll() is not None or is_recording(capture.pid), "the capture")
+        assert capture.poll() is None, capture.stderr.read()
+        yield capture
+        if stop:
+            capture.send_signal(stop)
+        messages = capture.communicate(timeout=TIMEOUT)[1]
+        assert capture.returncode == 0, messages
+
+
+def profile_command(*arguments, **options):
+    fprofbpf("--exact", *arguments, **options)
+    return Analysis()
+
+
+def counts(analysis):
+    """The edges that were called, as {(caller, callee): CNT}."""
+    return {
+        (edge["caller"], edge["callee"]): edge["cnt"]
+        for edge in analysis.edges
+        if edge["cnt"] and edge["callee"] != "suspend"
+    }
+
+
+class Redis:
+    def __init__(self, process, socket):
+        self.pid = process.pid
+        self.socket = socket
+
+    def ask(self, *words, **options):
+        return run("redis-cli", "-s", self.socket, *words, **options).stdout.strip()
+
+
+@contextlib.contextmanager
+def running_redis():
+    socket = pathlib.Path("redis.sock").resolve()
+    settings = ("--port", "0", "--unixsocket", socket, "--save", "")
+    with started("redis-server", *settings, stdout=subprocess.DEVNULL) as process:
+        redis = Redis(process, socket)
+        wait_until(lambda: redis.ask("ping", status=None) == "PONG", "redis-server")
+        yield redis

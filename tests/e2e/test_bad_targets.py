@@ -1,0 +1,89 @@
+"""A capture that cannot work says why in one line, and leaves earlier results whole."""
+
+import os
+import pathlib
+import shutil
+
+import pytest
+from live import build_servant, running_servant, started
+from support import FPROFBPF, NOBODY, refusal, run
+
+pytestmark = pytest.mark.root
+
+OUTPUTS = ("fprof.profile", "fprof.analysis")
+
+
+@pytest.fixture(autouse=True)
+def earlier_results(folder):
+    for name in OUTPUTS:
+        pathlib.Path(name).write_text("earlier")
+    yield
+    assert [pathlib.Path(name).read_text() for name in OUTPUTS] == ["earlier"] * 2
+
+
+def assemble(name, source, *flags):
+    pathlib.Path(f"{name}.s").write_text(source)
+    run("gcc", "-nostdlib", "-static", "-o", name, f"{name}.s", *flags)
+    return os.path.abspath(name)
+
+
+def test_no_such_pid():
+    assert "no such process" in refusal("--pid", 2**22 + 1)
+
+
+def test_kernel_thread():
+    if pathlib.Path("/proc/2/comm").exists() and "kthreadd" in pathlib.Path("/proc/2/comm").read_text():
+        assert "kernel thread" in refusal("--pid", 2)
+    else:  # A PID namespace has none. A zombie, which also has no program, stands in.
+        with started("true") as zombie:
+            os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
+            assert "has exited" in refusal("--pid", zombie.pid)
+
+
+def test_no_privileges(folder):
+    program = shutil.copy(FPROFBPF, folder)
+    os.mkdir("own", 0o700)
+    os.chown("own", NOBODY, NOBODY)
+    result = run(program, "--", "true", user=NOBODY, cwd="own", status=1)
+    assert result.stderr.count("\n") == 1 and "sudo" in result.stderr
+    assert "FAIL  privileges" in run(program, "check", user=NOBODY, status=1).stdout
+
+
+def test_no_btf():
+    hide = 'mount -t tmpfs none /sys/kernel/btf && exec "$@"'
+    result = run("unshare", "-m", "sh", "-c", hide, "sh", FPROFBPF, "--", "true", status=1)
+    assert result.stderr.count("\n") == 1 and "CONFIG_DEBUG_INFO_BTF" in result.stderr
+
+
+@pytest.mark.parametrize("option", ["--only", "--object", "--gc"])
+def test_pattern_that_matches_nothing(option):
+    with running_servant() as servant:
+        assert f"{option} 'absent*' matches no" in refusal(option, "absent*", "-p", servant.pid)
+
+
+def test_function_of_the_c_runtime_names_the_option_that_reaches_it():
+    assert "--object 'libc.so.6'" in refusal("--only", "fgets", "--", build_servant())
+
+
+def test_command_does_not_run_when_it_cannot_be_profiled():
+    assert "--exclude" in refusal("--exclude", "*", "--", build_servant(), input="work 1\n")
+
+
+def test_no_symbols():
+    assert "no symbols" in refusal("--", build_servant("-s"))
+
+
+def test_32_bit_program():
+    program = assemble("old", ".globl _start; _start: mov $1,%eax; int $0x80\n", "-m32")
+    assert "32-bit" in refusal("list", program)
+    message = refusal("--", program)
+    assert "32-bit" in message
+
+
+def test_missing_command_and_user():
+    assert "not found" in refusal("--", "./absent")
+    assert "no such user" in refusal("--user", "absent", "--", "true")
+
+
+def test_destination_is_checked_before_the_command_runs():
+    assert "absent" in refusal("--dest", "absent/out", "--", build_servant(), input="work 1\n")

@@ -1,0 +1,142 @@
+"""fprofbpf -- COMMAND."""
+
+import os
+import pathlib
+import signal
+import subprocess
+
+import pytest
+from live import build_servant, counts, is_recording, profile_command, started, wait_until
+from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf
+
+pytestmark = pytest.mark.root
+
+
+def test_classic_example():
+    analysis = profile_command("--", compile_c("examples/classic.c"))
+    assert analysis.function("map")["cnt"] == 1001
+    recursion = analysis.edge("map", "map")
+    assert (recursion["cnt"], recursion["acc"]) == (1000, 0)
+    assert len(consult("fprof.analysis")) > 8
+
+
+@pytest.mark.parametrize("returns", ["auto", "sites", "uretprobe"])
+@pytest.mark.parametrize("kind", ["-pie", "-no-pie", "-static", "-static-pie", "-O0"])
+def test_every_kind_of_program_is_counted(kind, returns):
+    analysis = profile_command(
+        "--returns", returns, "--", build_servant(kind), input="work 100\nthreads 50\n"
+    )
+    found = counts(analysis)
+    assert (found["obey", "work"], found["worker", "work"]) == (1, 2)
+    assert (found["work", "step"], found["step", "leaf"]) == (200, 400)
+    assert analysis.function("main")["cnt"] == 1
+
+
+def test_sleeping_and_spinning_are_told_apart():
+    analysis = profile_command("--", build_servant(), input="rest 200\n")
+    assert analysis.edge("doze", "suspend")["acc"] == pytest.approx(200, rel=0.05)
+    assert analysis.function("doze")["own"] < 2
+    assert analysis.function("spin")["own"] == pytest.approx(200, rel=0.05)
+
+
+def test_acc_is_own_plus_callees():
+    analysis = profile_command("--", build_servant(), input="threads 500\nrest 5\n")
+    for function in analysis.functions:
+        if function["object"]:
+            callees = [edge["acc"] for edge in analysis.edges if edge["caller"] == function["name"]]
+            assert function["acc"] == pytest.approx(function["own"] + sum(callees), abs=0.02)
+
+
+def test_probe_cost_is_subtracted_and_disclosed():
+    analysis = profile_command("--", build_servant(), input="work 20000\n")
+    assert analysis.function("work")["acc"] < 0.5 * analysis.capture["duration_ms"]
+    assert min(function["own"] for function in analysis.functions) >= 0
+    text = pathlib.Path("fprof.analysis").read_text()
+    assert "subtracted" in text and "too small to trust" in text
+
+
+def test_library_is_traced_from_its_constructor(folder):
+    compile_c("tests/targets/library.c", "-shared", "-fPIC", output="libdemo.so")
+    program = compile_c("tests/targets/library.c", "-DPROGRAM", folder / "libdemo.so")
+    analysis = profile_command("--", program)
+    assert analysis.edge("set_up", "helper")["cnt"] == 1
+    call = analysis.edge("main", "library_call")
+    assert (call["cnt"], call["count"], call["callee_object"]) == (50, "exact", "libdemo.so")
+    assert not any(function["object"].startswith("libc") for function in analysis.functions)
+
+    analysis = profile_command("--object", "libdemo*", "--", program)
+    assert analysis.edge("main", "library_call")["cnt"] == 50
+    assert analysis.function("main")["count"] == "none"
+
+
+def test_threads_get_sections_with_their_names():
+    profile_command("--", build_servant(), input="threads 10\n")
+    text = pathlib.Path("fprof.analysis").read_text()
+    assert text.count("spawned_by") == text.count("%% busy worker") == 2
+
+
+def test_only_keeps_the_true_path_to_a_function():
+    analysis = profile_command("--only", "lea?", "--", build_servant(), input="work 30\n")
+    assert counts(analysis) == {("step", "leaf"): 60}
+    assert analysis.edge("work", "step")["count"] == "none"
+
+
+def test_excluded_function_is_not_counted():
+    analysis = profile_command("--exclude", "step", "--", build_servant(), input="work 30\n")
+    assert analysis.function("step")["count"] == "none"
+    assert analysis.edge("step", "leaf")["cnt"] == 60
+
+
+def test_gc_names_the_collector():
+    analysis = profile_command("--gc", "collect", "--", build_servant(), input="collect 100\n")
+    collection = analysis.edge("allocate", "garbage_collect")
+    assert collection["cnt"] == 10 and collection["own"] >= 9.5
+
+
+def test_cpp_and_rust_names_are_demangled():
+    analysis = profile_command("--", compile_c("tests/targets/names.cpp", compiler="g++"))
+    for name in ("int shapes::area<int>(int)", "double shapes::area<double>(double)", "demo::parse"):
+        assert analysis.function(name)["cnt"] == 1
+
+
+def test_three_stages_give_the_counts_of_one_step():
+    program = build_servant()
+    one_step = counts(profile_command("--", program, input="threads 300\n"))
+    os.remove("fprof.profile")
+    fprofbpf("trace", "--exact", "--", program, input="threads 300\n")
+    fprofbpf("profile")
+    assert counts(Analysis()) == one_step
+    assert Analysis("fprof.trace").json == Analysis().json
+
+
+def test_command_keeps_its_streams_and_status():
+    result = fprofbpf("--", build_servant(), 7, input="work 1\n", status=7)
+    assert result.stdout == "ok\n"
+
+
+def test_command_outlives_the_duration():
+    analysis = profile_command("-d", "0.1", "--", build_servant(), input="rest 300\nwork 5\n")
+    assert analysis.capture["duration_ms"] < 290 and ("obey", "work") not in counts(analysis)
+
+
+def test_sigterm_reaches_the_command_and_the_result_is_written():
+    with started(FPROFBPF, "--", build_servant(), stdin=subprocess.PIPE) as capture:
+        wait_until(lambda: is_recording(capture.pid), "the capture")
+        capture.terminate()
+        assert capture.wait(TIMEOUT) == 128 + signal.SIGTERM
+    assert Analysis().capture["duration_ms"] > 0
+
+
+def test_command_runs_as_the_sudo_user_unless_told_otherwise():
+    sudo = {**os.environ, "SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
+    assert fprofbpf("--", "id", "-u", env=sudo).stdout == f"{NOBODY}\n"
+    assert os.stat("fprof.analysis").st_uid == NOBODY
+    assert fprofbpf("--user", "root", "--", "id", "-u", env=sudo).stdout == "0\n"
+
+
+def test_program_reached_by_exec_is_never_called_exact():
+    analysis = profile_command(
+        "--only", "*", "--", "env", build_servant(), input="rest 300\nwork 10\n"
+    )
+    step = analysis.function("step")
+    assert step["cnt"] == 10 and step["count"] != "exact"

@@ -1,0 +1,29 @@
+"""A real server, attached to while it runs."""
+
+import pytest
+from live import capturing, running_redis
+from support import Analysis, consult
+
+pytestmark = pytest.mark.root
+
+
+def test_redis_is_counted_exactly_and_goes_on_answering():
+    with running_redis() as redis:
+        with capturing("--exact", "--pid", redis.pid, "--duration", 5, stop=None):
+            assert redis.ask("-r", 1000, "set", "key", "value").split() == ["OK"] * 1000
+        assert redis.ask("get", "key") == "value"
+
+    analysis = Analysis()
+    command = analysis.function("setCommand")
+    assert (command["object"], command["cnt"], command["count"]) == ("redis-check-rdb", 1000, "exact")
+    assert analysis.edge("call", "setCommand")["cnt"] == 1000
+    assert 5000 <= analysis.capture["duration_ms"] < 5500
+
+    loop = analysis.function("aeMain")
+    assert loop["cnt"] == 0 and loop["acc"] > 0.95 * analysis.capture["duration_ms"]
+    below_loop = {"aeMain"}
+    for _ in range(2):
+        below_loop |= {edge["callee"] for edge in analysis.edges if edge["caller"] in below_loop}
+    waits = [e for e in analysis.edges if e["callee"] == "suspend" and e["caller"] in below_loop]
+    assert sum(edge["acc"] for edge in waits) > 2000
+    assert any("setCommand" in term for term in consult("fprof.analysis"))
