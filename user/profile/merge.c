@@ -125,6 +125,9 @@ void profile_merge(struct profile *into, const struct profile *from)
 	struct merge merge = { .into = into, .from = from, .index.profile = into };
 	bool fitted = into->nodes.count <= PROFILE_MAX_NODES;
 
+	ARRAY_RESERVE(merge.objects, from->catalog->objects.count);
+	ARRAY_RESERVE(merge.functions, from->catalog->functions.count);
+	ARRAY_RESERVE(merge.nodes, from->nodes.count);
 	merge_catalog(&merge);
 	index_tree(&merge);
 	for (size_t i = 0; i < from->nodes.count; i++)

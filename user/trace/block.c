@@ -134,7 +134,7 @@ int block_reader_open(struct block_reader *reader, FILE *stream, const char *pat
 	if (status == BLOCKS_CUT_SHORT)
 		return log_error(-ENODATA,
 				 "%s is cut short within its header; copy or make it again", path);
-	reader->kind = header.kind;
+	reader->kind = (unsigned char)header.kind;
 	reader->version = le32toh(header.version);
 	if ((header.kind != FILE_TRACE && header.kind != FILE_PROFILE) || header.newline != '\n' ||
 	    !reader->version)
