@@ -41,10 +41,13 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 
+# NOLINT: clang-tidy cannot see that libbpf frees what the skeleton allocates.
 $(SKELETON): $(BPF_OBJECTS)
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(BUILD)/bpf/fprofbpf.o $^
-	$(BPFTOOL) gen skeleton $(BUILD)/bpf/fprofbpf.o name fprofbpf_bpf > $@
+	echo '/* NOLINTBEGIN */' > $@
+	$(BPFTOOL) gen skeleton $(BUILD)/bpf/fprofbpf.o name fprofbpf_bpf >> $@
+	echo '/* NOLINTEND */' >> $@
 
 $(BUILD)/user/capture/kernel.o $(BUILD)/sanitized/user/capture/kernel.o: $(SKELETON)
 
