@@ -45,12 +45,14 @@ static int read_segments(struct binary *binary)
 
 		if (!gelf_getphdr(binary->elf, i, &load))
 			return -EBADMSG;
-		if (load.p_type != PT_LOAD || !(load.p_flags & PF_X) || !load.p_filesz)
+		if (load.p_type != PT_LOAD || !load.p_filesz)
 			continue;
 		if (!is_in_file(binary, load.p_offset, load.p_filesz) || load.p_vaddr > INT64_MAX)
 			return -EBADMSG;
-		ARRAY_PUSH(binary->code,
+		ARRAY_PUSH(binary->loaded,
 			   (struct segment){ load.p_vaddr, load.p_offset, load.p_filesz });
+		if (load.p_flags & PF_X)
+			ARRAY_PUSH(binary->code, ARRAY_LAST(binary->loaded));
 	}
 	return 0;
 }
@@ -96,7 +98,7 @@ static void find_stubs(struct binary *binary)
 
 static void read_dynamic_section(struct binary *binary)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = {};
 	Elf_Data *data = elf_getdata(binary_section_typed(binary, SHT_DYNAMIC, &header), NULL);
 	GElf_Dyn entry;
 
@@ -118,6 +120,16 @@ static void read_build_id(struct binary *binary)
 	binary->build_id = xcalloc(2 * size + 1, 1);
 	for (ssize_t i = 0; i < size; i++)
 		snprintf(binary->build_id + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+}
+
+static void open_cfi(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	/* Without the section, libdw loads the whole file, and libelf leaks the sections it has
+	 * read. */
+	if (!binary->header.e_shnum || binary_section_named(binary, ".eh_frame", &header))
+		binary->cfi = dwarf_getcfi_elf(binary->elf);
 }
 
 int binary_open(int fd, struct binary **ret)
@@ -147,7 +159,7 @@ int binary_open(int fd, struct binary **ret)
 	find_stubs(binary);
 	read_dynamic_section(binary);
 	read_build_id(binary);
-	binary->cfi = dwarf_getcfi_elf(binary->elf);
+	open_cfi(binary);
 	eh_frame_index(binary, &binary->fdes);
 	functions_find(binary);
 	*ret = TAKE(binary);
@@ -166,6 +178,7 @@ void binary_free(struct binary *binary)
 	ARRAY_FREE(binary->fdes);
 	ARRAY_FREE(binary->stubs);
 	ARRAY_FREE(binary->code);
+	ARRAY_FREE(binary->loaded);
 	free(binary->build_id);
 	if (binary->cfi)
 		dwarf_cfi_end(binary->cfi);
@@ -242,4 +255,19 @@ bool binary_read_code(const struct binary *binary, uint64_t address, void *buffe
 	return binary_is_code(binary, address, size) &&
 	       binary_offset_of(binary, address, &offset) &&
 	       pread(binary->fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+size_t binary_read_some(const struct binary *binary, uint64_t address, void *buffer, size_t size)
+{
+	ARRAY_FOREACH(segment, binary->loaded) {
+		uint64_t skipped = address - segment->address;
+		ssize_t done;
+
+		if (skipped >= segment->size)
+			continue;
+		done = pread(binary->fd, buffer, MIN(size, segment->size - skipped),
+			     (off_t)(segment->offset + skipped));
+		return MAX(done, 0);
+	}
+	return 0;
 }

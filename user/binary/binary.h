@@ -10,8 +10,9 @@
 struct binary;
 
 /*
- * Does not keep @fd. Returns -ENOEXEC if it is not an ELF program or library, -EOPNOTSUPP if it is
- * 32-bit or for another machine, -EBADMSG if it is damaged. Decodes no instruction, so it is quick.
+ * Keeps a duplicate of @fd. Returns -ENOEXEC if it is not an ELF program or library, -EOPNOTSUPP if
+ * it is 32-bit or for another machine, -EBADMSG if it is damaged. Decodes no instruction, so it is
+ * quick.
  */
 int binary_open(int fd, struct binary **ret);
 void binary_free(struct binary *binary); /* accepts NULL */

@@ -32,7 +32,7 @@ struct binary {
 	const char *soname;
 	char *build_id;
 	bool needs_libraries;
-	ARRAY(struct segment) code;
+	ARRAY(struct segment) loaded, code;
 	ARRAY(struct segment) stubs; /* the PLT sections */
 	fde_array fdes;
 	ARRAY(struct function) functions;
@@ -48,6 +48,8 @@ Elf_Scn *binary_section_typed(const struct binary *binary, uint32_t type, GElf_S
 bool binary_is_code(const struct binary *binary, uint64_t address, uint64_t size);
 bool binary_is_stub(const struct binary *binary, uint64_t address);
 bool binary_read_code(const struct binary *binary, uint64_t address, void *buffer, size_t size);
+/* From any segment, as far as it goes. Returns the number of bytes read. */
+size_t binary_read_some(const struct binary *binary, uint64_t address, void *buffer, size_t size);
 
 void functions_find(struct binary *binary);
 void unwind_cache_free(struct unwind_cache *cache); /* accepts NULL */

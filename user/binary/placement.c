@@ -4,6 +4,8 @@
  */
 #include "binary/placement.h"
 
+#include "binary/jump_tables.h"
+
 #define MAX_SLIDE 64 /* instructions */
 
 bool placement_cfi_is_believable(const struct body *body, struct cfi_reader *cfi)
@@ -81,17 +83,25 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 	}
 }
 
+/* Whether an indirect jump may lead to @insn, the first that can be probed. */
+static bool may_be_case(const struct placement *placement, const struct insn *insn)
+{
+	if (!placement->unknown_targets || insn->flags & INSN_PUSH)
+		return false;
+	return insn != placement->body->insns.items ||
+	       jump_tables_lead_to(placement->body, insn->address);
+}
+
 const char *placement_entry(const struct placement *placement, struct entry_choice *ret)
 {
-	const struct insn *first = placement->body->insns.items;
+	const struct body *body = placement->body;
 	int64_t depth = 0;
 
 	*ret = (struct entry_choice){};
-	for (const struct insn *insn = first; insn; insn = body_next(placement->body, insn)) {
+	for (const struct insn *insn = body->insns.items; insn; insn = body_next(body, insn)) {
 		ret->repeats |= body_is_target(insn);
 		if (placement_can_probe(placement, insn) && knows_slot(placement, insn, depth)) {
-			ret->repeats |= insn != first && placement->unknown_targets &&
-					!(insn->flags & INSN_PUSH);
+			ret->repeats |= may_be_case(placement, insn);
 			take_entry(placement, insn, depth, ret);
 			if (!ret->best.emulated && placement->trust_cfi)
 				slide_entry(placement, insn, depth, ret);

@@ -89,26 +89,34 @@ static void add_tail_jump(struct surveyor *surveyor, const struct insn *insn)
 	surveyor->survey->has_tail_jump = true;
 }
 
+static bool is_surely_tail_call(struct surveyor *surveyor, const struct insn *jump,
+				enum jump_shape shape, bool switches)
+{
+	if (jump->flags & INSN_PC_RELATIVE)
+		return true;
+	if (shape == SHAPE_OFFSET_TABLE || !is_at_slot(surveyor, jump))
+		return false;
+	return shape == SHAPE_EPILOGUE || !surveyor->body.has_gaps ||
+	       (shape == SHAPE_POINTER && switches);
+}
+
 static void add_indirect_jump(struct surveyor *surveyor, const struct insn *insn, bool switches)
 {
 	const struct body *body = &surveyor->body;
 	enum jump_shape shape = shape_of(body, insn);
 	struct survey *survey = surveyor->survey;
 
-	if (insn->flags & INSN_PC_RELATIVE) {
+	if (is_surely_tail_call(surveyor, insn, shape, switches)) {
 		add_tail_jump(surveyor, insn);
-	} else if (shape == SHAPE_OFFSET_TABLE && body->has_gaps) {
-		surveyor->placement.unknown_targets = true;
-	} else if (!is_at_slot(surveyor, insn)) {
-		/* A computed goto, unless there is nowhere to go: then it is like longjmp. */
-		surveyor->placement.unknown_targets = survey->opaque = true;
-		survey->jumps_unseen |= !body->has_gaps && shape != SHAPE_OFFSET_TABLE;
-	} else if (shape == SHAPE_EPILOGUE || (shape == SHAPE_POINTER && switches) ||
-		   (shape != SHAPE_OFFSET_TABLE && !body->has_gaps)) {
-		add_tail_jump(surveyor, insn);
-	} else {
-		surveyor->placement.unknown_targets = survey->jumps_unseen = true;
+		return;
 	}
+	surveyor->placement.unknown_targets = true;
+	if (shape == SHAPE_OFFSET_TABLE && body->has_gaps)
+		return;
+	survey->opaque = true;
+	/* Inside a frame it is a computed goto, unless there is nowhere to go, as in longjmp. */
+	survey->jumps_unseen |=
+		is_at_slot(surveyor, insn) || (!body->has_gaps && shape != SHAPE_OFFSET_TABLE);
 }
 
 static void add_exit(struct surveyor *surveyor, const struct insn *insn)

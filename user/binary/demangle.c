@@ -1,0 +1,39 @@
+#include "binary/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <string.h>
+
+struct output {
+	char *at, *end;
+	jmp_buf overflow; /* a short symbol can expand to gigabytes, and nothing else stops that */
+};
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref emit, void *context);
+
+static void append(const char *text, size_t length, void *context)
+{
+	struct output *output = context;
+
+	if (length >= (size_t)(output->end - output->at))
+		longjmp(output->overflow, 1);
+	output->at = mempcpy(output->at, text, length);
+	*output->at = '\0';
+}
+
+static bool demangle_as(demangler *language, const char *symbol, char *name, size_t size)
+{
+	struct output output = { .at = name, .end = name + size };
+
+	name[0] = '\0';
+	if (setjmp(output.overflow))
+		return false;
+	return language(symbol, DMGL_PARAMS | DMGL_ANSI, append, &output) && name[0];
+}
+
+bool demangle(const char *symbol, char *name, size_t size)
+{
+	/* Rust goes first, because its legacy names are valid C++ names too. */
+	return symbol[0] == '_' && (demangle_as(rust_demangle_callback, symbol, name, size) ||
+				    demangle_as(cplus_demangle_v3_callback, symbol, name, size));
+}

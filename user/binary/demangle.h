@@ -1,0 +1,8 @@
+/* demangle: C++ and Rust symbols. A file of its own, as libiberty's header clashes with base/. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* C++ names keep their parameters, and Rust names lose their hash. False if @name is too small. */
+bool demangle(const char *symbol, char *name, size_t size);

@@ -1,0 +1,7 @@
+/* jump_tables: reads a switch's table, where the plan depends on what is in it. */
+#pragma once
+
+#include "binary/body.h"
+
+/* Takes every address that the function uses for a table, so a true answer may be mistaken. */
+bool jump_tables_lead_to(const struct body *body, uint64_t address);
