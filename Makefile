@@ -74,6 +74,6 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk
+include tests/tests.mk tests/bench/bench.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -57,6 +57,8 @@ int on_site(struct pt_regs *regs)
 	if (cookie.is_entry ? wants_stack(thread, return_address, regs->sp, head.time_ns)
 			    : thread->needs_stack)
 		head.flags |= send_stack(thread, task, regs, false);
+	if (head.flags & RECORD_HAS_STACK)
+		thread->needs_stack = false;
 	if (!cookie.is_entry)
 		return send_short(thread, head, regs->sp);
 

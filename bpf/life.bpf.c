@@ -95,6 +95,8 @@ int locate_threads(struct bpf_iter__task *iterator)
 	regs = (const struct pt_regs *)bpf_task_pt_regs(task);
 	if (!task->on_cpu)
 		head.flags = RECORD_OFF_CPU | send_stack(thread, task, regs, true);
+	if (task->__state == TASK_RUNNING)
+		head.flags |= RECORD_PREEMPTED;
 	record = reserve(thread, sizeof(*record), head);
 	if (!record)
 		return 0;

@@ -71,7 +71,6 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 		else
 			bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
 	}
-	thread->needs_stack = false;
 	return RECORD_HAS_STACK;
 }
 

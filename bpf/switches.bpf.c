@@ -13,6 +13,9 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	/* The outgoing thread's memory is still the current one here. */
 	if (wants_stack(thread, regs->ip, regs->sp, head.time_ns))
 		head.flags |= send_stack(thread, task, regs, false);
+	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
+	if (head.flags == RECORD_HAS_STACK)
+		thread->needs_stack = false;
 	record = reserve(thread, sizeof(*record), head);
 	if (!record)
 		return;

@@ -28,8 +28,8 @@ enum record_flag {
 	RECORD_AFTER_LOSS = 1 << 0, /* the thread's last record, or more, did not fit the ring */
 	RECORD_HAS_STACK = 1 << 1,  /* the thread's latest copy of its stack belongs to this */
 	RECORD_TAKEN = 1 << 2,	    /* RECORD_HIT: the cookie's condition holds */
-	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT: it could have gone on running */
-	RECORD_OFF_CPU = 1 << 2,    /* RECORD_PRESENT */
+	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT and RECORD_PRESENT: it could go on running */
+	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
 };
 
 struct record {

@@ -12,6 +12,10 @@ pytestmark = pytest.mark.root
 HAZARDS = sorted((ROOT / "tests" / "targets" / "hazards").glob("[a-z]*.c*"))
 
 
+# These lead to functions with no instruction that takes a probe, and the analysis must say so.
+UNPROBEABLE = {"main>at_notrack", "get_pid>at_syscall"}
+
+
 def stated(source, key):
     found = re.search(rf"^// {key}: (.*)$", source.read_text(), re.MULTILINE)
     return found.group(1) if found else ""
@@ -35,7 +39,11 @@ def test_hazard_is_unharmed_and_counted(source, returns):
         caller, callee = caller.split("(")[0], callee.split("(")[0]
         for edge in (f"{caller}>{callee}", f"*>{callee}"):
             found[edge] = found.get(edge, 0) + count
-    expected = {edge: int(count) for edge, count in re.findall(r"(\S+)=(\d+)", stated(source, "edges"))}
+    edges = re.findall(r"(\S+)=(\d+)", stated(source, "edges"))
+    expected = {edge: int(count) for edge, count in edges}
+    for edge in expected.keys() & UNPROBEABLE:
+        assert analysis.function(edge.split(">")[1])["count"] == "none"
+        expected[edge] = 0
     assert expected and {edge: found.get(edge, 0) for edge in expected} == expected
     for name, least_ms in re.findall(r"(\S+)>=(\d+)", stated(source, "suspend")):
         assert analysis.edge(name, "suspend")["acc"] >= int(least_ms)

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.root
 
 
 def test_classic_example():
-    analysis = profile_command("--", compile_c("examples/classic.c"))
+    analysis = profile_command("--", compile_c("examples/classic.c", "-O0"))
     assert analysis.function("map")["cnt"] == 1001
     recursion = analysis.edge("map", "map")
     assert (recursion["cnt"], recursion["acc"]) == (1000, 0)

@@ -20,10 +20,11 @@ def test_redis_is_counted_exactly_and_goes_on_answering():
     assert 5000 <= analysis.capture["duration_ms"] < 5500
 
     loop = analysis.function("aeMain")
-    assert loop["cnt"] == 0 and loop["acc"] > 0.95 * analysis.capture["duration_ms"]
+    assert loop["cnt"] == 0
     below_loop = {"aeMain"}
     for _ in range(2):
         below_loop |= {edge["callee"] for edge in analysis.edges if edge["caller"] in below_loop}
     waits = [e for e in analysis.edges if e["callee"] == "suspend" and e["caller"] in below_loop]
-    assert sum(edge["acc"] for edge in waits) > 2000
+    idle = sum(edge["acc"] for edge in waits)
+    assert loop["acc"] > idle > 0.5 * loop["acc"] > 1000
     assert any("setCommand" in term for term in consult("fprof.analysis"))

@@ -175,6 +175,8 @@ void binary_free(struct binary *binary)
 		free(function->name);
 	ARRAY_FREE(binary->functions);
 	ARRAY_FREE(binary->extents);
+	ARRAY_FREE(binary->symbols);
+	idmap_clear(&binary->global_names);
 	ARRAY_FREE(binary->fdes);
 	ARRAY_FREE(binary->stubs);
 	ARRAY_FREE(binary->code);

@@ -40,3 +40,8 @@ bool binary_function_has_symbol(const struct binary *binary, uint32_t function);
 const char *binary_function_name(struct binary *binary, uint32_t function);
 /* As in the symbol table, or "". */
 const char *binary_function_symbol(const struct binary *binary, uint32_t function);
+/* All its symbols, numbered from 0; NULL past the last. */
+const char *binary_function_alias(const struct binary *binary, uint32_t function, uint32_t number);
+
+/* Whether a function that other files can call has this symbol. */
+bool binary_defines(struct binary *binary, const char *symbol);

@@ -33,7 +33,7 @@ struct callees *callees_new(const struct binary *binary, struct insn_decoder *de
 	callees->binary = binary;
 	callees->decoder = decoder;
 	for (uint32_t i = 0; i < binary->functions.count; i++) {
-		const struct function *function = &binary->functions.items[i];
+		const struct binary_function *function = &binary->functions.items[i];
 		uint32_t fde = function->fde == NO_ID
 				       ? eh_frame_find(&binary->fdes, function->address)
 				       : NO_ID;
@@ -53,7 +53,9 @@ struct callees *callees_new(const struct binary *binary, struct insn_decoder *de
 
 		if (slot->definition)
 			callee.function = idmap_get(&callees->by_target, slot->definition);
+		callee.import = slot->name;
 		callee.never_returns = name_never_returns(slot->name);
+		callee.returns_twice = name_returns_twice(slot->name);
 		remember(callees, &callees->by_got_slot, slot->address, callee);
 	}
 	ARRAY_FREE(slots);

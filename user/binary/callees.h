@@ -5,9 +5,10 @@
 #include "binary/insn.h"
 
 struct callee {
-	uint32_t function; /* the one of this file that starts there, or NO_ID */
-	uint32_t intruded; /* the one whose other code it leads into, or NO_ID */
-	bool direct;	   /* not by a pointer, nor by a name that the dynamic linker binds */
+	uint32_t function;  /* the one of this file that starts there, or NO_ID */
+	uint32_t intruded;  /* the one whose other code it leads into, or NO_ID */
+	const char *import; /* the name that the dynamic linker binds, or NULL */
+	bool direct;	    /* not by a pointer, nor by a name that the dynamic linker binds */
 	bool never_returns;
 	bool returns_twice;
 };

@@ -1,4 +1,6 @@
 /* Merges the symbols and the unwind entries into one table of functions. */
+#include <string.h>
+
 #include "binary/cold.h"
 #include "binary/internal.h"
 
@@ -20,7 +22,7 @@ static void add_function(struct binary *binary, uint64_t address, const char *sy
 		size = MAX(size, binary->fdes.items[fde].size);
 	}
 	ARRAY_PUSH(binary->functions,
-		   (struct function){ .address = address, .symbol = symbol, .fde = fde });
+		   (struct binary_function){ .address = address, .symbol = symbol, .fde = fde });
 	ARRAY_PUSH(binary->extents, (struct extent){ address, MAX(size, 1), function });
 }
 
@@ -44,6 +46,7 @@ static void take_symbol(struct merge *merge)
 	merge->symbol_start = best->address;
 	merge->symbol_end = best->address + size;
 	add_function(merge->binary, best->address, best->name, size, fde);
+	ARRAY_LAST(merge->binary->functions).first_symbol = best - merge->symbols.items;
 }
 
 static void take_fde(struct merge *merge)
@@ -103,7 +106,7 @@ void functions_find(struct binary *binary)
 	}
 	attach_parts(binary, merge.owners);
 	free(merge.owners);
-	ARRAY_FREE(merge.symbols);
+	binary->symbols = merge.symbols;
 }
 
 uint32_t binary_function_count(const struct binary *binary)
@@ -140,4 +143,27 @@ bool binary_function_has_symbol(const struct binary *binary, uint32_t function)
 const char *binary_function_symbol(const struct binary *binary, uint32_t function)
 {
 	return binary->functions.items[function].symbol ?: "";
+}
+
+const char *binary_function_alias(const struct binary *binary, uint32_t function, uint32_t number)
+{
+	const struct binary_function *named = &binary->functions.items[function];
+	size_t index = (size_t)named->first_symbol + number;
+
+	if (!named->symbol || index >= binary->symbols.count ||
+	    binary->symbols.items[index].address != named->address)
+		return NULL;
+	return binary->symbols.items[index].name;
+}
+
+bool binary_defines(struct binary *binary, const char *symbol)
+{
+	if (!binary->global_names.count) {
+		ARRAY_FOREACH(known, binary->symbols) {
+			if (!known->source)
+				idmap_set(&binary->global_names,
+					  hash_name(known->name, strlen(known->name)), true);
+		}
+	}
+	return idmap_get(&binary->global_names, hash_name(symbol, strlen(symbol))) != NO_ID;
 }

@@ -5,16 +5,18 @@
 
 #include "binary/binary.h"
 #include "binary/eh_frame.h"
+#include "binary/symbols.h"
 
 struct segment {
 	uint64_t address, offset, size;
 };
 
-struct function {
+struct binary_function {
 	uint64_t address;
-	const char *symbol; /* NULL without one */
-	char *name;	    /* filled in for all functions when the first is asked for */
-	uint32_t fde;	    /* the one that starts at the address, or NO_ID */
+	const char *symbol;    /* NULL without one */
+	char *name;	       /* filled in for all functions when the first is asked for */
+	uint32_t first_symbol; /* in the binary's, if it has one; its aliases follow */
+	uint32_t fde;	       /* the one that starts at the address, or NO_ID */
 };
 
 /* Bytes that belong to a function. Extents are sorted, and a later one hides an earlier one. */
@@ -35,9 +37,11 @@ struct binary {
 	ARRAY(struct segment) loaded, code;
 	ARRAY(struct segment) stubs; /* the PLT sections */
 	fde_array fdes;
-	ARRAY(struct function) functions;
+	ARRAY(struct binary_function) functions;
 	ARRAY(struct extent) extents;
-	struct Dwarf_CFI_s *cfi; /* NULL without .eh_frame */
+	symbol_array symbols;
+	struct idmap global_names; /* their hashes; filled on demand */
+	struct Dwarf_CFI_s *cfi;   /* NULL without .eh_frame */
 	struct unwind_cache *unwind_cache;
 };
 

@@ -7,7 +7,7 @@
 
 #define MAX_NAME_SIZE 16384 /* a longer name stays mangled */
 
-static char *plain_name(const struct function *function)
+static char *plain_name(const struct binary_function *function)
 {
 	char name[MAX_NAME_SIZE];
 

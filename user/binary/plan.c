@@ -35,6 +35,7 @@ struct plan {
 	struct surveys surveys;
 	struct decision *decisions;
 	struct lists calls_to;
+	struct idmap calls_by_return;
 };
 
 struct plan *plan_new(struct binary *binary, const struct plan_options *options)
@@ -77,6 +78,7 @@ void plan_free(struct plan *plan)
 		free((void *)plan->decisions[i].plan.sites);
 	free(plan->decisions);
 	lists_done(&plan->calls_to);
+	idmap_clear(&plan->calls_by_return);
 	surveys_done(&plan->surveys);
 	free(plan);
 }
@@ -221,6 +223,7 @@ static void index_calls(struct plan *plan)
 		for (uint32_t i = span.first; i < span.first + span.count; i++) {
 			const struct call *call = &plan->surveys.calls.items[i];
 
+			idmap_set(&plan->calls_by_return, call->return_address, i);
 			if (call->has_site && call->callee != NO_ID)
 				lists_add(&plan->calls_to, call->callee, i);
 		}
@@ -314,4 +317,17 @@ const struct function_plan *plan_function(struct plan *plan, uint32_t function)
 	if (!result->reason && !result->sites)
 		gather_sites(plan, function);
 	return result;
+}
+
+struct tail_chain plan_tail_chain(struct plan *plan, uint64_t return_address, uint32_t function,
+				  const char *symbol)
+{
+	uint32_t call;
+
+	if (!plan->decisions)
+		decide_all(plan);
+	call = idmap_get(&plan->calls_by_return, return_address);
+	if (call == NO_ID)
+		return (struct tail_chain){ 0 };
+	return tail_chain_find(&plan->surveys, &plan->surveys.calls.items[call], function, symbol);
 }

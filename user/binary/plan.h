@@ -6,6 +6,7 @@
 #pragma once
 
 #include "binary/binary.h"
+#include "binary/tail_chain.h"
 
 enum returns_mode {
 	RETURNS_AUTO,
@@ -17,6 +18,9 @@ struct plan_options {
 	enum returns_mode returns;
 	bool unsafe_process; /* it may unwind, switch stacks or use seccomp: auto takes sites */
 	bool shadow_stack;   /* no call instruction may be probed, and no uretprobe used */
+	/* Whether another file has a probed function of this name. NULL if there is no other. */
+	bool (*is_probed_elsewhere)(const void *context, const char *symbol);
+	const void *context;
 };
 
 /* What a hit means. It comes before the instruction runs. One instruction may have several. */
@@ -64,6 +68,13 @@ void plan_free(struct plan *plan); /* accepts NULL */
 DEFINE_CLEANUP(struct plan *, plan_free)
 
 const struct function_plan *plan_function(struct plan *plan, uint32_t function);
+
+/*
+ * How the call before @return_address led to @function, or with NO_ID to the function of another
+ * file called @symbol. The chain is empty if it led straight there, or if that is not known.
+ */
+struct tail_chain plan_tail_chain(struct plan *plan, uint64_t return_address, uint32_t function,
+				  const char *symbol);
 
 /* Whether the file's code may unwind, switch stacks or install a seccomp filter. Quick. */
 bool plan_binary_is_unsafe(const struct binary *binary);

@@ -137,6 +137,17 @@ static bool is_sole_way_in(const struct body *body, const struct insn *insn)
 	return insn && !body_is_target(insn);
 }
 
+/* A function of this file that may return unseen asks for its own resume sites. */
+static bool needs_watching(const struct plan_options *options, const struct callee *callee)
+{
+	if (callee->returns_twice)
+		return true;
+	if (callee->import)
+		return options->is_probed_elsewhere &&
+		       options->is_probed_elsewhere(options->context, callee->import);
+	return !callee->direct;
+}
+
 static void add_call(struct surveyor *surveyor, const struct insn *insn)
 {
 	struct callee callee = callees_resolve(surveyor->callees, insn);
@@ -144,7 +155,8 @@ static void add_call(struct surveyor *surveyor, const struct insn *insn)
 	struct call call = { .return_address = insn_end(insn),
 			     .caller = surveyor->placement.function,
 			     .callee = callee.function,
-			     .always_watched = !callee.direct || callee.returns_twice,
+			     .import = callee.import,
+			     .always_watched = needs_watching(surveyor->options, &callee),
 			     .sole_way_in = callee.direct && !callee.never_returns &&
 					    is_sole_way_in(&surveyor->body, next) };
 	struct site site;
@@ -154,7 +166,7 @@ static void add_call(struct surveyor *surveyor, const struct insn *insn)
 		surveyor->survey->reason = "calls into its own middle";
 	else if (callee.intruded != NO_ID)
 		surveyor->surveys->entrances[callee.intruded] |= ENTERED_IN_MIDDLE;
-	surveyor->survey->opaque |= call.always_watched;
+	surveyor->survey->opaque |= !callee.direct || callee.returns_twice;
 
 	if (!callee.never_returns && placement_resume(&surveyor->placement, next, &site)) {
 		call.has_site = true;
@@ -187,6 +199,14 @@ static bool runs_off_the_end(const struct body *body, const struct insn *insn)
 	return insn->flow == FLOW_NEXT || insn->flow == FLOW_BRANCH;
 }
 
+/* A jump to the function's own start is a loop, unless it takes its frame down first. */
+static bool leaves_function(const struct body *body, const struct insn *jump)
+{
+	if (jump->target == body->insns.items[0].address)
+		return jump->flow == FLOW_JUMP && shape_of(body, jump) == SHAPE_EPILOGUE;
+	return !body_contains(body, jump->target);
+}
+
 static void add_instructions(struct surveyor *surveyor)
 {
 	const struct body *body = &surveyor->body;
@@ -195,7 +215,7 @@ static void add_instructions(struct surveyor *surveyor)
 	ARRAY_FOREACH(insn, body->insns) {
 		if (insn_is_call(insn))
 			add_call(surveyor, insn);
-		else if (insn_is_direct_jump(insn) && !body_contains(body, insn->target))
+		else if (insn_is_direct_jump(insn) && leaves_function(body, insn))
 			add_tail_jump(surveyor, insn);
 		else if (insn->flow == FLOW_JUMP_INDIRECT)
 			add_indirect_jump(surveyor, insn, switches);

@@ -8,6 +8,7 @@ typedef ARRAY(struct site) site_array;
 /* A call that may return, and where that can be seen. */
 struct call {
 	uint64_t return_address;
+	const char *import; /* or NULL */
 	uint32_t caller;
 	uint32_t callee;     /* or NO_ID */
 	int32_t slot_offset; /* at the resume site */

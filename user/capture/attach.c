@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-/* Linux 6.6 added these, so the headers of Debian 12 lack them. */
-#define ATTACH_UPROBE_MULTI 48
 #define UPROBE_MULTI_RETURN 1
 #define KERNEL_ENOTSUPP 524
 

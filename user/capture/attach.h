@@ -5,6 +5,9 @@
 
 #include <pthread.h>
 
+/* Linux 6.6 added it, so the headers of Debian 12 lack it. */
+#define ATTACH_UPROBE_MULTI 48
+
 struct bpf_program;
 
 struct attach_request {

@@ -14,9 +14,10 @@ struct emitter {
 	struct event batch[EMITTER_BATCH];
 };
 
+/* An empty batch tells the sink that time passes. */
 static inline int emitter_flush(struct emitter *emitter)
 {
-	if (!emitter->err && emitter->count)
+	if (!emitter->err)
 		emitter->err =
 			emitter->sink.write(emitter->sink.context, emitter->batch, emitter->count);
 	emitter->count = 0;

@@ -61,30 +61,34 @@ static void settle_jump(struct frames *frames)
 	frames->probe_ns = later_probe_ns;
 }
 
-/* Whether @step is a frame deeper than all on the stack, or what the top one has jumped to. */
-static bool is_missing(struct frames *frames, const struct path_step *step)
+/* The index of the first step that is deeper than the top frame, or that it has jumped to. */
+static size_t first_missing(struct frames *frames, struct path path)
 {
 	const struct frame *known = top(frames);
 
-	if (!known)
-		return true;
-	if (!step->slot || step->slot == known->entry.slot)
-		return step->function != known->entry.function;
-	return step->slot < known->entry.slot;
+	for (size_t i = path.count; known && i > 0; i--) {
+		const struct path_step *step = &path.steps[i - 1];
+
+		if (step->slot > known->entry.slot)
+			return i;
+		if ((!step->slot || step->slot == known->entry.slot) &&
+		    step->function == known->entry.function)
+			return i;
+	}
+	return 0;
 }
 
 static void push_missing(struct frames *frames, uint64_t time_ns, struct path path,
 			 uint64_t lowest_slot, bool trusted)
 {
-	for (size_t i = 0; i < path.count; i++) {
+	for (size_t i = first_missing(frames, path); i < path.count; i++) {
 		const struct path_step *step = &path.steps[i];
 		struct frame frame = {
 			.entry = { .function = step->function, .slot = step->slot ?: lowest_slot },
 			.implied = !trusted || !step->function->traced,
 		};
 
-		if (is_missing(frames, step))
-			push(frames, time_ns, EVENT_INSIDE, frame);
+		push(frames, time_ns, EVENT_INSIDE, frame);
 	}
 }
 
@@ -133,14 +137,9 @@ static enum arrival classify_arrival(const struct frame *frame, const struct ent
 static void enter_by_call(struct frames *frames, uint64_t time_ns, const struct entry *entry,
 			  struct path callers)
 {
-	const struct path_step *nearest = callers.count ? &callers.steps[callers.count - 1] : NULL;
-
 	settle_jump(frames);
 	pop_below(frames, time_ns, entry->slot + 1);
 	/* A traced caller that is not on top had its entry lost, or is older than the capture. */
-	if (nearest && nearest->function->traced && top(frames) &&
-	    top(frames)->entry.function == nearest->function)
-		callers.count = 0;
 	push_missing(frames, time_ns, callers, entry->slot + sizeof(uint64_t), callers.count == 1);
 	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
 }

@@ -14,9 +14,12 @@ struct object_names module_names(const struct module *module)
 struct function_names function_names(const struct function *function)
 {
 	struct binary *binary = function->module->binary;
+	struct function_names names = { .demangled =
+						binary_function_name(binary, function->index) };
 
-	return (struct function_names){ binary_function_name(binary, function->index),
-					binary_function_symbol(binary, function->index) };
+	for (uint32_t i = 0; i < MAX_ALIASES; i++)
+		names.symbols[i] = binary_function_alias(binary, function->index, i);
+	return names;
 }
 
 static void select_functions(struct module *module, const struct selection *selection)
@@ -67,6 +70,8 @@ void module_free(struct module *module)
 	plan_free(module->plan);
 	binary_free(module->binary);
 	idmap_clear(&module->watched_returns);
+	idmap_clear(&module->chain_ids);
+	ARRAY_FREE(module->chains);
 	close(module->fd);
 	free(module->functions);
 	free(module->name);
@@ -95,15 +100,47 @@ const char *module_strerror(int err)
 	}
 }
 
-void module_plan(struct module *module, const struct plan_options *options)
+static bool is_probed_elsewhere(const void *context, const char *symbol)
+{
+	const struct module *importer = context;
+
+	ARRAY_FOREACH(module, *importer->neighbours) {
+		if (*module != importer && (*module)->selected &&
+		    binary_defines((*module)->binary, symbol))
+			return true;
+	}
+	return false;
+}
+
+void module_plan(struct module *module, struct plan_options options)
 {
 	if (module->plan || !module->selected)
 		return;
-	module->plan = plan_new(module->binary, options);
+	options.is_probed_elsewhere = module->neighbours ? is_probed_elsewhere : NULL;
+	options.context = module;
+	module->plan = plan_new(module->binary, &options);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		if (module->functions[i].selected)
 			module->functions[i].reason = plan_function(module->plan, i)->reason;
 	}
+}
+
+struct tail_chain module_tail_chain(struct module *module, uint64_t return_address,
+				    const struct function *callee)
+{
+	uint64_t key = return_address ^ (uintptr_t)callee * 0x9e3779b97f4a7c15ULL;
+	uint32_t id = idmap_get(&module->chain_ids, key);
+
+	if (id != NO_ID)
+		return module->chains.items[id];
+	if (!module->plan)
+		return (struct tail_chain){ 0 };
+	idmap_set(&module->chain_ids, key, module->chains.count);
+	return *ARRAY_PUSH(
+		module->chains,
+		plan_tail_chain(module->plan, return_address,
+				callee->module == module ? callee->index : NO_ID,
+				binary_function_symbol(callee->module->binary, callee->index)));
 }
 
 static bool any_object_matches(const module_array *modules, const char *glob)

@@ -8,7 +8,10 @@
 
 #include <sys/types.h>
 
+typedef ARRAY(struct module *) module_array;
+
 struct module {
+	const module_array *neighbours; /* all of its process, or NULL */
 	int fd;
 	dev_t device;
 	ino_t inode;
@@ -23,6 +26,8 @@ struct module {
 	bool armed;
 	bool armed_late;	      /* it may have run before its probes were in place */
 	struct idmap watched_returns; /* the return addresses that an armed resume site follows */
+	struct idmap chain_ids;
+	ARRAY(struct tail_chain) chains;
 };
 
 /* Takes @fd, also on failure. Returns the errors of binary_open(). Logs nothing. */
@@ -31,8 +36,6 @@ int module_open(int fd, const char *name, const char *started_as, const struct s
 void module_free(struct module *module); /* accepts NULL */
 DEFINE_CLEANUP(struct module *, module_free)
 
-typedef ARRAY(struct module *) module_array;
-
 /* Why module_open() failed, and the remedy. */
 const char *module_strerror(int err);
 
@@ -40,7 +43,11 @@ struct object_names module_names(const struct module *module);
 struct function_names function_names(const struct function *function);
 
 /* Gives each selected function a plan, or a reason. */
-void module_plan(struct module *module, const struct plan_options *options);
+void module_plan(struct module *module, struct plan_options options);
+
+/* plan_tail_chain() for a return address in @module, remembered. */
+struct tail_chain module_tail_chain(struct module *module, uint64_t return_address,
+				    const struct function *callee);
 
 /* Logs why, and fails, if a glob matches nothing in @modules or no selected function has a name. */
 int modules_check_selection(const module_array *modules, const struct selection *selection);

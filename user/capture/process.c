@@ -79,6 +79,7 @@ static struct module *add_module(struct process *process, const struct maps_line
 		ARRAY_PUSH(process->unreadable, line->inode);
 		return NULL;
 	}
+	module->neighbours = &process->modules;
 	module->device = line->device;
 	module->inode = line->inode;
 	ARRAY_PUSH(process->modules, module);

@@ -74,12 +74,16 @@ static void end_thread(struct recorder *recorder, struct recorded_thread *thread
 
 /* The shown frames of the thread's copied stack whose slots are at least @lowest_slot. */
 static struct path walk_stack(struct recorder *recorder, struct recorded_thread *thread,
-			      uint64_t lowest_slot)
+			      const struct record *record, uint64_t lowest_slot)
 {
+	bool whole = snapshot_walk(&thread->snapshot, thread->process, &thread->frames,
+				   &recorder->steps);
 	struct path path;
 	size_t kept = 0;
 
-	snapshot_walk(&thread->snapshot, thread->process, &thread->frames, &recorder->steps);
+	/* It may have been stopped in the middle of a probe hit, with registers that mislead. */
+	if (!whole && record->kind != RECORD_HIT && record->flags & RECORD_PREEMPTED)
+		return (struct path){ 0 };
 	ARRAY_FOREACH(step, recorder->steps) {
 		if (!step->function->module->hidden && step->slot >= lowest_slot)
 			recorder->steps.items[kept++] = *step;
@@ -99,7 +103,7 @@ static struct path find_path(struct recorder *recorder, struct recorded_thread *
 
 	if (!(record->head.flags & RECORD_HAS_STACK))
 		return contexts_recall(&recorder->contexts, record->address, record->sp);
-	path = walk_stack(recorder, thread, lowest_slot);
+	path = walk_stack(recorder, thread, &record->head, lowest_slot);
 	contexts_remember(&recorder->contexts, record->address, record->sp, path);
 	return path;
 }
@@ -112,11 +116,38 @@ static void emit_missed(struct recorder *recorder, struct function *function, ui
 				    .other = MIN(hits, UINT32_MAX) });
 }
 
+/* The whole path where untraced functions may be on it, and else what the return address shows. */
+static struct path find_callers(struct recorder *recorder, struct recorded_thread *thread,
+				const struct call_record *record, const struct entry *entry)
+{
+	struct path path = find_path(recorder, thread, record, entry->slot + 1);
+	step_array *callers = &recorder->callers;
+	struct function *nearest;
+
+	callers->count = 0;
+	walk_one_call(thread->process, entry->return_address, entry->function, entry->slot,
+		      callers);
+	nearest = callers->count ? callers->items[0].function : NULL;
+	if (entry->function->never_called)
+		return (struct path){ 0 };
+	if (!nearest || nearest->module->hidden)
+		return path;
+	if (nearest->traced || !path.count)
+		return (struct path){ callers->items, callers->count };
+	callers->items[0] = path.steps[path.count - 1];
+	ARRAY_RESERVE(*callers, path.count + callers->count);
+	memmove(callers->items + path.count - 1, callers->items,
+		callers->count * sizeof(*callers->items));
+	memcpy(callers->items, path.steps, (path.count - 1) * sizeof(*path.steps));
+	callers->count += path.count - 1;
+	return (struct path){ callers->items, callers->count };
+}
+
 static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		     const struct probe *probe, const struct call_record *record)
 {
 	const struct mapping *mapping = process_mapping_at(thread->process, record->address);
-	struct path_step caller = { process_function_at(thread->process, record->address - 1), 0 };
+
 	struct entry entry = {
 		.function = probe_function(probe),
 		.slot = record->sp + probe->site.slot_offset,
@@ -125,13 +156,8 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 						record->address - mapping->bias) != NO_ID,
 		.uretprobe = probe->site.roles & SITE_URETPROBE,
 	};
-	struct path callers = find_path(recorder, thread, record, entry.slot + 1);
+	struct path callers = find_callers(recorder, thread, record, &entry);
 
-	if (entry.function->never_called)
-		callers.count = 0;
-	else if (caller.function && !caller.function->module->hidden &&
-		 (!callers.count || caller.function->traced))
-		callers = (struct path){ &caller, 1 };
 	if (thread->after_loss)
 		emit_missed(recorder, entry.function, 1);
 	thread->after_loss = false;
@@ -146,7 +172,7 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 	uint8_t roles = probe_function(probe)->traced ? site->roles : site->roles & SITE_RESUME;
 
 	if (!(roles & SITE_ENTRY) && record->head.flags & RECORD_HAS_STACK)
-		walk_stack(recorder, thread, 0);
+		walk_stack(recorder, thread, &record->head, 0);
 	if (roles & SITE_RESUME)
 		frames_leave(&thread->frames, time_ns, slot);
 	if (roles & SITE_ENTRY)
@@ -335,4 +361,5 @@ void recorder_done(struct recorder *recorder)
 	idmap_clear(&recorder->thread_ids);
 	contexts_clear(&recorder->contexts);
 	ARRAY_FREE(recorder->steps);
+	ARRAY_FREE(recorder->callers);
 }

@@ -27,7 +27,7 @@ struct recorder {
 	ARRAY(struct recorded_thread *) threads;
 	struct idmap thread_ids;
 	struct contexts contexts;
-	step_array steps;
+	step_array steps, callers; /* scratch */
 	uint64_t probe_hits, overhead_ns;
 	uint64_t children; /* processes that the targets forked */
 	uint64_t execs;

@@ -52,8 +52,11 @@ bool glob_matches_function(const char *glob, const struct function_names *names)
 	CLEANUP(freep)
 	char *bare = length ? xasprintf("%.*s", (int)length, names->demangled) : NULL;
 
-	return glob_matches(glob, names->demangled) || glob_matches(glob, names->symbol) ||
-	       (bare && glob_matches(glob, bare));
+	for (size_t i = 0; i < MAX_ALIASES && names->symbols[i]; i++) {
+		if (glob_matches(glob, names->symbols[i]))
+			return true;
+	}
+	return glob_matches(glob, names->demangled) || (bare && glob_matches(glob, bare));
 }
 
 static bool any_matches_function(const string_array *globs, const struct function_names *names)

@@ -14,9 +14,12 @@ struct object_names {
 	const char *started_as; /* for a program; or "" */
 };
 
+#define MAX_ALIASES 16
+
 /* What a function may be called. */
 struct function_names {
-	const char *demangled, *symbol;
+	const char *demangled;
+	const char *symbols[MAX_ALIASES]; /* the unused ones are NULL */
 };
 
 bool object_is_c_runtime(const struct object_names *names);

@@ -83,13 +83,12 @@ static int arm_process(struct targets *targets, struct probes *probes, struct pr
 {
 	ARRAY_FOREACH(mapping, process->mappings) {
 		struct module *module = mapping->module;
-		struct plan_options options;
+
 		int err;
 
 		if (module->armed || !module->selected)
 			continue;
-		options = process_plan_options(process, targets->options->returns);
-		module_plan(module, &options);
+		module_plan(module, process_plan_options(process, targets->options->returns));
 		module->armed_late = late || process->ran_unheld;
 		err = probes_arm(probes, process, module);
 		if (err)

@@ -56,6 +56,43 @@ static void undo_uretprobes(struct snapshot *snapshot, const struct process *pro
 	}
 }
 
+static struct tail_chain find_chain(const struct mapping *mapping, uint64_t return_address,
+				    const struct function *callee)
+{
+	if (!mapping)
+		return (struct tail_chain){ 0 };
+	return module_tail_chain(mapping->module, return_address - mapping->bias, callee);
+}
+
+bool walk_one_call(const struct process *process, uint64_t return_address,
+		   const struct function *callee, uint64_t slot, step_array *steps)
+{
+	const struct mapping *mapping = process_mapping_at(process, return_address - 1);
+	struct function *caller = process_function_at(process, return_address - 1);
+	struct tail_chain chain = find_chain(mapping, return_address, callee);
+
+	if (!caller)
+		return false;
+	ARRAY_PUSH(*steps, (struct path_step){ caller, 0 });
+	for (size_t i = 0; i < chain.count; i++)
+		ARRAY_PUSH(*steps, (struct path_step){
+					   &caller->module->functions[chain.functions[i]], slot });
+	return chain.certain;
+}
+
+/* The steps are innermost first here, and the last is the function that the chain led to. */
+static void add_jumpers(const struct mapping *mapping, uint64_t return_address, step_array *steps)
+{
+	struct path_step callee = ARRAY_LAST(*steps);
+	struct tail_chain chain = find_chain(mapping, return_address, callee.function);
+
+	while (chain.count)
+		ARRAY_PUSH(*steps,
+			   (struct path_step){
+				   &mapping->module->functions[chain.functions[--chain.count]],
+				   callee.slot });
+}
+
 static void reverse(step_array *steps)
 {
 	for (size_t low = 0, high = steps->count; low + 1 < high; low++, high--) {
@@ -73,6 +110,7 @@ bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
 					  snapshot->bytes.count };
 	struct unwind_frame frame = snapshot->registers;
 	enum unwind_result result = UNWIND_STEPPED;
+	bool callee_is_known = false;
 
 	undo_uretprobes(snapshot, process, frames);
 	steps->count = 0;
@@ -84,6 +122,9 @@ bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
 		struct path_step step = { process_function_at(process, address),
 					  frame.registers[REGISTER_SP] };
 
+		if (callee_is_known && !frame.interrupted)
+			add_jumpers(mapping, frame.registers[REGISTER_IP], steps);
+		callee_is_known = step.function;
 		result = unwind_step(mapping ? mapping->module->binary : NULL,
 				     mapping ? mapping->bias : 0, &stack, &frame);
 		if (result == UNWIND_STEPPED)

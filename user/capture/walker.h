@@ -20,6 +20,13 @@ void snapshot_add_page(struct snapshot *snapshot, const struct page_record *reco
 void snapshot_done(struct snapshot *snapshot);
 
 /*
+ * Adds the function that holds @return_address, if there is one, and those that its call jumped
+ * through on the way to @callee at @slot. Returns whether the last is surely the true caller.
+ */
+bool walk_one_call(const struct process *process, uint64_t return_address,
+		   const struct function *callee, uint64_t slot, step_array *steps);
+
+/*
  * Sets @steps to the functions on the stack, outermost first, hidden ones too. @frames has the
  * return addresses that uretprobes replaced. Returns whether the stack's root was reached.
  */

@@ -43,7 +43,7 @@ static void print_function(const struct function *function)
 	char address[24], entry[32], returns[32], tails[24], resumes[24];
 
 	snprintf(address, sizeof(address), "%#" PRIx64, start);
-	if (plan->reason) {
+	if (!counts.entry) {
 		printf(ROW_FORMAT "  (not probed: %s)\n", address, "-", "-", "-", "-", name,
 		       plan->reason);
 		return;
@@ -70,7 +70,7 @@ static void print_module(struct module *module, const struct plan_options *optio
 		       module->hidden ? ", as it is part of the C runtime" : "");
 		return;
 	}
-	module_plan(module, options);
+	module_plan(module, *options);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		selected += module->functions[i].selected;
 		refused += module->functions[i].reason != NULL;

@@ -57,6 +57,8 @@ FIXTURE(with_cold, PUSH(rbx) "test %edi,%edi; {disp32} jne with_cold.cold;" POP(
 FIXTURE(with_cold.cold, ".cfi_def_cfa_offset 16;" POP(rbx) "ret");
 
 FIXTURE(calls_import, PUSH(rbx) "call getpid@PLT; inc %eax; jz 1f; 1:" POP(rbx) "ret");
+FIXTURE(calls_setjmp, PUSH(rbx) "call _setjmp@PLT;" POP(rbx) "ret");
+FIXTURE(jumps_to_self, "0:" PUSH(rbx) "dec %edi;" POP(rbx) "jmp 0b");
 FIXTURE(calls_pointer, PUSH(rbx) "call *%rdi;" POP(rbx) "ret");
 FIXTURE(resumes_at_loop, PUSH(rbx) "call *%rdi; inc %eax; 1: dec %eax; jnz 1b;" POP(rbx) "ret");
 FIXTURE(resumes_at_alloca,
@@ -203,10 +205,33 @@ static void only_proven_code_is_probed(void **state)
 	expect_plans(with_sites, cases, ARRAY_SIZE(cases));
 }
 
+static bool is_getpid(const void *context, const char *symbol)
+{
+	(void)context;
+	return strcmp(symbol, "getpid") == 0;
+}
+
+static void a_call_to_another_file_is_watched_if_that_has_probes(void **state)
+{
+	static const struct expectation cases[] = { { "calls_import", "0E 8R/8 11X" } };
+
+	expect_plans((struct plan_options){ .is_probed_elsewhere = is_getpid }, cases,
+		     ARRAY_SIZE(cases));
+}
+
+static void a_jump_to_its_own_start_after_an_epilogue_is_a_tail_call(void **state)
+{
+	static const struct expectation cases[] = { { "jumps_to_self",
+						      "0E 4T>jumps_to_self repeats" } };
+
+	expect_plans(with_sites, cases, ARRAY_SIZE(cases));
+}
+
 static void resume_sites_follow_calls_that_may_return_unseen(void **state)
 {
 	static const struct expectation cases[] = {
-		{ "calls_import", "0E 8R/8 11X" },
+		{ "calls_import", "0E 11X" },
+		{ "calls_setjmp", "0E 7RX" },
 		{ "calls_pointer", "0E 4RX" },
 		{ "resumes_at_loop", "0E 3R/8 10X" },
 		{ "resumes_at_alloca", "0E 6R/-1 15X" },
@@ -231,7 +256,7 @@ static void auto_takes_a_uretprobe_only_where_safe_and_cheaper(void **state)
 		{ "before_syscall", "0E 9X" },
 		{ "lying_cfi", "0E 13X" },
 		{ "calls_pointer", "0E 4RX" },
-		{ "calls_import", "0E 8R/8 11X" },
+		{ "calls_import", "0E 11X" },
 		{ "recursive", "0E 7X" },
 		{ "calls_recursive", "0E 7X" },
 		{ "reads_slot", "0E 7X" },
@@ -275,6 +300,8 @@ int main(void)
 		cmocka_unit_test(an_entry_slides_only_while_it_runs_once_a_call),
 		cmocka_unit_test(every_way_out_has_a_site_or_a_flag),
 		cmocka_unit_test(only_proven_code_is_probed),
+		cmocka_unit_test(a_call_to_another_file_is_watched_if_that_has_probes),
+		cmocka_unit_test(a_jump_to_its_own_start_after_an_epilogue_is_a_tail_call),
 		cmocka_unit_test(resume_sites_follow_calls_that_may_return_unseen),
 		cmocka_unit_test(auto_takes_a_uretprobe_only_where_safe_and_cheaper),
 		cmocka_unit_test(a_forced_uretprobe_still_needs_a_return_address),

@@ -1,0 +1,17 @@
+# For example: make bench BENCH='attach files'
+BENCH ?=
+BENCH_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/bench/*.c))
+
+.PHONY: bench
+
+$(BUILD)/library.a: $(filter-out $(BUILD)/user/cli/%,$(OBJECTS))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/tests/bench/%: tests/bench/%.c $(BUILD)/library.a
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
+
+bench:
+	@scripts/install-deps build test
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BENCH_PROGRAMS)
+	@FPROFBPF_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/main.py $(BENCH)

@@ -1,0 +1,29 @@
+"""Runs the benchmarks, or those named as arguments. Fails if a figure misses its goal."""
+
+import os
+import sys
+import tempfile
+
+import exact
+
+
+def main(names: list[str]) -> int:
+    benchmarks = {benchmark.__name__: benchmark for benchmark in exact.BENCHMARKS}
+    if os.geteuid() != 0:
+        sys.exit("the benchmarks probe processes; run `sudo make bench`")
+    if not set(names) <= set(benchmarks):
+        sys.exit(f"no such benchmark; choose from {', '.join(benchmarks)}")
+    for name in ("SUDO_UID", "SUDO_GID"):
+        os.environ.pop(name, None)
+    missed = 0
+    for name in names or benchmarks:
+        with tempfile.TemporaryDirectory(prefix="fprofbpf-") as folder:
+            os.chdir(folder)
+            for figure in benchmarks[name]():
+                print(figure, flush=True)
+                missed += not figure.is_met()
+    return int(missed > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
