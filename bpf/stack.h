@@ -8,6 +8,7 @@
 
 #define MAX_THREAD_STACK_BYTES (1ULL << 30)
 #define FOREIGN_STACK_PAGES 8
+#define MAX_PENDING_URETPROBES 64
 #define STACK_BURST 256
 #define CONTEXT_SLOTS 4096
 
@@ -34,6 +35,24 @@ static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 	if (task->pid != task->tgid && control_block - sp < MAX_THREAD_STACK_BYTES)
 		return control_block;
 	return 0;
+}
+
+static __always_inline void send_replaced_returns(const struct thread_state *thread,
+						  struct task_struct *task)
+{
+	struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
+
+	for (int i = 0; pending && i < MAX_PENDING_URETPROBES; i++) {
+		struct call_record *patch = bpf_ringbuf_reserve(&ring, sizeof(*patch), 0);
+
+		if (!patch)
+			return;
+		patch->head = (struct record){ .tid = thread->tid, .kind = RECORD_PATCH };
+		patch->sp = BPF_CORE_READ(pending, stack);
+		patch->address = BPF_CORE_READ(pending, orig_ret_vaddr);
+		bpf_ringbuf_submit(patch, BPF_RB_NO_WAKEUP);
+		pending = BPF_CORE_READ(pending, next);
+	}
 }
 
 /* Returns RECORD_HAS_STACK, or 0. Only a program that may sleep can copy from an @other_task. */
@@ -71,6 +90,8 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 		else
 			bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
 	}
+	if (task->utask)
+		send_replaced_returns(thread, task);
 	return RECORD_HAS_STACK;
 }
 

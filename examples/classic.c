@@ -2,8 +2,8 @@
  * The classic example for Erlang's fprof, in C:
  *
  *	test(N) ->
- *		List = lists:map(fun(X) -> X * 2 end, lists:seq(1, N)),
- *		lists:splitwith(fun(X) -> X =< N end, List).
+ *		List = lists:map(fun divisors/1, lists:seq(1, N)),
+ *		lists:splitwith(fun(X) -> X =< 64 end, List).
  *
  * map() has CNT 1001: one call from test(), and 1000 from itself, which add no ACC. Build it with
  * -O0, as "make demo" does, or the compiler will inline the calls and make a loop of the recursion.
@@ -13,6 +13,7 @@
 #include <stdlib.h>
 
 #define LENGTH 1000
+#define SCALE 30
 
 struct list {
 	int head;
@@ -63,23 +64,28 @@ static struct split splitwith(bool (*predicate)(int), const struct list *list)
 	return split;
 }
 
-static int twice(int number)
+/* By trial, so that a call takes much longer than the probes that time it. */
+static int divisors(int number)
 {
-	return 2 * number;
+	int count = 0;
+
+	for (int divisor = 1; divisor <= SCALE * number; divisor++)
+		count += SCALE * number % divisor == 0;
+	return count;
 }
 
 static bool is_small(int number)
 {
-	return number <= LENGTH;
+	return number <= 64;
 }
 
 static struct split test(int length)
 {
-	return splitwith(is_small, map(twice, seq(1, length)));
+	return splitwith(is_small, map(divisors, seq(1, length)));
 }
 
 int main(void)
 {
-	printf("%d of %d doubled numbers are small\n", test(LENGTH).taken, LENGTH);
+	printf("the first %d of %d numbers have few divisors\n", test(LENGTH).taken, LENGTH);
 	return EXIT_SUCCESS;
 }

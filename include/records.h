@@ -22,6 +22,7 @@ enum record_kind {
 	RECORD_EXIT,	  /* life_record */
 	RECORD_REGISTERS, /* registers_record: starts a copy of the stack */
 	RECORD_PAGE,	  /* page_record: goes on with it */
+	RECORD_PATCH,	  /* call_record: the word at sp in it was address, before a uretprobe */
 };
 
 enum record_flag {

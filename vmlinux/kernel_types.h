@@ -23,6 +23,17 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+/* A return address that a uretprobe has replaced. */
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	struct return_instance *return_instances;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
@@ -33,6 +44,7 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	char comm[16];
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

@@ -51,13 +51,14 @@ def test_thread_asleep_throughout_is_suspended_under_its_frames():
     assert analysis.edge("serve", "suspend")["acc"] == pytest.approx(duration, rel=0.02)
 
 
-def test_attaching_in_mid_call_finds_the_older_frames():
+@pytest.mark.parametrize("attempt", range(5))  # each finds the thread somewhere else
+def test_attaching_in_mid_call_finds_the_older_frames(attempt):
     with running_servant() as servant:
         servant.tell("work 100000000000")
         fprofbpf("--exact", "--pid", servant.pid, "--duration", "0.2")
     analysis = Analysis()
     assert analysis.edge("obey", "work")["cnt"] == 0
-    assert analysis.function("leaf")["cnt"] == pytest.approx(2 * analysis.function("step")["cnt"], abs=2)
+    assert abs(analysis.function("leaf")["cnt"] - 2 * analysis.function("step")["cnt"]) <= 2
 
 
 def test_several_processes_add_up():
@@ -105,7 +106,8 @@ def test_list_shows_plans_and_reasons():
     by_file = fprofbpf("list", "servant").stdout
     assert "libc.so.6: not selected" in by_pid
     for listing in (by_pid, by_file):
-        assert next(x for x in listing.splitlines() if x.endswith("  work")).split()[1] == "emulated"
+        row = next(line for line in listing.splitlines() if line.endswith("  work"))
+        assert row.split()[1] == "emulated"
         assert "frame_dummy  (not probed: " in listing
     assert "uretprobe" not in fprofbpf("list", "--returns", "sites", "servant").stdout
 

@@ -32,7 +32,8 @@ def test_no_such_pid():
 
 
 def test_kernel_thread():
-    if pathlib.Path("/proc/2/comm").exists() and "kthreadd" in pathlib.Path("/proc/2/comm").read_text():
+    comm = pathlib.Path("/proc/2/comm")
+    if comm.exists() and comm.read_text() == "kthreadd\n":
         assert "kernel thread" in refusal("--pid", 2)
     else:  # A PID namespace has none. A zombie, which also has no program, stands in.
         with started("true") as zombie:

@@ -95,7 +95,8 @@ def test_gc_names_the_collector():
 
 def test_cpp_and_rust_names_are_demangled():
     analysis = profile_command("--", compile_c("tests/targets/names.cpp", compiler="g++"))
-    for name in ("int shapes::area<int>(int)", "double shapes::area<double>(double)", "demo::parse"):
+    areas = ["int shapes::area<int>(int)", "double shapes::area<double>(double)"]
+    for name in [*areas, "demo::parse"]:
         assert analysis.function(name)["cnt"] == 1
 
 

@@ -40,6 +40,7 @@ static int create_link(const struct attach_request *request, size_t first, size_
 }
 
 /* One refused instruction fails its whole link, so halve the range until it stands alone. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
 static int attach_range(const struct attach_request *request, size_t first, size_t count,
 			struct links *links, u32_array *refused)
 {

@@ -236,13 +236,12 @@ uint32_t function_register(struct function *function, struct catalog *catalog)
 
 	if (function->collector)
 		catalog_mark_function(catalog, id, FUNCTION_COLLECTOR, NULL);
-	if (module->selected && !module->armed)
+	if (module->armed ? function->traced && module->armed_late : function->selected)
 		catalog_mark_function(catalog, id, FUNCTION_PARTIAL, late);
 	else if (!function->traced)
 		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
 				      function->reason ?: "not selected");
-	else if (module->armed_late)
-		catalog_mark_function(catalog, id, FUNCTION_PARTIAL, late);
+
 	function->catalog_id = id;
 	return id;
 }

@@ -106,6 +106,8 @@ static int attach(struct probes *probes, uint32_t pid, size_t first, enum kernel
 		ARRAY_PUSH(offsets, offset);
 		ARRAY_PUSH(cookies, cookie_of(site, i));
 	}
+	if (!cookies.items)
+		return 0;
 	request.offsets = offsets.items;
 	request.cookies = cookies.items;
 	request.count = offsets.count;

@@ -76,8 +76,7 @@ static void end_thread(struct recorder *recorder, struct recorded_thread *thread
 static struct path walk_stack(struct recorder *recorder, struct recorded_thread *thread,
 			      const struct record *record, uint64_t lowest_slot)
 {
-	bool whole = snapshot_walk(&thread->snapshot, thread->process, &thread->frames,
-				   &recorder->steps);
+	bool whole = snapshot_walk(&thread->snapshot, thread->process, &recorder->steps);
 	struct path path;
 	size_t kept = 0;
 
@@ -313,6 +312,9 @@ static void handle_record(void *context, const struct record *record, size_t siz
 		break;
 	case RECORD_REGISTERS:
 		snapshot_begin(&thread->snapshot, whole);
+		return;
+	case RECORD_PATCH:
+		snapshot_patch(&thread->snapshot, whole);
 		return;
 	case RECORD_PAGE:
 		snapshot_add_page(&thread->snapshot, whole);

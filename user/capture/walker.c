@@ -36,24 +36,12 @@ void snapshot_done(struct snapshot *snapshot)
 	ARRAY_FREE(snapshot->bytes);
 }
 
-static void undo_uretprobes(struct snapshot *snapshot, const struct process *process,
-			    const struct frames *frames)
+void snapshot_patch(struct snapshot *snapshot, const struct call_record *record)
 {
-	for (size_t i = frames->stack.count; i-- > 0;) {
-		const struct entry *entry = &frames->stack.items[i].entry;
-		uint64_t offset = entry->slot - snapshot->start, found;
+	uint64_t offset = record->sp - snapshot->start;
 
-		if (entry->slot < snapshot->start)
-			continue;
-		if (offset + sizeof(found) > snapshot->bytes.count)
-			break;
-		if (!entry->uretprobe)
-			continue;
-		memcpy(&found, snapshot->bytes.items + offset, sizeof(found));
-		if (!process_mapping_at(process, found))
-			memcpy(snapshot->bytes.items + offset, &entry->return_address,
-			       sizeof(found));
-	}
+	if (offset < snapshot->bytes.count && offset + sizeof(uint64_t) <= snapshot->bytes.count)
+		memcpy(snapshot->bytes.items + offset, &record->address, sizeof(uint64_t));
 }
 
 static struct tail_chain find_chain(const struct mapping *mapping, uint64_t return_address,
@@ -103,8 +91,8 @@ static void reverse(step_array *steps)
 	}
 }
 
-bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
-		   const struct frames *frames, step_array *steps)
+bool snapshot_walk(const struct snapshot *snapshot, const struct process *process,
+		   step_array *steps)
 {
 	const struct stack_copy stack = { snapshot->start, snapshot->bytes.items,
 					  snapshot->bytes.count };
@@ -112,7 +100,6 @@ bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
 	enum unwind_result result = UNWIND_STEPPED;
 	bool callee_is_known = false;
 
-	undo_uretprobes(snapshot, process, frames);
 	steps->count = 0;
 	for (size_t depth = 0; result == UNWIND_STEPPED && depth < MAX_STEPS; depth++) {
 		/* A return address may lie just past its function, after a call that never returns.

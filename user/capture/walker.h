@@ -17,6 +17,7 @@ typedef ARRAY(struct path_step) step_array;
 
 void snapshot_begin(struct snapshot *snapshot, const struct registers_record *record);
 void snapshot_add_page(struct snapshot *snapshot, const struct page_record *record);
+void snapshot_patch(struct snapshot *snapshot, const struct call_record *record);
 void snapshot_done(struct snapshot *snapshot);
 
 /*
@@ -27,8 +28,8 @@ bool walk_one_call(const struct process *process, uint64_t return_address,
 		   const struct function *callee, uint64_t slot, step_array *steps);
 
 /*
- * Sets @steps to the functions on the stack, outermost first, hidden ones too. @frames has the
- * return addresses that uretprobes replaced. Returns whether the stack's root was reached.
+ * Sets @steps to the functions on the stack, outermost first, hidden ones too. Returns whether the
+ * stack's root was reached.
  */
-bool snapshot_walk(struct snapshot *snapshot, const struct process *process,
-		   const struct frames *frames, step_array *steps);
+bool snapshot_walk(const struct snapshot *snapshot, const struct process *process,
+		   step_array *steps);

@@ -13,7 +13,7 @@ enum {
 static char stacks[2][SIZE] __attribute__((aligned(4096))); // [0] thread, [1] signals
 static volatile int on_alt, sum;
 
-FN void note(char *local)
+FN void note(const char *local)
 {
 	on_alt += local >= stacks[1] && local < stacks[1] + SIZE;
 }

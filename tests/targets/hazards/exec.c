@@ -29,7 +29,7 @@ FN int restart(const char *path, int total)
 int main(int argc, char **argv)
 {
 	static char self[4096];
-	int total = argc > 1 ? atoi(argv[1]) : 0;
+	int total = argc > 1 ? (int)strtol(argv[1], NULL, 10) : 0;
 	if (readlink("/proc/self/exe", self, sizeof self - 1) < 0)
 		return 2;
 	for (int i = 0; i < 10; i++)

@@ -42,7 +42,7 @@ int main(void)
 		at_rep(dst, src, 0, sizeof src);
 		at_ret();
 		at_repret();
-		if (counter != i + 1 || memcmp(dst, src, sizeof src))
+		if (counter != i + 1 || memcmp(dst, src, sizeof src) != 0)
 			return 1;
 		if (at_vex(1.5, -0.0) != -1.5)
 			return 2;

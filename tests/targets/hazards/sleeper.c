@@ -50,7 +50,9 @@ FN void busy(void)
 
 int main(void)
 {
-	if (!nap() || !nap() || !wait_futex() || !wait_pipe())
+	int naps = nap();
+
+	if (naps + nap() != 2 || !wait_futex() || !wait_pipe())
 		return 1;
 	busy();
 	puts("ok");

@@ -37,7 +37,8 @@ static char *path_of(const struct profile *profile, const struct profile_node *n
 	assert_true(node->thread < profile->threads.count);
 	if (node->parent == NO_ID)
 		return xasprintf("%u", profile->threads.items[node->thread].tid);
-	assert_true(node->parent < paths->count);
+	if (!paths->items || node->parent >= paths->count)
+		return xstrdup("a node before its parent");
 	if (node->caller == profile->nodes.items[node->parent].function)
 		return xasprintf("%s/%s", paths->items[node->parent], name);
 	return xasprintf("%s/%s>%s", paths->items[node->parent], name_of(profile, node->caller),
