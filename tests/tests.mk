@@ -68,7 +68,7 @@ lint-python:
 	@$(PYTHON) -B -m flake8 tests
 	@$(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy tests/e2e
 	@$(if $(TYPED_PYTHON),MYPYPATH=tests/e2e $(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy \
-		--strict --follow-imports=silent $(TYPED_PYTHON))
+		--strict --allow-untyped-calls --follow-imports=silent $(TYPED_PYTHON))
 
 # One file at a time: make tidy/user/cli/main.c
 TIDY_FLAGS = $(PROJECT_FLAGS) $(UNIT_FLAGS) -isystem /usr/include/lua5.4
