@@ -40,7 +40,7 @@ EXPECTED = (CASES / "simple.analysis").read_text()
     ("analyse a b", "fprofbpf profile"),
     ("analyse --cols 0", "from 1"),
     ("analyse --sort cnt", "acc or own"),
-    ("analyse --format xml", "fprof or json"),
+    ("analyse --format xml", "fprof, eprof, cprof or json"),
     ("analyse --sort acc --sort own", "given twice"),
     ("analyse --callers --no-callers", "contradicts"),
     ("analyse --no-details --details", "contradicts"),

@@ -19,6 +19,11 @@ int command_analyse(const struct options *options)
 		err = profile_load(path, &profile);
 	if (err)
 		return err;
+	if (!report_format_suits(options->report.format, profile->catalog->facts.mode))
+		return log_error(-ENODATA,
+				 "%s was captured with --mode cprof, so it has no times; use "
+				 "--format cprof or json",
+				 path);
 	table = table_new(profile);
 	/* That a real process made no call is a finding. That a script has none is a mistake. */
 	if (!table->totals.edges.count && !profile->catalog->facts.captured)

@@ -11,6 +11,9 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			"and by whom, the time in and below it (ACC), and its own time (OWN). Writes\n"
 			"fprof.profile and fprof.analysis. Only capturing needs root.\n",
 		.examples = "sudo fprofbpf --pid 812 --duration 5     a running process, for 5 seconds\n"
+			    "sudo fprofbpf -p 812 -d 60 --budget 1    slow it by 1% at most\n"
+			    "sudo fprofbpf -p 812 --func 'db_*'       these exactly, the rest in budget\n"
+			    "sudo fprofbpf -p 812 --mode cprof        call counts only\n"
 			    "sudo fprofbpf --exact -- ./app input     every call of a command\n"
 			    "sudo fprofbpf -p 812 --only 'parse_*'    some functions, until Ctrl-C\n"
 			    "fprofbpf analyse --sort own --totals     another view of the last profile\n",
@@ -50,7 +53,8 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			"fprof.profile. Times are in milliseconds. Also spelt 'analyze'.\n",
 		.examples = "fprofbpf analyse --sort own --no-callers\n"
 			    "fprofbpf analyse --totals --no-details --cols 120 --dest wide.analysis\n"
-			    "fprofbpf analyse startup.trace --format json\n",
+			    "fprofbpf analyse startup.trace --format json\n"
+			    "fprofbpf analyse --format eprof --totals\n",
 	},
 	[COMMAND_LIST] = {
 		.name = "list",

@@ -19,7 +19,7 @@ static void print_subcommands(FILE *stream)
 	fputs("\nSubcommands, each with its own --help:\n", stream);
 	for (size_t i = 0; i < COMMAND_COUNT; i++) {
 		if (i != COMMAND_RUN)
-			fprintf(stream, "  %-19s  %s\n", command_table[i].name,
+			fprintf(stream, "  %-20s  %s\n", command_table[i].name,
 				command_table[i].summary);
 	}
 }
@@ -32,7 +32,7 @@ static void print_option(const struct option_syntax *option, FILE *stream)
 		fprintf(stream, "  -%c, ", option->letter);
 	else
 		fputs("      ", stream);
-	fprintf(stream, "%-15s  %s%s\n", form, option->help,
+	fprintf(stream, "%-16s  %s%s\n", form, option->help,
 		option->repeatable ? " (repeatable)" : "");
 }
 

@@ -63,11 +63,15 @@ DEFINE_LIST(add_only, capture.selection.only)
 DEFINE_LIST(add_exclude, capture.selection.exclude)
 DEFINE_LIST(add_object, capture.selection.objects)
 DEFINE_LIST(add_collector, capture.selection.collectors)
+DEFINE_LIST(add_pinned, capture.selection.pinned)
 DEFINE_LIST(add_script, scripts)
 DEFINE_CHOICE(set_returns, capture.returns, [RETURNS_AUTO] = "auto", [RETURNS_SITES] = "sites",
 	      [RETURNS_URETPROBE] = "uretprobe")
 DEFINE_CHOICE(set_sort, report.sort, [SORT_ACC] = "acc", [SORT_OWN] = "own")
-DEFINE_CHOICE(set_format, report.format, [FORMAT_FPROF] = "fprof", [FORMAT_JSON] = "json")
+DEFINE_CHOICE(set_format, report.format, [FORMAT_FPROF] = "fprof", [FORMAT_JSON] = "json",
+	      [FORMAT_EPROF] = "eprof", [FORMAT_CPROF] = "cprof")
+DEFINE_CHOICE(set_mode,
+	      capture.mode, [MODE_FPROF] = "fprof", [MODE_EPROF] = "eprof", [MODE_CPROF] = "cprof")
 
 static int add_pids(struct options *options, const char *value)
 {
@@ -77,6 +81,11 @@ static int add_pids(struct options *options, const char *value)
 static int set_duration(struct options *options, const char *value)
 {
 	return parse_duration(value, &options->capture.duration_ns);
+}
+
+static int set_budget(struct options *options, const char *value)
+{
+	return parse_percent(value, &options->capture.budget);
 }
 
 static int set_cols(struct options *options, const char *value)
@@ -107,7 +116,7 @@ const struct option_syntax option_table[] = {
 	  .value = "TIME",
 	  .expected = "a time above zero, such as 60, 1.5, 500ms, 90s, 5m or 1h",
 	  .group = "Target",
-	  .help = "stop after 60, 1.5, 500ms, 5m...; default: Ctrl-C or exit",
+	  .help = "stop after 60, 1.5, 500ms, 5m; default: Ctrl-C or exit",
 	  .apply = set_duration },
 	{ .name = "user",
 	  .commands = CAPTURING,
@@ -116,11 +125,35 @@ const struct option_syntax option_table[] = {
 	  .group = "Target",
 	  .help = "run COMMAND as this user; default: whoever ran sudo",
 	  .apply = set_user },
+	{ .name = "mode",
+	  .commands = CAPTURING,
+	  .value = "NAME",
+	  .expected = "fprof, eprof or cprof",
+	  .group = "Probes",
+	  .help = "fprof (default), eprof (own times), cprof (counts only)",
+	  .apply = set_mode },
+	{ .name = "budget",
+	  .commands = CAPTURING,
+	  .value = "PERCENT",
+	  .expected = "a percentage from 0.0001 to 100, such as 5, 5% or 0.5",
+	  .opposite = "exact",
+	  .group = "Probes",
+	  .help = "slow the target by at most this much; default: 5",
+	  .apply = set_budget },
 	{ .name = "exact",
 	  .commands = CAPTURING,
+	  .opposite = "budget",
 	  .group = "Probes",
 	  .help = "trace every call, at any cost",
 	  .apply = set_exact },
+	{ .name = "func",
+	  .repeatable = true,
+	  .commands = CAPTURING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'parse_*'",
+	  .group = "Probes",
+	  .help = "trace these functions at any cost",
+	  .apply = add_pinned },
 	{ .name = "only",
 	  .repeatable = true,
 	  .commands = SELECTING,
@@ -158,7 +191,7 @@ const struct option_syntax option_table[] = {
 	  .value = "HOW",
 	  .expected = "auto, sites or uretprobe",
 	  .group = "Probes",
-	  .help = "auto (default), sites, or uretprobe (may crash a target)",
+	  .help = "auto (default), sites or uretprobe (may crash a target)",
 	  .apply = set_returns },
 	{ .name = "events",
 	  .repeatable = true,
@@ -191,9 +224,9 @@ const struct option_syntax option_table[] = {
 	{ .name = "format",
 	  .commands = ANALYSING,
 	  .value = "NAME",
-	  .expected = "fprof or json",
+	  .expected = "fprof, eprof, cprof or json",
 	  .group = "Analysis",
-	  .help = "fprof (default) or json",
+	  .help = "fprof, eprof, cprof or json; default: as the mode",
 	  .apply = set_format },
 	{ .name = "sort",
 	  .commands = ANALYSING,

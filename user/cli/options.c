@@ -229,6 +229,8 @@ static int check_files(const struct options *options)
 		return usage_error("--append needs a file to add to; give --dest FILE");
 	if (options->append && options->report.format == FORMAT_JSON)
 		return usage_error("--append would not leave valid JSON; write to a new file");
+	if (!report_format_suits(options->report.format, options->capture.mode))
+		return usage_error("--mode cprof measures no time; use --format cprof or json");
 	return 0;
 }
 
@@ -324,7 +326,7 @@ int options_parse(int argc, char **argv, struct options *options)
 	struct parser parser = { .options = options, .next = argv + 1, .end = argv + argc };
 	int err;
 
-	*options = (struct options){ .report = REPORT_DEFAULTS };
+	*options = (struct options){ .capture.budget = DEFAULT_BUDGET, .report = REPORT_DEFAULTS };
 	err = parse_arguments(&parser);
 	if (!err && !options->help && !options->version)
 		err = check(&parser);
@@ -341,6 +343,7 @@ void options_done(struct options *options)
 	string_array_free(&selection->exclude);
 	string_array_free(&selection->objects);
 	string_array_free(&selection->collectors);
+	string_array_free(&selection->pinned);
 	string_array_free(&options->files);
 	string_array_free(&options->scripts);
 	free(options->as_typed);

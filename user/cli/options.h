@@ -8,6 +8,8 @@
 #define DEFAULT_PROFILE "fprof.profile"
 #define DEFAULT_ANALYSIS "fprof.analysis"
 
+#define DEFAULT_BUDGET 0.05
+
 #define EXIT_USAGE 2
 
 enum command {

@@ -5,6 +5,13 @@
 #include "profile/merge.h"
 #include "profile/store.h"
 
+#include <errno.h>
+
+static bool has_times(const struct profile *profile)
+{
+	return profile->catalog->facts.mode != MODE_CPROF;
+}
+
 static int load_sum(const string_array *paths, int (*load)(const char *, struct profile **),
 		    struct profile **ret)
 {
@@ -16,6 +23,12 @@ static int load_sum(const string_array *paths, int (*load)(const char *, struct 
 
 		if (err)
 			return err;
+		if (sum && has_times(sum) != has_times(profile))
+			return log_error(-EINVAL,
+					 "%s has times but %s, from --mode cprof, has none; merge "
+					 "each kind by itself",
+					 has_times(sum) ? paths->items[0] : *path,
+					 has_times(sum) ? *path : paths->items[0]);
 		if (sum)
 			profile_merge(sum, profile);
 		else

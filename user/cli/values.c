@@ -7,6 +7,9 @@
 
 #define DIGITS "0123456789"
 
+/* Files hold a budget in millionths, where 0 means that there was none. */
+#define LEAST_PERCENT 0.0001
+
 /* A century: the end of any capture then fits a signed count of nanoseconds. */
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 24 * 365 * 100)
 
@@ -74,6 +77,24 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 	if (!ns)
 		return -ERANGE;
 	*ret_ns = ns;
+	return 0;
+}
+
+int parse_percent(const char *text, double *ret)
+{
+	size_t whole_length = strspn(text, DIGITS);
+	bool has_point = text[whole_length] == '.';
+	const char *fraction = text + whole_length + has_point;
+	size_t fraction_length = strspn(fraction, DIGITS);
+	const char *unit = fraction + fraction_length;
+	double percent;
+
+	if (!(has_point ? fraction_length : whole_length) || (*unit && strcmp(unit, "%") != 0))
+		return -EINVAL;
+	percent = strtod(text, NULL);
+	if (percent < LEAST_PERCENT || percent > 100)
+		return -ERANGE;
+	*ret = percent / 100;
 	return 0;
 }
 

@@ -9,113 +9,15 @@
 #include "profile/builder.h"
 
 #include "base/log.h"
-#include "profile/node_index.h"
+#include "profile/builder_state.h"
 
 #include <errno.h>
 
 #define MAX_FRAMES (1U << 25) /* in all stacks together */
 
-enum frame_flag {
-	FRAME_JOINED = 1 << 0,	/* made by a tail call: the frame below leaves with it */
-	FRAME_INNER = 1 << 1,	/* it earns no ACC, so a tail call can take its place */
-	FRAME_DAMAGED = 1 << 2, /* its node is marked, and so are those below */
-};
-
-struct frame {
-	uint32_t node;
-	uint32_t site; /* of the calls that it makes */
-	uint32_t function;
-	uint32_t flags; /* enum frame_flag */
-};
-
-struct thread {
-	ARRAY(struct frame) stack; /* the first frame is the root, and never leaves */
-	uint64_t time_ns;	   /* of its last event */
-	uint64_t owed_probe_ns;	   /* reported while it was scheduled out */
-	uint32_t suspend;	   /* the node that it waits in, or NO_ID while it runs */
-	uint32_t initial_calls_wanted;
-	bool awaits_entry; /* its spawn pushed a frame whose call may yet come */
-	/* A function's outermost frame. Filled on demand, for the first `indexed` frames. */
-	struct idmap outermost;
-	size_t indexed;
-};
-
-struct builder {
-	struct profile *profile;
-	struct node_index index;
-	ARRAY(struct thread) threads; /* in the order of the profile's */
-	struct idmap thread_ids;
-	uint64_t first_ns;
-	size_t frame_capacity;
-	uint32_t node_limit;
-};
-
-static struct profile_node *node_at(struct builder *builder, uint32_t node)
-{
-	return &builder->profile->nodes.items[node];
-}
-
 static struct profile_thread *summary_of(struct builder *builder, const struct thread *thread)
 {
 	return &builder->profile->threads.items[thread - builder->threads.items];
-}
-
-static bool is_on_stack(struct thread *thread, uint32_t function)
-{
-	const struct frame *frames = thread->stack.items;
-	uint32_t depth;
-
-	for (; thread->indexed < thread->stack.count; thread->indexed++) {
-		if (!(frames[thread->indexed].flags & FRAME_INNER))
-			idmap_set(&thread->outermost, frames[thread->indexed].function,
-				  thread->indexed);
-	}
-	depth = idmap_get(&thread->outermost, function);
-	return depth < thread->stack.count && frames[depth].function == function;
-}
-
-/*
- * With the tree full, a new path becomes a leaf under the root, one for each edge. That keeps every
- * edge's CNT and OWN, and costs ACC to the leaf and to the nodes that it should have hung under.
- */
-static uint32_t overflow_node(struct builder *builder, uint32_t parent, uint32_t caller,
-			      uint32_t function)
-{
-	const uint32_t marks = NODE_TRUNCATED | NODE_DAMAGED;
-	uint32_t root =
-		builder->threads.items[node_at(builder, parent)->thread].stack.items[0].node;
-	uint32_t node;
-
-	if (!(node_at(builder, root)->flags & NODE_TRUNCATED))
-		catalog_add_note(
-			builder->profile->catalog,
-			"The call tree was full, so ACC is too low for some functions; their CNT "
-			"and OWN are whole. Profile fewer functions, with --only or --exclude.");
-	for (node = parent; node != NO_ID && !(node_at(builder, node)->flags & NODE_TRUNCATED);
-	     node = node_at(builder, node)->parent)
-		node_at(builder, node)->flags |= marks;
-
-	node = node_index_find(&builder->index, node_index_site(&builder->index, root, caller),
-			       function);
-	if (node != NO_ID)
-		return node;
-	return node_index_add(&builder->index, root, caller, function,
-			      function < FIRST_REAL_FUNCTION ? marks : marks | NODE_INNER);
-}
-
-static __attribute__((noinline)) uint32_t new_callee(struct builder *builder, struct thread *thread,
-						     uint32_t function)
-{
-	const struct frame *top = &ARRAY_LAST(thread->stack);
-	const struct profile_node *from = node_at(builder, top->node);
-	uint32_t parent = from->flags & NODE_INNER ? from->parent : top->node;
-	bool inner;
-
-	if (builder->profile->nodes.count >= builder->node_limit && thread->stack.count > 1)
-		return overflow_node(builder, parent, top->function, function);
-	inner = function >= FIRST_REAL_FUNCTION && is_on_stack(thread, function);
-	return node_index_add(&builder->index, parent, top->function, function,
-			      inner ? NODE_INNER : 0);
 }
 
 /* The node for a call from the top frame. */
@@ -123,7 +25,7 @@ static inline uint32_t callee(struct builder *builder, struct thread *thread, ui
 {
 	uint32_t node = node_index_find(&builder->index, ARRAY_LAST(thread->stack).site, function);
 
-	return node != NO_ID ? node : new_callee(builder, thread, function);
+	return node != NO_ID ? node : builder_new_callee(builder, thread, function);
 }
 
 static inline void push(struct builder *builder, struct thread *thread, struct frame frame)
@@ -188,13 +90,6 @@ static inline void leave(struct thread *thread, uint32_t frames)
 	cut_stack(thread, depth);
 }
 
-static uint32_t shown_as(const struct builder *builder, uint32_t function)
-{
-	uint32_t flags = builder->profile->catalog->functions.items[function].flags;
-
-	return flags & FUNCTION_COLLECTOR ? FUNCTION_GARBAGE_COLLECT : function;
-}
-
 /* Returns true if the call is that of the frame which the spawn pushed. */
 static bool note_initial_call(struct builder *builder, struct thread *thread, uint32_t function)
 {
@@ -214,7 +109,7 @@ static bool note_initial_call(struct builder *builder, struct thread *thread, ui
 
 static inline void call(struct builder *builder, struct thread *thread, const struct event *event)
 {
-	uint32_t function = shown_as(builder, event->arg);
+	uint32_t function = catalog_shown_as(builder->profile->catalog, event->arg);
 
 	if (event->kind == EVENT_INSIDE)
 		thread->awaits_entry = false;
@@ -246,14 +141,17 @@ static void end_thread(struct builder *builder, struct thread *thread)
 static void spawn(struct builder *builder, struct thread *thread, const struct event *event)
 {
 	struct profile_thread *summary = summary_of(builder, thread);
+	bool sampling = thread->sampling;
 
 	end_thread(builder, thread); /* an earlier owner of the tid, whose exit was lost */
+	thread->sampling = sampling;
 	if (!summary->spawned_by && event->other) {
 		summary->spawned_by = event->other;
 		summary->spawned_as = event->arg;
 		thread->initial_calls_wanted = ARRAY_SIZE(summary->initial_calls);
 	}
-	enter(builder, thread, EVENT_INSIDE, shown_as(builder, event->arg));
+	enter(builder, thread, EVENT_INSIDE,
+	      catalog_shown_as(builder->profile->catalog, event->arg));
 	thread->awaits_entry = true;
 	suspend(builder, thread);
 }
@@ -270,6 +168,16 @@ static void mark_damage(struct builder *builder, struct thread *thread)
 		frame->flags |= FRAME_DAMAGED;
 		node_at(builder, frame->node)->flags |= NODE_DAMAGED;
 	}
+}
+
+static void take_sample(struct builder *builder, const struct thread *thread, uint32_t pushed)
+{
+	const struct frame *top = &ARRAY_LAST(thread->stack);
+	const struct frame *pool = top - MIN(pushed, thread->stack.count - 1);
+
+	/* One with no frame at all says nothing about where the time went. */
+	if (thread->sampling && thread->stack.count > 1)
+		pools_add_sample(&builder->pools, pool->node, top->node);
 }
 
 static inline void advance(struct builder *builder, struct thread *thread, uint64_t time_ns,
@@ -289,6 +197,9 @@ static inline void advance(struct builder *builder, struct thread *thread, uint6
 		node->self_ns += elapsed_ns;
 		node->probe_ns += thread->owed_probe_ns;
 	}
+	if (thread->sampling && (elapsed_ns || thread->owed_probe_ns))
+		pools_add_time(&builder->pools, ARRAY_LAST(thread->stack).node, elapsed_ns,
+			       thread->owed_probe_ns);
 	thread->owed_probe_ns = 0;
 }
 
@@ -296,7 +207,7 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 {
 	advance(builder, thread, event->time_ns, event->probe_ns);
 	/* A thread that does anything is running, even if its EVENT_IN went missing. */
-	if (event->kind != EVENT_LOST)
+	if (event->kind != EVENT_LOST && event->kind != EVENT_SAMPLING)
 		thread->suspend = NO_ID;
 
 	switch ((enum event_kind)event->kind) {
@@ -327,8 +238,17 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 	case EVENT_LOST:
 		mark_damage(builder, thread);
 		break;
+	case EVENT_SAMPLING:
+		thread->sampling = true;
+		break;
+	case EVENT_SAMPLE:
+		take_sample(builder, thread, event->arg);
+		break;
 	case EVENT_IN:
 	case EVENT_MISSED:
+	case EVENT_COUNTED:
+	case EVENT_COUNT_ERROR:
+	case EVENT_EDGE_ERROR:
 	case EVENT_KIND_COUNT:
 		break;
 	}
@@ -352,6 +272,15 @@ static struct thread *thread_for(struct builder *builder, const struct event *ev
 	return thread;
 }
 
+/* An event adds at most three nodes. The finish may add one for each thread, and two a tally. */
+static bool is_full(const struct builder *builder)
+{
+	size_t promised = builder->threads.count + 2 * builder->tallies.list.count;
+
+	return builder->frame_capacity > MAX_FRAMES ||
+	       builder->profile->nodes.count + promised > PROFILE_MAX_NODES - 4;
+}
+
 static int write_events(void *context, const struct event *events, size_t count)
 {
 	struct builder *builder = context;
@@ -367,13 +296,14 @@ static int write_events(void *context, const struct event *events, size_t count)
 			profile_add_missed_hits(profile, event->arg, event->other);
 			continue;
 		}
-		/* An event adds at most a root, a frame's node and a suspend. */
-		if (builder->frame_capacity > MAX_FRAMES ||
-		    profile->nodes.count > PROFILE_MAX_NODES - 3)
+		if (is_full(builder))
 			return log_error(-E2BIG,
 					 "the calls are too deep or too varied for one profile; "
 					 "capture fewer functions, with --only or --exclude");
-		apply(builder, thread_for(builder, event), event);
+		if (event_is_tally(event->kind))
+			tallies_add(&builder->tallies, event);
+		else
+			apply(builder, thread_for(builder, event), event);
 	}
 	return 0;
 }
@@ -410,6 +340,8 @@ void builder_finish(struct builder *builder)
 		end_thread(builder, thread);
 	}
 	builder->profile->span_ns = builder->threads.count ? last_ns - builder->first_ns : 0;
+	pools_share(&builder->pools, &builder->index);
+	tallies_place(&builder->tallies, &builder->index);
 }
 
 void builder_free(struct builder *builder)
@@ -422,6 +354,8 @@ void builder_free(struct builder *builder)
 	}
 	ARRAY_FREE(builder->threads);
 	idmap_clear(&builder->thread_ids);
+	pools_done(&builder->pools);
+	tallies_done(&builder->tallies);
 	node_index_done(&builder->index);
 	free(builder);
 }

@@ -14,7 +14,10 @@ struct event_sink builder_sink(struct builder *builder);
 #define BUILDER_NODE_LIMIT (1U << 22)
 void builder_set_node_limit(struct builder *builder, uint32_t limit);
 
-/* Closes the frames that are still open, at the time of the last event of any thread. */
+/*
+ * Closes the frames that are still open, at the time of the last event of any thread. Only then do
+ * sampled times and counted calls reach the tree. Call it once.
+ */
 void builder_finish(struct builder *builder);
 void builder_free(struct builder *builder); /* accepts NULL */
 DEFINE_CLEANUP(struct builder *, builder_free)

@@ -68,12 +68,9 @@ static void index_tree(struct merge *merge)
 {
 	const struct profile *into = merge->into;
 
+	profile_find_roots(into, &merge->roots);
 	for (size_t i = 0; i < into->nodes.count; i++) {
-		const struct profile_node *node = &into->nodes.items[i];
-
-		if (node->parent == NO_ID)
-			idmap_set(&merge->roots, into->threads.items[node->thread].tid, i);
-		else
+		if (into->nodes.items[i].parent != NO_ID)
 			node_index_insert(&merge->index, i);
 	}
 }
@@ -101,10 +98,8 @@ static uint32_t merge_path(struct merge *merge, const struct profile_node *from)
 	uint32_t parent = merge->nodes.items[from->parent];
 	uint32_t caller = function_in_sum(merge, from->caller);
 	uint32_t function = function_in_sum(merge, from->function);
-	uint32_t site = node_index_site(&merge->index, parent, caller);
-	uint32_t node = node_index_find(&merge->index, site, function);
 
-	return node != NO_ID ? node : node_index_add(&merge->index, parent, caller, function, 0);
+	return node_index_get(&merge->index, parent, caller, function);
 }
 
 static void merge_node(struct merge *merge, const struct profile_node *from)

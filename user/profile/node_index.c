@@ -42,6 +42,14 @@ uint32_t node_index_add(struct node_index *index, uint32_t parent, uint32_t call
 	return profile->nodes.count - 1;
 }
 
+uint32_t node_index_get(struct node_index *index, uint32_t parent, uint32_t caller,
+			uint32_t function)
+{
+	uint32_t node = node_index_find(index, node_index_site(index, parent, caller), function);
+
+	return node != NO_ID ? node : node_index_add(index, parent, caller, function, 0);
+}
+
 uint32_t node_index_add_thread(struct node_index *index, uint32_t tid)
 {
 	struct profile *profile = index->profile;

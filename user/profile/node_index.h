@@ -33,4 +33,8 @@ uint32_t node_index_add(struct node_index *index, uint32_t parent, uint32_t call
 			uint32_t function, uint32_t flags);
 uint32_t node_index_add_thread(struct node_index *index, uint32_t tid); /* gives its root */
 
+/* Finds the node, or adds it with no flags. */
+uint32_t node_index_get(struct node_index *index, uint32_t parent, uint32_t caller,
+			uint32_t function);
+
 void node_index_done(struct node_index *index);

@@ -4,9 +4,9 @@
 
 /* The order is that of profile files: add at the end. */
 static const size_t figure_offsets[] = {
-	offsetof(struct profile_node, calls),
-	offsetof(struct profile_node, self_ns),
-	offsetof(struct profile_node, probe_ns),
+	offsetof(struct profile_node, calls),	    offsetof(struct profile_node, self_ns),
+	offsetof(struct profile_node, probe_ns),    offsetof(struct profile_node, shared_ns),
+	offsetof(struct profile_node, count_error), offsetof(struct profile_node, edge_error),
 };
 const size_t profile_figure_count = ARRAY_SIZE(figure_offsets);
 
@@ -39,6 +39,16 @@ void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t 
 	uint64_t *value = (uint64_t *)((char *)node + figure_offsets[figure]);
 
 	*value = saturating_add(*value, amount);
+}
+
+void profile_find_roots(const struct profile *profile, struct idmap *roots)
+{
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		const struct profile_node *node = &profile->nodes.items[i];
+
+		if (node->parent == NO_ID)
+			idmap_set(roots, profile->threads.items[node->thread].tid, i);
+	}
 }
 
 void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits)

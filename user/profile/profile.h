@@ -7,6 +7,8 @@
  * Recursion is folded, which keeps the tree small at any depth: an inner activation (one whose
  * function is already on the path) is always a leaf. What it calls hangs under its parent, and
  * names the inner function as its caller.
+ *
+ * Calls that were only counted have no path. Their node hangs under the root and names the caller.
  */
 #pragma once
 
@@ -20,7 +22,9 @@ enum node_flag {
 	 * It has NODE_DAMAGED too.
 	 */
 	NODE_TRUNCATED = 1 << 2,
-	NODE_ALL_FLAGS = (1 << 3) - 1, /* a file with any other is refused */
+	NODE_SAMPLED = 1 << 3,	       /* a sample fell in it */
+	NODE_DIVIDED = 1 << 4,	       /* samples gave some of its measured time to other nodes */
+	NODE_ALL_FLAGS = (1 << 5) - 1, /* a file with any other is refused */
 };
 
 /* The most that a profile may hold. */
@@ -32,8 +36,12 @@ struct profile_node {
 	uint32_t caller, function;
 	uint32_t flags; /* enum node_flag */
 	uint64_t calls;
-	uint64_t self_ns;  /* as measured; for suspend, the time scheduled out */
-	uint64_t probe_ns; /* the calibrated share of self_ns that went on probes */
+	uint64_t self_ns;   /* as measured; for suspend, the time scheduled out */
+	uint64_t probe_ns;  /* the calibrated share of self_ns that went on probes */
+	uint64_t shared_ns; /* how much of its time is a share, by samples, of a measured time */
+	/* Half-widths of 95% intervals, in calls. */
+	uint64_t count_error; /* its part of the error of the function's count */
+	uint64_t edge_error;  /* the further error of that count's split among the callers */
 };
 
 struct profile_thread {
@@ -59,6 +67,9 @@ DEFINE_CLEANUP(struct profile *, profile_free)
 extern const size_t profile_figure_count;
 uint64_t profile_node_figure(const struct profile_node *node, size_t figure);
 void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t amount);
+
+/* Fills @roots: from a tid to its first node. */
+void profile_find_roots(const struct profile *profile, struct idmap *roots);
 
 void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits);
 

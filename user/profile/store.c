@@ -27,6 +27,21 @@ static int open_input(const char *path, const char *wanted, FILE **ret)
 	return 0;
 }
 
+/* Counted calls are handed over long after they were made, so any of them may be missing. */
+static void doubt_counted_calls(struct catalog *catalog)
+{
+	for (size_t i = FIRST_REAL_FUNCTION; i < catalog->functions.count; i++) {
+		uint32_t flags = catalog->functions.items[i].flags;
+
+		if (flags & FUNCTION_UNMEASURED)
+			continue;
+		if (flags & (FUNCTION_SAMPLED | FUNCTION_ESTIMATED) ||
+		    catalog->facts.mode == MODE_CPROF)
+			catalog_mark_function(catalog, i, FUNCTION_PARTIAL,
+					      "the trace was cut short before its count was whole");
+	}
+}
+
 static int build_from_trace(struct block_reader *reader, struct profile *profile)
 {
 	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
@@ -37,8 +52,10 @@ static int build_from_trace(struct block_reader *reader, struct profile *profile
 	if (err)
 		return err;
 	builder_finish(builder);
-	if (cut_short)
+	if (cut_short) {
 		profile->catalog->facts.duration_ns = profile->span_ns;
+		doubt_counted_calls(profile->catalog);
+	}
 	return 0;
 }
 

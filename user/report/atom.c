@@ -135,3 +135,12 @@ char *atom_literal(const char *name)
 
 	return needs_quotes(text) ? quote(text) : xstrdup(text);
 }
+
+int atom_width(const char *text)
+{
+	int count = 0;
+
+	for (; *text; text++)
+		count += (*text & 0xc0) != 0x80;
+	return count;
+}

@@ -9,3 +9,6 @@ char *atom_literal(const char *name);
 
 /* Only the first step: each invalid byte becomes the four characters \xhh. */
 char *atom_valid_utf8(const char *name);
+
+/* The characters in valid UTF-8, by which Erlang pads a column. */
+int atom_width(const char *text);

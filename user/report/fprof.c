@@ -45,19 +45,10 @@ static const char *term(struct printer *printer, uint32_t function)
 	return printer->terms[function];
 }
 
-static int count_characters(const char *text)
-{
-	int count = 0;
-
-	for (; *text; text++)
-		count += (*text & 0xc0) != 0x80;
-	return count;
-}
-
 /* Leaves the line open for a comment. */
 static void print_line(const struct printer *printer, const struct line *line)
 {
-	int padding = MAX(printer->name_width - 1 - count_characters(line->name), 0);
+	int padding = MAX(printer->name_width - 1 - atom_width(line->name), 0);
 	int width = printer->count_width;
 
 	fprintf(printer->stream, "%s%s,%*s%*" PRIu64 ",%*s,%*s%-4s%4s", line->head, line->name,
@@ -76,12 +67,13 @@ static void print_comment(const struct printer *printer, const char *prefix, con
 static void print_marks(const struct printer *printer, const struct row *row, bool in_comment)
 {
 	struct marks marks = marks_of_row(printer->table, row);
-	struct phrase phrase = phrase_marks(&marks);
+	struct phrase phrase = phrase_marks(&marks, &fprof_columns);
 
 	if (!*phrase.text)
 		return;
 	fprintf(printer->stream, "  %c %s", in_comment ? ' ' : '%', phrase.text);
-	if (row->caller == NO_ID && (marks.count != COUNT_EXACT || marks.time != TIME_EXACT))
+	if (row->caller == NO_ID && !marks.routine &&
+	    (marks.count != COUNT_EXACT || marks.time != TIME_EXACT))
 		print_comment(printer, ": ", marks.reason);
 }
 
@@ -139,6 +131,14 @@ static void print_heading(const struct printer *printer)
 		2 * width, " ACC ", 2 * width - 1, " OWN", "");
 }
 
+static void print_section_marks(const struct printer *printer, const struct section *section)
+{
+	struct marks marks = marks_of_section(printer->table, section);
+
+	if (marks.count != COUNT_EXACT)
+		fprintf(printer->stream, "  %s", phrase_marks(&marks, &fprof_columns).text);
+}
+
 static void print_totals(struct printer *printer)
 {
 	const struct section *totals = &printer->table->totals;
@@ -147,6 +147,7 @@ static void print_totals(struct printer *printer)
 	print_heading(printer);
 	print_line(printer, &(struct line){ "[{ ", "totals", totals->cnt, acc.text, totals->own_us,
 					    "}].", "%%%" });
+	print_section_marks(printer, totals);
 	fputs("\n\n", printer->stream);
 	if (printer->options->totals)
 		print_paragraphs(printer, totals);
@@ -181,6 +182,7 @@ static void print_thread(struct printer *printer, const struct section *section)
 					    thread->spawned_by ? "}," : "}].", "%%" });
 	if (named && named->comm && *named->comm)
 		print_comment(printer, " ", named->comm);
+	print_section_marks(printer, section);
 	fputc('\n', printer->stream);
 	if (thread->spawned_by)
 		print_spawn(printer, thread);
@@ -221,8 +223,10 @@ void report_fprof(const struct table *table, const struct report_options *option
 	};
 
 	print_options(options, stream);
-	if (table->catalog->facts.captured)
-		preamble_write(table, stream);
+	if (table->catalog->facts.captured) {
+		preamble_write(table, FORMAT_FPROF, stream);
+		fputc('\n', stream);
+	}
 	print_totals(&printer);
 	if (options->details) {
 		ARRAY_FOREACH(thread, table->threads)

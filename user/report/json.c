@@ -55,6 +55,11 @@ static void put_ms(const struct writer *writer, const char *key, uint64_t time_u
 	fprintf(writer->stream, ", \"%s\": %s", key, phrase_ms(time_us).text);
 }
 
+static void put_count(const struct writer *writer, const char *key, uint64_t count)
+{
+	fprintf(writer->stream, ", \"%s\": %" PRIu64, key, count);
+}
+
 static void put_error(const struct writer *writer, const char *key, double error)
 {
 	/* Nearly all are zero, and formatting a double is slow. */
@@ -81,6 +86,27 @@ static void close_list(const struct writer *writer)
 	fputs(writer->list_is_empty ? "]" : "\n ]", writer->stream);
 }
 
+static void put_method(const struct writer *writer)
+{
+	static const char *const modes[] = {
+		[MODE_FPROF] = "fprof", [MODE_EPROF] = "eprof", [MODE_CPROF] = "cprof"
+	};
+	const struct capture_facts *facts = &writer->table->catalog->facts;
+	struct levels levels = marks_levels(writer->table);
+
+	put_string(writer, ", \"mode\": ", modes[facts->mode]);
+	fprintf(writer->stream, ", \"budget_percent\": %.4f", facts->budget_ppm / 1e4);
+	put_count(writer, "traced_functions", levels.traced);
+	put_count(writer, "counted_functions", levels.counted);
+	put_count(writer, "estimated_functions", levels.estimated);
+	put_count(writer, "unmeasured_functions", levels.unmeasured);
+	put_count(writer, "samples", facts->samples);
+	put_count(writer, "unrooted_samples", facts->unrooted_samples);
+	put_ms(writer, "sample_interval_ms", facts->sample_interval_ns / NS_PER_US);
+	put_count(writer, "windows", facts->windows);
+	put_count(writer, "inferred_stacks", facts->inferred_stacks);
+}
+
 static void put_capture(const struct writer *writer)
 {
 	const struct table *table = writer->table;
@@ -102,6 +128,7 @@ static void put_capture(const struct writer *writer)
 		facts->lost_events, facts->probe_hits, overhead, overhead_known ? "true" : "false");
 	put_ms(writer, "overhead_ms", facts->overhead_ns / NS_PER_US);
 	put_ms(writer, "target_cpu_ms", facts->target_cpu_ns / NS_PER_US);
+	put_method(writer);
 	fputc('}', writer->stream);
 }
 
@@ -130,7 +157,12 @@ static void put_notes(struct writer *writer)
 
 static void put_header(const struct writer *writer, const struct section *section)
 {
-	fprintf(writer->stream, ", \"cnt\": %" PRIu64, section->cnt);
+	struct marks marks = marks_of_section(writer->table, section);
+
+	put_count(writer, "cnt", section->cnt);
+	put_string(writer, ", \"count\": ", count_mark_name(marks.count));
+	put_error(writer, "count_error", marks.count_error);
+	put_string(writer, ", \"time\": ", time_mark_name(marks.time));
 	put_ms(writer, "own", section->own_us);
 	put_ms(writer, "suspended", section->suspended_us);
 	fputc('}', writer->stream);
@@ -138,11 +170,8 @@ static void put_header(const struct writer *writer, const struct section *sectio
 
 static void put_totals(const struct writer *writer)
 {
-	bool exact = marks_counts_are_exact(writer->table);
-
-	put_string(writer, ",\n \"totals\": {\"count\": ",
-		   count_mark_name(exact ? COUNT_EXACT : COUNT_ESTIMATED));
-	put_ms(writer, "acc", writer->table->span_us);
+	fprintf(writer->stream, ",\n \"totals\": {\"acc\": %s",
+		phrase_ms(writer->table->span_us).text);
 	put_header(writer, &writer->table->totals);
 }
 
@@ -167,7 +196,7 @@ static void put_figures(const struct writer *writer, const struct row *row)
 {
 	struct marks marks = marks_of_row(writer->table, row);
 
-	fprintf(writer->stream, ", \"cnt\": %" PRIu64, row->cnt);
+	put_count(writer, "cnt", row->cnt);
 	put_ms(writer, "acc", row->acc_us);
 	put_ms(writer, "own", row->own_us);
 	put_string(writer, ", \"count\": ", count_mark_name(marks.count));
@@ -188,6 +217,11 @@ static void put_function(struct writer *writer, const struct row *row)
 	put_figures(writer, row);
 }
 
+static bool knows_callers(const struct writer *writer)
+{
+	return writer->table->catalog->facts.mode != MODE_CPROF;
+}
+
 static void put_functions(struct writer *writer, const struct paragraphs *paragraphs)
 {
 	size_t count = writer->table->catalog->functions.count;
@@ -195,7 +229,8 @@ static void put_functions(struct writer *writer, const struct paragraphs *paragr
 
 	open_list(writer, "functions");
 	ARRAY_FOREACH(paragraph, paragraphs->list) {
-		put_function(writer, &paragraph->sum);
+		if (paragraph->sum.function != FUNCTION_UNDEFINED || knows_callers(writer))
+			put_function(writer, &paragraph->sum);
 		listed[paragraph->sum.function] = true;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -221,7 +256,7 @@ static void put_edges(struct writer *writer, const struct paragraphs *paragraphs
 {
 	open_list(writer, "edges");
 	ARRAY_FOREACH(paragraph, paragraphs->list) {
-		for (size_t i = 0; i < paragraph->callees.count; i++)
+		for (size_t i = 0; knows_callers(writer) && i < paragraph->callees.count; i++)
 			put_edge(writer, paragraph->callees.items[i]);
 	}
 	close_list(writer);

@@ -3,7 +3,12 @@
 
 #include "base/clock.h"
 
+#include <math.h>
+#include <string.h>
+
 #define UNKNOWN_ERROR 1.0
+#define Z_95 1.96
+#define UNSEEN_SAMPLES 3 /* where none fell, fewer than this were due, 19 times in 20 */
 
 /* A figure of zero counts as one unit, which keeps the error finite. */
 static double relative(double doubt, uint64_t figure)
@@ -24,6 +29,12 @@ static void give_reason(struct marks *marks, const char *reason)
 {
 	if (!*marks->reason)
 		marks->reason = reason;
+}
+
+static void give_routine_reason(struct marks *marks, const char *reason)
+{
+	marks->routine |= !*marks->reason;
+	give_reason(marks, reason);
 }
 
 /* Calls that were not seen are missing from the count and from both times. */
@@ -104,40 +115,199 @@ static void doubt_probe_cost(struct marks *marks, const struct row *row)
 		give_reason(marks, "ACC is too small to trust, next to the cost of the probes");
 }
 
-struct marks marks_of_row(const struct table *table, const struct row *row)
+static void doubt_estimate(struct marks *marks, const struct table *table, const struct row *row)
+{
+	bool flagged = table->methods[row->function].flags & FUNCTION_ESTIMATED;
+	double split = row->caller == NO_ID ? 0 : (double)row->edge_error;
+	double calls = hypot((double)row->count_error, split);
+
+	if (!flagged && calls == 0)
+		return;
+	marks->count = COUNT_ESTIMATED;
+	marks->count_error += calls > 0 && row->cnt ? relative(calls, row->cnt) : UNKNOWN_ERROR;
+	give_routine_reason(marks, flagged || row->count_error
+					   ? "its calls were counted in short windows"
+					   : "its caller is inferred from the return address");
+}
+
+/* The suspensions whose stacks were really seen are a sample of them all. */
+static void doubt_inferred_stacks(struct marks *marks, const struct table *table,
+				  const struct row *row)
+{
+	uint64_t inferred = table->catalog->facts.inferred_stacks;
+	double share = relative((double)inferred, table->totals.suspensions);
+	double seen = (double)row->cnt * (1 - share);
+
+	if (row->function != FUNCTION_SUSPEND || row->caller == NO_ID || !inferred)
+		return;
+	doubt_calls(marks, seen > 0 ? MIN(Z_95 * sqrt(share / seen), UNKNOWN_ERROR) : UNKNOWN_ERROR,
+		    "some suspensions took the stack last seen at the same place");
+}
+
+static double sampling_error(const struct table *table, const struct time_basis *basis,
+			     uint64_t time_us)
+{
+	double interval_ns = (double)table->catalog->facts.sample_interval_ns;
+	double doubt_ns = UNSEEN_SAMPLES * interval_ns;
+
+	if (!time_us || interval_ns == 0)
+		return UNKNOWN_ERROR;
+	if (basis->shared_ns)
+		return share_of(Z_95 * sqrt((double)basis->shared_ns * interval_ns), time_us);
+	/* With no sample at all, only the waits are known. */
+	if (!(basis->flags & NODE_SAMPLED))
+		doubt_ns += (double)time_us * NS_PER_US - (double)basis->waited_ns;
+	return MIN(share_of(doubt_ns, time_us), UNKNOWN_ERROR);
+}
+
+static void doubt_samples(struct marks *marks, const struct table *table, const struct row *row)
+{
+	const struct method *method = &table->methods[row->function];
+	const struct time_basis *own = &row->own_basis;
+
+	if (method->flags & FUNCTION_SAMPLED) {
+		marks->acc_error += sampling_error(table, &row->acc_basis, row->acc_us);
+		give_routine_reason(marks, "its time comes from samples");
+	} else if (method->has_sampled_callee || own->shared_ns || own->flags & NODE_DIVIDED) {
+		marks->acc_measured = marks->time == TIME_EXACT;
+		give_routine_reason(marks, "samples divide its time between OWN and its callees");
+	} else {
+		return;
+	}
+	marks->time = TIME_SAMPLED;
+	marks->own_error += sampling_error(table, own, row->own_us);
+}
+
+/* Returns NULL if the function has times. */
+static const char *why_untimed(const struct table *table, uint32_t function)
+{
+	const struct capture_facts *facts = &table->catalog->facts;
+
+	if (facts->mode == MODE_CPROF)
+		return "cprof mode measures no time";
+	if (!facts->sample_interval_ns &&
+	    table->methods[function].flags & (FUNCTION_SAMPLED | FUNCTION_UNMEASURED))
+		return "it was not traced, and no samples could be taken";
+	return NULL;
+}
+
+static void doubt_count(struct marks *marks, const struct table *table, const struct row *row)
 {
 	const struct catalog_function *function = &table->catalog->functions.items[row->function];
-	struct marks marks = { .count = COUNT_EXACT, .time = TIME_EXACT, .reason = "" };
 
-	if (function->flags & FUNCTION_UNMEASURED)
-		return (struct marks){ .count = COUNT_NONE,
-				       .time = TIME_NONE,
-				       .reason = function->reason ?: "it had no probes" };
-	doubt_function(&marks, table, row);
+	if (function->flags & FUNCTION_UNMEASURED) {
+		marks->count = COUNT_NONE;
+		marks->reason = function->reason ?: "it had no probes";
+		marks->routine = !marks_is_gap(table, row->function);
+		return;
+	}
+	doubt_function(marks, table, row);
 	if (row->caller != NO_ID)
-		doubt_caller(&marks, table, row);
+		doubt_caller(marks, table, row);
+	doubt_inferred_stacks(marks, table, row);
+	doubt_estimate(marks, table, row);
+}
+
+struct marks marks_of_row(const struct table *table, const struct row *row)
+{
+	struct marks marks = { .count = COUNT_EXACT, .time = TIME_EXACT, .reason = "" };
+	const char *untimed = why_untimed(table, row->function);
+
+	doubt_count(&marks, table, row);
+	if (untimed) {
+		marks.time = TIME_NONE;
+		marks.acc_error = marks.own_error = 0;
+		give_routine_reason(&marks, untimed);
+		return marks;
+	}
 	doubt_damage(&marks, row);
+	doubt_samples(&marks, table, row);
 	doubt_probe_cost(&marks, row);
 	marks.time_error = MAX(marks.acc_error, marks.own_error);
 	return marks;
 }
 
+/* In calls. The errors of functions share their references, so they add up in full. */
+static double count_doubt(const struct table *table, const struct section *section)
+{
+	double calls = (double)table->catalog->facts.lost_events;
+
+	ARRAY_FOREACH(edge, section->edges) {
+		uint32_t flags = table->methods[edge->function].flags;
+		bool unknown = flags & FUNCTION_PARTIAL ||
+			       (flags & FUNCTION_ESTIMATED && !edge->count_error);
+
+		calls += (double)(unknown ? edge->cnt : edge->count_error);
+	}
+	return calls;
+}
+
+struct marks marks_of_section(const struct table *table, const struct section *section)
+{
+	struct marks marks = { .reason = "" };
+
+	if (table->catalog->facts.mode == MODE_CPROF)
+		marks.time = TIME_NONE;
+	if (!marks_counts_are_exact(table)) {
+		marks.count = COUNT_ESTIMATED;
+		marks.count_error = relative(MAX(count_doubt(table, section), 1), section->cnt);
+	}
+	return marks;
+}
+
 static bool was_seen_in_part(const struct table *table, uint32_t function)
 {
-	return (table->catalog->functions.items[function].flags & FUNCTION_PARTIAL) ||
-	       missed_hits(table, function);
+	return (table->methods[function].flags & FUNCTION_PARTIAL) || missed_hits(table, function);
 }
 
 bool marks_doubt_absence(const struct table *table, uint32_t function)
 {
-	return (table->catalog->functions.items[function].flags & FUNCTION_UNMEASURED) ||
+	return (table->methods[function].flags & (FUNCTION_UNMEASURED | FUNCTION_ESTIMATED)) ||
 	       was_seen_in_part(table, function);
+}
+
+bool marks_is_gap(const struct table *table, uint32_t function)
+{
+	const struct catalog_function *entry = &table->catalog->functions.items[function];
+
+	if (!(entry->flags & FUNCTION_UNMEASURED))
+		return was_seen_in_part(table, function);
+	return entry->reason && strcmp(entry->reason, REASON_NOT_SELECTED) != 0 &&
+	       strcmp(entry->reason, REASON_NOT_SAMPLED) != 0;
+}
+
+struct levels marks_levels(const struct table *table)
+{
+	struct levels levels = { 0 };
+
+	for (size_t i = FIRST_REAL_FUNCTION; i < table->catalog->functions.count; i++) {
+		uint32_t flags = table->methods[i].flags;
+
+		if (!strcmp(table_object_name(table, i), OBJECT_UNKNOWN))
+			continue;
+		if (flags & FUNCTION_UNMEASURED)
+			levels.unmeasured++;
+		else if (flags & FUNCTION_ESTIMATED)
+			levels.estimated++;
+		else if (flags & FUNCTION_SAMPLED || table->catalog->facts.mode == MODE_CPROF)
+			levels.counted++;
+		else
+			levels.traced++;
+	}
+	return levels;
 }
 
 bool marks_counts_are_exact(const struct table *table)
 {
 	for (size_t i = 0; i < table->catalog->functions.count; i++) {
-		if (was_seen_in_part(table, i))
+		uint32_t flags = table->methods[i].flags;
+
+		if (was_seen_in_part(table, i) ||
+		    (flags & FUNCTION_ESTIMATED && !(flags & FUNCTION_UNMEASURED)))
+			return false;
+	}
+	ARRAY_FOREACH(edge, table->totals.edges) {
+		if (edge->count_error)
 			return false;
 	}
 	return true;

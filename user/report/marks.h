@@ -28,14 +28,29 @@ struct marks {
 	double acc_error, own_error;
 	/* The time is smaller than the uncertainty of the probe cost that was taken off it. */
 	bool acc_too_small, own_too_small;
+	bool acc_measured;  /* of a sampled time, only OWN is sampled */
+	bool routine;	    /* the reason says no more than the legend does */
 	const char *reason; /* the gravest one, or "" */
 };
 
 /* For an edge or a function. */
 struct marks marks_of_row(const struct table *table, const struct row *row);
 
+/* For the sums of a thread, or the totals. Samples only move time, so its sum is not sampled. */
+struct marks marks_of_section(const struct table *table, const struct section *section);
+
 /* Whether a function that has no row may have been called all the same. */
 bool marks_doubt_absence(const struct table *table, uint32_t function);
+
+/* Whether a function was wanted, and went unseen for some of the capture or all of it. */
+bool marks_is_gap(const struct table *table, uint32_t function);
+
+/* How many of the catalog's functions were measured in each way. */
+struct levels {
+	size_t traced, counted, estimated, unmeasured;
+};
+
+struct levels marks_levels(const struct table *table);
 
 /* Whether nothing was lost and every function that had probes has an exact count. */
 bool marks_counts_are_exact(const struct table *table);

@@ -5,14 +5,20 @@ struct order {
 	const uint32_t *name_ranks;
 };
 
+static uint64_t figure_of(const struct row *row, enum sort_key sort)
+{
+	if (sort == SORT_CNT)
+		return row->cnt;
+	return sort == SORT_OWN ? row->own_us : row->acc_us;
+}
+
 /* Within a list of callers or of callees, one of the two names is the same in every row. */
 static int compare_rows(const struct row *a, const struct row *b, const struct order *order)
 {
-	int by_time = order->sort == SORT_OWN ? COMPARE(b->own_us, a->own_us)
-					      : COMPARE(b->acc_us, a->acc_us);
+	int by_figure = COMPARE(figure_of(b, order->sort), figure_of(a, order->sort));
 
-	if (by_time)
-		return by_time;
+	if (by_figure)
+		return by_figure;
 	if (a->function != b->function)
 		return COMPARE(order->name_ranks[b->function], order->name_ranks[a->function]);
 	if (a->caller != b->caller)

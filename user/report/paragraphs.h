@@ -24,3 +24,10 @@ struct paragraphs {
 struct paragraphs paragraphs_of(const struct table *table, const struct section *section,
 				enum sort_key sort);
 void paragraphs_done(struct paragraphs *paragraphs);
+
+/* False for undefined and suspend, which a plain list of functions leaves out. */
+static inline bool paragraph_is_code(const struct paragraph *paragraph)
+{
+	return paragraph->sum.function != FUNCTION_UNDEFINED &&
+	       paragraph->sum.function != FUNCTION_SUSPEND;
+}

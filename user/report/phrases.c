@@ -10,12 +10,9 @@
 /* A measured time with a smaller error gets no mark. The legend gives the same figure. */
 #define NOTABLE_ERROR 0.1
 
-const char *const marks_legend[] = {
-	"OWN?      too small to trust: less than the error of the probe cost",
-	"OWN+-20%  the error from the probe cost, where it is 10% or more",
-	"~CNT+-5%  an estimate, and its error",
-	NULL,
-};
+const struct columns fprof_columns = { "CNT", "ACC", "OWN" };
+const struct columns eprof_columns = { "CALLS", NULL, "TIME" };
+const struct columns cprof_columns = { "calls", NULL, NULL };
 
 static PRINTF_LIKE(2) void add(struct phrase *phrase, const char *format, ...)
 {
@@ -70,6 +67,15 @@ struct phrase phrase_outcome(const struct capture_facts *facts)
 	return phrase;
 }
 
+static bool has_estimated_edges(const struct table *table)
+{
+	ARRAY_FOREACH(edge, table->totals.edges) {
+		if (edge->edge_error)
+			return true;
+	}
+	return table->catalog->facts.inferred_stacks;
+}
+
 struct phrase phrase_counts(const struct table *table)
 {
 	uint64_t lost = table->catalog->facts.lost_events;
@@ -78,17 +84,54 @@ struct phrase phrase_counts(const struct table *table)
 	if (lost)
 		add(&phrase, "incomplete: %" PRIu64 " event%s lost; see the rows marked ~", lost,
 		    plural(lost));
-	else if (marks_counts_are_exact(table))
-		add(&phrase, "exact; no events lost");
-	else
+	else if (!marks_counts_are_exact(table))
 		add(&phrase, "estimated in the rows marked ~; no events lost");
+	else if (has_estimated_edges(table))
+		add(&phrase, "exact for functions, estimated for some callers; no events lost");
+	else
+		add(&phrase, "exact; no events lost");
+	return phrase;
+}
+
+struct phrase phrase_levels(const struct table *table)
+{
+	uint64_t windows = table->catalog->facts.windows;
+	struct levels levels = marks_levels(table);
+	struct phrase phrase = { "" };
+
+	add(&phrase, "%zu traced, %zu counted, %zu estimated", levels.traced, levels.counted,
+	    levels.estimated);
+	if (windows)
+		add(&phrase, " in %" PRIu64 " window%s", windows, plural(windows));
+	return phrase;
+}
+
+struct phrase phrase_budget(const struct capture_facts *facts)
+{
+	struct phrase phrase = { "" };
+
+	if (facts->budget_ppm)
+		add(&phrase, "%g%% of the target's CPU time", facts->budget_ppm / 1e4);
+	return phrase;
+}
+
+struct phrase phrase_samples(const struct capture_facts *facts)
+{
+	uint64_t rooted = facts->samples - MIN(facts->unrooted_samples, facts->samples);
+	struct phrase phrase = { "" };
+
+	/* Rounded down, so that 100% means all. */
+	if (facts->samples)
+		add(&phrase, "%" PRIu64 ", one per %s of CPU time; %.1f%% unwound to the root",
+		    facts->samples, phrase_duration(facts->sample_interval_ns).text,
+		    floor(1000.0 * (double)rooted / (double)facts->samples) / 10);
 	return phrase;
 }
 
 static void add_mark(struct phrase *phrase, const char *column, bool estimate, double error,
 		     bool too_small)
 {
-	if (!estimate && !too_small && error < NOTABLE_ERROR)
+	if (!column || (!estimate && !too_small && error < NOTABLE_ERROR))
 		return;
 	add(phrase, "%s%s%s", *phrase->text ? " " : "", estimate ? "~" : "", column);
 	if (too_small)
@@ -97,17 +140,18 @@ static void add_mark(struct phrase *phrase, const char *column, bool estimate, d
 		add(phrase, "+-%.0f%%", ceil(100 * error - 1e-9));
 }
 
-struct phrase phrase_marks(const struct marks *marks)
+struct phrase phrase_marks(const struct marks *marks, const struct columns *columns)
 {
 	bool sampled = marks->time == TIME_SAMPLED;
 	struct phrase phrase = { "" };
 
 	if (marks->count == COUNT_NONE)
 		add(&phrase, marks->time == TIME_NONE ? "not measured" : "not counted");
-	else if (marks->time == TIME_NONE)
+	else if (marks->time == TIME_NONE && columns->own)
 		add(&phrase, "not timed");
-	add_mark(&phrase, "CNT", marks->count == COUNT_ESTIMATED, marks->count_error, false);
-	add_mark(&phrase, "ACC", sampled, marks->acc_error, marks->acc_too_small);
-	add_mark(&phrase, "OWN", sampled, marks->own_error, marks->own_too_small);
+	add_mark(&phrase, columns->cnt, marks->count == COUNT_ESTIMATED, marks->count_error, false);
+	add_mark(&phrase, columns->acc, sampled && !marks->acc_measured, marks->acc_error,
+		 marks->acc_too_small);
+	add_mark(&phrase, columns->own, sampled, marks->own_error, marks->own_too_small);
 	return phrase;
 }

@@ -1,4 +1,4 @@
-/* phrases: the wording that the fprof format's comments and the terminal summary share. */
+/* phrases: the wording that the formats' comments and the terminal summary share. */
 #pragma once
 
 #include "report/marks.h"
@@ -14,11 +14,21 @@ struct phrase phrase_overhead(const struct capture_facts *facts);
 struct phrase phrase_outcome(const struct capture_facts *facts); /* "1.50 s, 0 events lost" */
 struct phrase phrase_counts(const struct table *table);
 
-/* Such as "~CNT+-3% OWN?". Empty for a row that can be taken as it stands. */
-struct phrase phrase_marks(const struct marks *marks);
+struct phrase phrase_levels(const struct table *table); /* "3 traced, 1 counted, 9 estimated" */
 
-/* What phrase_marks() means, a line each. Ends with NULL. */
-extern const char *const marks_legend[];
+/* These are empty if there was no budget, or no sampling. */
+struct phrase phrase_budget(const struct capture_facts *facts);
+struct phrase phrase_samples(const struct capture_facts *facts);
+
+/* What a format calls its columns; NULL for one that it lacks. */
+struct columns {
+	const char *cnt, *acc, *own;
+};
+
+extern const struct columns fprof_columns, eprof_columns, cprof_columns;
+
+/* Such as "~CNT+-3% OWN?". Empty for a row that can be taken as it stands. */
+struct phrase phrase_marks(const struct marks *marks, const struct columns *columns);
 
 static inline const char *plural(uint64_t count)
 {

@@ -6,11 +6,20 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <string.h>
 
-#define MAX_FUNCTIONS_NAMED 5
+#define MAX_GAPS 5
+#define MAX_FUNCTIONS_NAMED 3 /* in each */
+
+struct page {
+	const struct table *table;
+	enum report_format format;
+	FILE *stream;
+};
 
 /* A line break or invalid UTF-8 from the target would end the comment, or the whole file. */
-static PRINTF_LIKE(3) void comment(FILE *stream, const char *label, const char *format, ...)
+static PRINTF_LIKE(3) void comment(const struct page *page, const char *label, const char *format,
+				   ...)
 {
 	CLEANUP(freep) char *printable = NULL;
 	va_list arguments;
@@ -20,68 +29,143 @@ static PRINTF_LIKE(3) void comment(FILE *stream, const char *label, const char *
 	vsnprintf(line, sizeof(line), format, arguments);
 	va_end(arguments);
 	printable = text_printable(line);
-	fprintf(stream, "%%%% %-11s %s\n", label, printable);
+	fprintf(page->stream, "%s%-11s %s\n", page->format == FORMAT_EPROF ? "" : "%% ", label,
+		printable);
 }
 
-static void write_origin(const struct capture_facts *facts, FILE *stream)
+static void write_origin(const struct page *page)
 {
+	const struct capture_facts *facts = &page->table->catalog->facts;
 	time_t started = (time_t)(facts->started_ns / NS_PER_S);
 	char date[64] = "?";
 	struct tm fields;
 
 	if (gmtime_r(&started, &fields))
 		strftime(date, sizeof(date), "%F %T UTC", &fields);
-	comment(stream, "Target:", "%s", facts->target ?: "?");
-	comment(stream, "Host:", "%s, kernel %s", facts->host ?: "?", facts->kernel ?: "?");
-	comment(stream, "Captured:", "%s, for %s", date, phrase_duration(facts->duration_ns).text);
+	comment(page, "Target:", "%s", facts->target ?: "?");
+	comment(page, "Host:", "%s, kernel %s", facts->host ?: "?", facts->kernel ?: "?");
+	comment(page, "Captured:", "%s, for %s", date, phrase_duration(facts->duration_ns).text);
 }
 
-static void write_probe_cost(const struct table *table, FILE *stream)
+static void write_probe_cost(const struct page *page)
 {
-	const struct capture_facts *facts = &table->catalog->facts;
+	const struct capture_facts *facts = &page->table->catalog->facts;
 
-	comment(stream, "Overhead:", "%s, in %" PRIu64 " probe hit%s", phrase_overhead(facts).text,
-		facts->probe_hits, plural(facts->probe_hits));
-	comment(stream, "Probe cost:", "%u ns a hit, %u ns if single-stepped, %u ns a uretprobe",
+	comment(page, "Probe cost:", "%u ns a hit, %u ns if single-stepped, %u ns a uretprobe",
 		facts->emulated_ns, facts->stepped_ns, facts->uretprobe_ns);
-	comment(stream, "", "%s (+-%d%%) subtracted from the times, but not from the total ACC",
-		phrase_duration(table->subtracted_ns).text, PROBE_COST_ERROR_PERCENT);
+	comment(page, "", "%s (+-%d%%) subtracted from the times%s",
+		phrase_duration(page->table->subtracted_ns).text, PROBE_COST_ERROR_PERCENT,
+		page->format == FORMAT_FPROF ? ", but not from the total ACC" : "");
+}
+
+/* The functions that one reason kept from being measured. */
+struct gap {
+	const char *reason;
+	uint32_t named[MAX_FUNCTIONS_NAMED];
+	size_t count;
+};
+
+static void write_gap(const struct page *page, const char *label, const struct gap *gap)
+{
+	size_t named = MIN(gap->count, MAX_FUNCTIONS_NAMED);
+	char names[512], *end = names;
+
+	for (size_t i = 0; i < named; i++)
+		end += sprintf(end, "%s%.100s", i ? ", " : "",
+			       table_function_name(page->table, gap->named[i]));
+	if (gap->count > named)
+		sprintf(end, " and %zu more", gap->count - named);
+	comment(page, label, "%s: %s", names, gap->reason);
 }
 
 /* These may have no row to carry a mark. */
-static void write_doubtful_functions(const struct table *table, FILE *stream)
+static void write_gaps(const struct page *page)
 {
-	size_t count = 0;
+	struct gap gaps[MAX_GAPS] = { 0 };
+	size_t others = 0;
 
-	for (size_t i = FIRST_REAL_FUNCTION; i < table->catalog->functions.count; i++) {
+	for (size_t i = FIRST_REAL_FUNCTION; i < page->table->catalog->functions.count; i++) {
 		struct row row = { .caller = NO_ID, .function = i };
+		struct gap *gap = gaps;
+		const char *reason;
 
-		if (!marks_doubt_absence(table, i) || ++count > MAX_FUNCTIONS_NAMED)
+		if (!marks_is_gap(page->table, i))
 			continue;
-		comment(stream, count == 1 ? "Gaps:" : "", "%.200s: %s",
-			table_function_name(table, i), marks_of_row(table, &row).reason);
+		reason = marks_of_row(page->table, &row).reason;
+		while (gap < gaps + MAX_GAPS && gap->count && strcmp(gap->reason, reason) != 0)
+			gap++;
+		if (gap == gaps + MAX_GAPS) {
+			others++;
+			continue;
+		}
+		gap->reason = reason;
+		if (gap->count < MAX_FUNCTIONS_NAMED)
+			gap->named[gap->count] = i;
+		gap->count++;
 	}
-	if (count > MAX_FUNCTIONS_NAMED)
-		comment(stream, "", "and %zu more, which --format json lists",
-			count - MAX_FUNCTIONS_NAMED);
+	for (size_t i = 0; i < MAX_GAPS && gaps[i].count; i++)
+		write_gap(page, i ? "" : "Gaps:", &gaps[i]);
+	if (others)
+		comment(page, "", "and %zu more, which --format json lists", others);
 }
 
-void preamble_write(const struct table *table, FILE *stream)
+static void write_legend(const struct page *page)
 {
-	const struct capture_facts *facts = &table->catalog->facts;
+	static const char *const legends[][8] = {
+		[FORMAT_FPROF] = {
+			"times are in ms; a row may end in these marks",
+			"OWN?         too small to trust: less than the error of the probe cost",
+			"OWN+-20%     the error from the probe cost, where it is 10% or more",
+			"~CNT+-5%     an estimate, and its 95% interval; 100% if that is unknown",
+			"~OWN+-5%     the same for a time, which samples gave",
+			"not counted  it had no probes, so its CNT of 0 means nothing",
+		},
+		[FORMAT_EPROF] = {
+			"TIME is own time in us; a row may end in these marks",
+			"TIME?        too small to trust: less than the error of the probe cost",
+			"TIME+-20%    the error from the probe cost, where it is 10% or more",
+			"~CALLS+-5%   an estimate, and its 95% interval; 100% if that is unknown",
+			"~TIME+-5%    the same for a time, which samples gave",
+			"not counted  it had no probes, so CALLS and uS / CALLS mean nothing",
+		},
+		[FORMAT_CPROF] = {
+			"a count is exact unless its line ends in this mark",
+			"~calls+-5%   an estimate, and its 95% interval; 100% if that is unknown",
+		},
+	};
+	const char *const *lines = legends[page->format];
 
-	write_origin(facts, stream);
-	comment(stream, "Counts:", "%s", phrase_counts(table).text);
-	write_probe_cost(table, stream);
-	write_doubtful_functions(table, stream);
-	ARRAY_FOREACH(note, facts->notes)
-		comment(stream, "Note:", "%s", *note);
-	if (table->totals.edges.count) {
-		comment(stream, "Legend:", "times are in ms; a row may end in these marks");
-		for (const char *const *line = marks_legend; *line; line++)
-			comment(stream, "", "%s", *line);
-	} else {
-		comment(stream, "Empty:", "no call was seen during the capture");
-	}
-	fputc('\n', stream);
+	for (size_t i = 0; lines[i]; i++)
+		comment(page, i ? "" : "Legend:", "%s", lines[i]);
+}
+
+static void write_method(const struct page *page)
+{
+	const struct capture_facts *facts = &page->table->catalog->facts;
+
+	comment(page, "Counts:", "%s", phrase_counts(page->table).text);
+	comment(page, "Functions:", "%s", phrase_levels(page->table).text);
+	if (facts->samples)
+		comment(page, "Samples:", "%s", phrase_samples(facts).text);
+	if (facts->budget_ppm)
+		comment(page, "Budget:", "%s", phrase_budget(facts).text);
+	comment(page, "Overhead:", "%s, in %" PRIu64 " probe hit%s", phrase_overhead(facts).text,
+		facts->probe_hits, plural(facts->probe_hits));
+}
+
+void preamble_write(const struct table *table, enum report_format format, FILE *stream)
+{
+	const struct page page = { table, format, stream };
+
+	write_origin(&page);
+	write_method(&page);
+	if (format != FORMAT_CPROF)
+		write_probe_cost(&page);
+	write_gaps(&page);
+	ARRAY_FOREACH(note, table->catalog->facts.notes)
+		comment(&page, "Note:", "%s", *note);
+	if (table->totals.edges.count)
+		write_legend(&page);
+	else
+		comment(&page, "Empty:", "no call was seen during the capture");
 }

@@ -1,6 +1,8 @@
-/* preamble: the comments that tell the reader of an fprof analysis how it was captured. */
+/* preamble: the lines that tell the reader of an analysis how it was captured. */
 #pragma once
 
+#include "report/report.h"
 #include "report/table.h"
 
-void preamble_write(const struct table *table, FILE *stream);
+/* For the fprof and cprof formats they are Erlang comments. */
+void preamble_write(const struct table *table, enum report_format format, FILE *stream);

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #define TOP_FUNCTIONS 10
-#define FIGURES_WIDTH 44
 #define LEAST_NAME_WIDTH 20
 
 /* Shortens valid UTF-8 in place to at most @width bytes, and so to no more columns than that. */
@@ -23,44 +22,92 @@ static void shorten(char *text, size_t width)
 	memcpy(text + end, ellipsis, sizeof(ellipsis));
 }
 
+/* Each mode has the columns of the tool that it is named after. */
+static const struct view {
+	const char *heading;
+	const struct columns *columns;
+	enum sort_key sort;
+} views[] = {
+	[MODE_FPROF] = { "         CNT      ACC ms      OWN ms     OWN", &fprof_columns, SORT_OWN },
+	[MODE_EPROF] = { "       CALLS   us / CALL     TIME ms    TIME", &eprof_columns, SORT_OWN },
+	[MODE_CPROF] = { "       CALLS   SHARE", &cprof_columns, SORT_CNT },
+};
+
+static double ratio(uint64_t part, uint64_t whole)
+{
+	return (double)part / (double)MAX(whole, 1);
+}
+
+/* All the columns before the share. Returns their width. */
+static int print_figures(enum profile_mode mode, const struct row *row, FILE *stream)
+{
+	int width = fprintf(stream, "%12" PRIu64, row->cnt);
+
+	if (mode == MODE_CPROF)
+		return width;
+	if (mode == MODE_FPROF)
+		width += fprintf(stream, " %11s", phrase_ms(row->acc_us).text);
+	else if (row->cnt)
+		width += fprintf(stream, " %11.3f", ratio(row->own_us, row->cnt));
+	else
+		width += fprintf(stream, " %11s", "-");
+	return width + fprintf(stream, " %11s", phrase_ms(row->own_us).text);
+}
+
 /* Returns whether the row has a mark. */
 static bool print_function(const struct table *table, const struct row *row, int columns,
 			   FILE *stream)
 {
+	enum profile_mode mode = table->catalog->facts.mode;
 	CLEANUP(freep) char *name = text_printable(table_function_name(table, row->function));
 	struct marks marks = marks_of_row(table, row);
-	struct phrase phrase = phrase_marks(&marks);
+	struct phrase phrase = phrase_marks(&marks, views[mode].columns);
 	int mark_width = *phrase.text ? (int)strlen(phrase.text) + 4 : 0;
+	double share = mode == MODE_CPROF ? ratio(row->cnt, table->totals.cnt)
+					  : ratio(row->own_us, table->totals.own_us);
 
-	shorten(name, MAX(columns - FIGURES_WIDTH - mark_width, LEAST_NAME_WIDTH));
-	fprintf(stream, "%10" PRIu64 " %11s %11s %6.1f%%  %s", row->cnt,
-		phrase_ms(row->acc_us).text, phrase_ms(row->own_us).text,
-		100.0 * (double)row->own_us / (double)MAX(table->totals.own_us, 1), name);
+	columns -= print_figures(mode, row, stream);
+	columns -= fprintf(stream, " %6.1f%%  ", 100 * share);
+	shorten(name, MAX(columns - mark_width, LEAST_NAME_WIDTH));
+	fputs(name, stream);
 	if (mark_width)
 		fprintf(stream, "  (%s)", phrase.text);
 	fputc('\n', stream);
 	return mark_width;
 }
 
+static void print_total(const struct table *table, size_t functions, FILE *stream)
+{
+	enum profile_mode mode = table->catalog->facts.mode;
+	const struct section *totals = &table->totals;
+	struct row row = { .cnt = totals->cnt, .acc_us = table->span_us, .own_us = totals->own_us };
+	struct marks marks = marks_of_section(table, totals);
+
+	if (mode != MODE_FPROF)
+		row.cnt -= totals->suspensions;
+	print_figures(mode, &row, stream);
+	fprintf(stream, " %7s  total: %zu function%s", "", functions, plural(functions));
+	if (mode != MODE_CPROF)
+		fprintf(stream, ", %zu thread%s", table->threads.count,
+			plural(table->threads.count));
+	if (marks.count != COUNT_EXACT)
+		fprintf(stream, "  (%s)", phrase_marks(&marks, views[mode].columns).text);
+	fputs("\n\n", stream);
+}
+
 static void print_top_functions(const struct table *table, int columns, FILE *stream)
 {
-	struct paragraphs paragraphs = paragraphs_of(table, &table->totals, SORT_OWN);
+	const struct view *view = &views[table->catalog->facts.mode];
+	struct paragraphs paragraphs = paragraphs_of(table, &table->totals, view->sort);
 	bool marked = false;
 	size_t count = 0;
 
-	fprintf(stream, "\n%10s %11s %11s %7s  %s\n", "CNT", "ACC ms", "OWN ms", "OWN", "FUNCTION");
+	fprintf(stream, "\n%s  FUNCTION\n", view->heading);
 	ARRAY_FOREACH(paragraph, paragraphs.list) {
-		uint32_t function = paragraph->sum.function;
-
-		if (function == FUNCTION_UNDEFINED || function == FUNCTION_SUSPEND)
-			continue;
-		if (++count <= TOP_FUNCTIONS)
+		if (paragraph_is_code(paragraph) && ++count <= TOP_FUNCTIONS)
 			marked |= print_function(table, &paragraph->sum, columns, stream);
 	}
-	fprintf(stream, "%10" PRIu64 " %11s %11s %7s  total: %zu function%s, %zu thread%s\n\n",
-		table->totals.cnt, phrase_ms(table->span_us).text,
-		phrase_ms(table->totals.own_us).text, "", count, plural(count),
-		table->threads.count, plural(table->threads.count));
+	print_total(table, count, stream);
 	if (marked)
 		fputs("Marks:      ? too small to trust, +- its error, ~ an estimate\n", stream);
 	paragraphs_done(&paragraphs);
@@ -72,14 +119,19 @@ void report_summary(const struct table *table, unsigned int columns, FILE *strea
 	CLEANUP(freep) char *target = text_printable(facts->target ?: "?");
 
 	fprintf(stream, "Profiled %s for %s\n", target, phrase_duration(facts->duration_ns).text);
-	if (table->totals.edges.count) {
+	if (table->totals.edges.count)
 		print_top_functions(table, (int)columns, stream);
-		fprintf(stream, "Suspended:  %s ms, summed over threads\n",
-			phrase_ms(table->totals.suspended_us).text);
-	} else {
+	else
 		fputs("No call was seen. Capture for longer, or while the target is at work.\n",
 		      stream);
-	}
+	if (table->totals.edges.count && facts->mode == MODE_FPROF)
+		fprintf(stream, "Suspended:  %s ms, summed over threads\n",
+			phrase_ms(table->totals.suspended_us).text);
 	fprintf(stream, "Counts:     %s\n", phrase_counts(table).text);
+	fprintf(stream, "Functions:  %s\n", phrase_levels(table).text);
+	if (facts->samples)
+		fprintf(stream, "Samples:    %s\n", phrase_samples(facts).text);
+	if (facts->budget_ppm)
+		fprintf(stream, "Budget:     %s\n", phrase_budget(facts).text);
 	fprintf(stream, "Overhead:   %s\n", phrase_overhead(facts).text);
 }

@@ -22,12 +22,16 @@ static void basis_add(struct time_basis *sum, const struct time_basis *basis)
 {
 	sum->probe_ns += basis->probe_ns;
 	sum->damaged_ns += basis->damaged_ns;
+	sum->shared_ns += basis->shared_ns;
+	sum->waited_ns += basis->waited_ns;
 	sum->flags |= basis->flags;
 }
 
 void row_add(struct row *sum, const struct row *row)
 {
 	sum->cnt += row->cnt;
+	sum->count_error += row->count_error;
+	sum->edge_error += row->edge_error;
 	sum->acc_us += row->acc_us;
 	sum->own_us += row->own_us;
 	basis_add(&sum->acc_basis, &row->acc_basis);
@@ -118,8 +122,20 @@ static struct time_basis node_basis(const struct profile_node *node)
 	return (struct time_basis){
 		.probe_ns = node->probe_ns,
 		.damaged_ns = (node->flags & NODE_DAMAGED) ? profile_node_time(node) : 0,
+		.shared_ns = node->shared_ns,
+		.waited_ns = node->function == FUNCTION_SUSPEND ? profile_node_time(node) : 0,
 		.flags = node->flags,
 	};
+}
+
+/* Whatever was counted of an unmeasured function is an unknown part of its calls. */
+static void add_calls(const struct table *table, struct row *edge, const struct profile_node *node)
+{
+	if (table->catalog->functions.items[node->function].flags & FUNCTION_UNMEASURED)
+		return;
+	edge->cnt += node->calls;
+	edge->count_error += node->count_error;
+	edge->edge_error += node->edge_error;
 }
 
 /* Children come after their parents, so going backwards finds every subtree complete. */
@@ -147,7 +163,7 @@ static void sum_nodes(struct summing *summing)
 		subtrees[node->parent].time_us += subtree->time_us;
 		basis_add(&subtrees[node->parent].basis, &subtree->basis);
 
-		edge->cnt += node->calls;
+		add_calls(table, edge, node);
 		if (node->function != FUNCTION_SUSPEND) {
 			edge->own_us += time_us;
 			basis_add(&edge->own_basis, &basis);
@@ -188,8 +204,10 @@ static void sum_header(struct section *section)
 	ARRAY_FOREACH(edge, section->edges) {
 		section->cnt += edge->cnt;
 		section->own_us += edge->own_us;
-		if (edge->function == FUNCTION_SUSPEND)
+		if (edge->function == FUNCTION_SUSPEND) {
 			section->suspended_us += edge->acc_us;
+			section->suspensions += edge->cnt;
+		}
 	}
 }
 
@@ -207,6 +225,33 @@ static void sum_totals(struct table *table)
 		}
 	}
 	sum_header(&table->totals);
+}
+
+static void find_methods(struct table *table)
+{
+	const struct catalog *catalog = table->catalog;
+	uint32_t unseen = catalog->facts.sample_interval_ns ? FUNCTION_UNMEASURED : 0;
+	struct method *methods = xcalloc(catalog->functions.count, sizeof(*methods));
+
+	for (size_t i = 0; i < catalog->functions.count; i++) {
+		uint32_t flags = catalog->functions.items[i].flags;
+
+		if (flags & unseen)
+			flags |= FUNCTION_SAMPLED;
+		methods[i].flags |= flags;
+		if (!(flags & FUNCTION_COLLECTOR))
+			continue;
+		if (flags & unseen)
+			flags |= FUNCTION_ESTIMATED;
+		methods[FUNCTION_GARBAGE_COLLECT].flags |=
+			flags & (FUNCTION_SAMPLED | FUNCTION_ESTIMATED);
+	}
+	ARRAY_FOREACH(edge, table->totals.edges) {
+		if (edge->caller != FUNCTION_UNDEFINED &&
+		    methods[edge->function].flags & FUNCTION_SAMPLED)
+			methods[edge->caller].has_sampled_callee = true;
+	}
+	table->methods = methods;
 }
 
 static int compare_threads(const void *left, const void *right)
@@ -277,6 +322,7 @@ struct table *table_new(const struct profile *profile)
 	table->span_us = round_with_remainder(profile->span_ns, &half);
 	sum_threads(table);
 	sum_totals(table);
+	find_methods(table);
 	order_threads(table);
 	rank_names(table);
 	return table;
@@ -291,6 +337,7 @@ void table_free(struct table *table)
 	ARRAY_FREE(table->threads);
 	ARRAY_FREE(table->totals.edges);
 	free(table->name_ranks);
+	free(table->methods);
 	free(table);
 }
 

@@ -12,6 +12,8 @@
 struct time_basis {
 	uint64_t probe_ns;   /* the cost of the probes, which was subtracted */
 	uint64_t damaged_ns; /* spent in frames that were open while events were lost */
+	uint64_t shared_ns;  /* given to it by samples */
+	uint64_t waited_ns;  /* scheduled out */
 	uint32_t flags;	     /* enum node_flag: of any of the nodes */
 };
 
@@ -19,6 +21,7 @@ struct time_basis {
 struct row {
 	uint32_t caller, function;
 	uint64_t cnt, acc_us, own_us;
+	uint64_t count_error, edge_error; /* in calls, as in a node */
 	struct time_basis acc_basis, own_basis;
 };
 
@@ -26,6 +29,13 @@ struct section {
 	const struct profile_thread *thread; /* NULL for the totals */
 	ARRAY(struct row) edges;
 	uint64_t cnt, own_us, suspended_us;
+	uint64_t suspensions; /* of cnt */
+};
+
+/* How a function was measured, as far as its rows need to know. */
+struct method {
+	uint32_t flags; /* enum function_flag; garbage_collect has its collectors' */
+	bool has_sampled_callee;
 };
 
 struct table {
@@ -34,6 +44,7 @@ struct table {
 	struct section totals;
 	ARRAY(struct section) threads; /* those with an edge, largest OWN first */
 	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
+	struct method *methods;	       /* by function */
 	uint64_t span_us;
 	uint64_t subtracted_ns; /* the probe cost that was taken off the times */
 };

@@ -23,12 +23,23 @@ enum {
 enum function_flag {
 	/* Shown as garbage_collect, with all that it calls. */
 	FUNCTION_COLLECTOR = 1 << 0,
-	/* It had no probes: neither its count nor its time is known. */
+	/* It had no probes: its count is not known, and its time only from samples. */
 	FUNCTION_UNMEASURED = 1 << 1,
 	/* Its probes were missing for part of the capture: its figures are lower bounds. */
 	FUNCTION_PARTIAL = 1 << 2,
-	FUNCTION_ALL_FLAGS = (1 << 3) - 1, /* a file with any other is refused */
+	/* Its returns were not seen all the time, so its times come from samples. */
+	FUNCTION_SAMPLED = 1 << 3,
+	/* Its calls were not counted all the time, so its count is an estimate. */
+	FUNCTION_ESTIMATED = 1 << 4,
+	FUNCTION_ALL_FLAGS = (1 << 5) - 1, /* a file with any other is refused */
 };
+
+/* The reasons of unmeasured functions that nobody asked for, and so are no gap in a capture. */
+#define REASON_NOT_SELECTED "not selected"
+#define REASON_NOT_SAMPLED "no sample shows where this time went"
+
+/* The object of the stand-ins for code that is not known, such as a thread's start. */
+#define OBJECT_UNKNOWN "unknown"
 
 struct catalog_object {
 	char *name;	/* the ELF file's base name */
@@ -48,6 +59,13 @@ struct catalog_thread {
 	bool changed; /* private: it is in changed_threads */
 };
 
+/* The values are stored in files. */
+enum profile_mode {
+	MODE_FPROF,
+	MODE_EPROF,
+	MODE_CPROF, /* counts only: no times, and no callers */
+};
+
 /* How the events were obtained. All zeros for an event script. */
 struct capture_facts {
 	bool captured; /* from a real process, not a script */
@@ -62,7 +80,13 @@ struct capture_facts {
 	uint64_t target_cpu_ns; /* all of the target's CPU time, that included */
 	/* The calibrated cost of one probe hit. */
 	uint32_t emulated_ns, stepped_ns, uretprobe_ns;
-	string_array notes; /* sentences on what the capture could not see */
+	uint32_t mode;		     /* enum profile_mode */
+	uint32_t budget_ppm;	     /* of the target's CPU time; 0 for none */
+	uint64_t sample_interval_ns; /* the mean CPU time between samples; 0 if none were taken */
+	uint64_t samples, unrooted_samples;
+	uint64_t windows;	  /* in which hot functions were counted */
+	uint64_t inferred_stacks; /* suspensions that took the stack last seen at the same place */
+	string_array notes;	  /* sentences on what the capture could not see */
 };
 
 struct catalog {
@@ -86,6 +110,13 @@ uint32_t catalog_add_function(struct catalog *catalog, uint32_t object, const ch
 /* Adds @flags. The first @reason that is not NULL stays. */
 void catalog_mark_function(struct catalog *catalog, uint32_t function, uint32_t flags,
 			   const char *reason);
+
+static inline uint32_t catalog_shown_as(const struct catalog *catalog, uint32_t function)
+{
+	uint32_t flags = catalog->functions.items[function].flags;
+
+	return flags & FUNCTION_COLLECTOR ? FUNCTION_GARBAGE_COLLECT : function;
+}
 
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm);
 const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid);

@@ -185,7 +185,7 @@ static bool get_fact(struct catalog_decoder *decoder, struct wire *in)
 		fact_set_text(facts, fact, wire_get_text(in, CATALOG_MAX_TEXT));
 	else
 		fact_set_number(facts, fact, wire_get(in));
-	return !in->failed;
+	return !in->failed && facts->mode <= MODE_CPROF;
 }
 
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)

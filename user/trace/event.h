@@ -22,6 +22,14 @@ enum event_kind {
 	EVENT_EXIT,   /* all frames close. The tid may then be used again by a new thread */
 	EVENT_LOST,   /* some of the thread's events since its last one are missing */
 	EVENT_MISSED, /* no thread. arg: function. other: how many of its probe hits were lost */
+	/* From here to its exit, the time of the thread's frames is shared among its samples. */
+	EVENT_SAMPLING,
+	/* It is in the top frame. arg: how many frames were pushed only to show that. */
+	EVENT_SAMPLE,
+	/* These have no time. arg: function. other: its caller, or undefined. */
+	EVENT_COUNTED,	   /* amount: calls that no EVENT_CALL stands for */
+	EVENT_COUNT_ERROR, /* amount: the edge's share of the error of the function's count */
+	EVENT_EDGE_ERROR,  /* amount: the further error of its split among the callers */
 	EVENT_KIND_COUNT
 };
 
@@ -31,7 +39,10 @@ struct event {
 	uint32_t kind; /* enum event_kind */
 	uint32_t arg;
 	uint32_t other;
-	uint32_t probe_ns; /* how much of the time since the thread's last event went on probes */
+	union {
+		uint32_t probe_ns; /* of the time since the thread's last event, what probes took */
+		uint32_t amount;
+	};
 };
 
 /* Where events go. write() returns 0, or a negative errno that it has logged. */
@@ -40,25 +51,37 @@ struct event_sink {
 	void *context;
 };
 
+#define EVENT_TALLY_KINDS                                                                          \
+	(1ULL << EVENT_COUNTED | 1ULL << EVENT_COUNT_ERROR | 1ULL << EVENT_EDGE_ERROR)
+
+/* Whether it adds an amount to an edge. */
+static inline bool event_is_tally(uint32_t kind)
+{
+	return kind < EVENT_KIND_COUNT && (EVENT_TALLY_KINDS >> kind & 1);
+}
+
 /* Whether arg is a function, which must then be a real one in the catalog. */
 static inline bool event_names_function(uint32_t kind)
 {
 	const uint64_t kinds = 1ULL << EVENT_CALL | 1ULL << EVENT_TAILCALL | 1ULL << EVENT_INSIDE |
-			       1ULL << EVENT_SPAWN | 1ULL << EVENT_MISSED;
+			       1ULL << EVENT_SPAWN | 1ULL << EVENT_MISSED | EVENT_TALLY_KINDS;
 
 	return kind < EVENT_KIND_COUNT && (kinds >> kind & 1);
 }
 
-/* Whether tid and time_ns mean anything. */
-static inline bool event_has_thread(uint32_t kind)
+/* Whether time_ns means anything. */
+static inline bool event_has_time(uint32_t kind)
 {
-	return kind != EVENT_MISSED;
+	return kind != EVENT_MISSED && !event_is_tally(kind);
 }
 
 static inline bool event_is_valid(const struct event *event, size_t function_count)
 {
 	bool is_real = (event->arg >= FIRST_REAL_FUNCTION) & (event->arg < function_count);
+	bool is_caller = (event->other == FUNCTION_UNDEFINED) |
+			 ((event->other >= FIRST_REAL_FUNCTION) & (event->other < function_count));
 
 	/* Without a branch on the kind, which no processor can predict. */
-	return (event->kind < EVENT_KIND_COUNT) & (is_real | !event_names_function(event->kind));
+	return (event->kind < EVENT_KIND_COUNT) & (is_real | !event_names_function(event->kind)) &
+	       (is_caller | !event_is_tally(event->kind));
 }

@@ -14,13 +14,27 @@
 
 /* Add at the end. */
 const struct fact fact_table[] = {
-	FACT(captured, MERGE_LARGEST),	 FACT(host, MERGE_LIST),
-	FACT(kernel, MERGE_LIST),	 FACT(target, MERGE_LIST),
-	FACT(options, MERGE_LIST),	 FACT(started_ns, MERGE_EARLIEST),
-	FACT(duration_ns, MERGE_SUM),	 FACT(lost_events, MERGE_SUM),
-	FACT(probe_hits, MERGE_SUM),	 FACT(overhead_ns, MERGE_SUM),
-	FACT(target_cpu_ns, MERGE_SUM),	 FACT(emulated_ns, MERGE_LARGEST),
-	FACT(stepped_ns, MERGE_LARGEST), FACT(uretprobe_ns, MERGE_LARGEST),
+	FACT(captured, MERGE_LARGEST),
+	FACT(host, MERGE_LIST),
+	FACT(kernel, MERGE_LIST),
+	FACT(target, MERGE_LIST),
+	FACT(options, MERGE_LIST),
+	FACT(started_ns, MERGE_EARLIEST),
+	FACT(duration_ns, MERGE_SUM),
+	FACT(lost_events, MERGE_SUM),
+	FACT(probe_hits, MERGE_SUM),
+	FACT(overhead_ns, MERGE_SUM),
+	FACT(target_cpu_ns, MERGE_SUM),
+	FACT(emulated_ns, MERGE_LARGEST),
+	FACT(stepped_ns, MERGE_LARGEST),
+	FACT(uretprobe_ns, MERGE_LARGEST),
+	FACT(mode, MERGE_LARGEST),
+	FACT(budget_ppm, MERGE_LARGEST),
+	FACT(sample_interval_ns, MERGE_LARGEST),
+	FACT(samples, MERGE_SUM),
+	FACT(unrooted_samples, MERGE_SUM),
+	FACT(windows, MERGE_SUM),
+	FACT(inferred_stacks, MERGE_SUM),
 };
 const size_t fact_count = ARRAY_SIZE(fact_table);
 

@@ -68,7 +68,7 @@ static int add_event(struct trace_writer *writer, const struct event *event)
 	if (!event_encoder_count(&writer->encoder))
 		writer->opened_ns = now_ns();
 	event_encoder_add(&writer->encoder, event);
-	if (event_has_thread(event->kind)) {
+	if (event_has_time(event->kind)) {
 		if (!writer->block_end_ns)
 			writer->block_end_ns = event->time_ns + BLOCK_SPAN_NS;
 		if (event->time_ns >= writer->block_end_ns)

@@ -45,6 +45,32 @@ static char *path_of(const struct profile *profile, const struct profile_node *n
 			 name);
 }
 
+static void put_figure(FILE *stream, const char *name, uint64_t value)
+{
+	if (value)
+		fprintf(stream, " %s=%" PRIu64, name, value);
+}
+
+static char *describe_node(const char *path, const struct profile_node *node)
+{
+	static const char *const flags[] = { "inner", "damaged", "truncated", "sampled",
+					     "divided" };
+	struct bytes text;
+	FILE *stream = open_memstream(&text.data, &text.size);
+
+	fprintf(stream, "%s %" PRIu64 " %" PRIu64, path, node->calls, node->self_ns);
+	put_figure(stream, "probe", node->probe_ns);
+	put_figure(stream, "shared", node->shared_ns);
+	put_figure(stream, "count_error", node->count_error);
+	put_figure(stream, "edge_error", node->edge_error);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		if (node->flags >> i & 1)
+			fprintf(stream, " %s", flags[i]);
+	}
+	fclose(stream);
+	return text.data;
+}
+
 static void add_nodes(const struct profile *profile, string_array *lines)
 {
 	string_array paths = { 0 };
@@ -52,18 +78,10 @@ static void add_nodes(const struct profile *profile, string_array *lines)
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		const struct profile_node *node = &profile->nodes.items[i];
 		char *path = path_of(profile, node, &paths);
-		char probe[32] = "";
 
 		ARRAY_PUSH(paths, path);
-		if (node->parent == NO_ID)
-			continue;
-		if (node->probe_ns)
-			snprintf(probe, sizeof(probe), " probe=%" PRIu64, node->probe_ns);
-		ARRAY_PUSH(*lines,
-			   xasprintf("%s %" PRIu64 " %" PRIu64 "%s%s%s%s", path, node->calls,
-				     node->self_ns, probe, node->flags & NODE_INNER ? " inner" : "",
-				     node->flags & NODE_DAMAGED ? " damaged" : "",
-				     node->flags & NODE_TRUNCATED ? " truncated" : ""));
+		if (node->parent != NO_ID)
+			ARRAY_PUSH(*lines, describe_node(path, node));
 	}
 	string_array_free(&paths);
 }

@@ -4,7 +4,7 @@
 #include "profile/profile.h"
 
 /*
- * A line a node, roots left out: "TID/f/g CALLS SELF_NS", then any probe time and flags. A node
+ * A line a node, roots left out: "TID/f/g CALLS SELF_NS", then any other figures and flags. A node
  * whose caller is an inner activation reads "caller>function". The caller frees the text.
  */
 char *describe_tree(const struct profile *profile);

@@ -69,33 +69,51 @@ static void fill_catalog(struct catalog *catalog)
 		.emulated_ns = 700,
 		.stepped_ns = 8000,
 		.uretprobe_ns = 600,
+		.mode = MODE_EPROF,
+		.budget_ppm = 50000,
+		.sample_interval_ns = 300,
+		.samples = 2,
+		.unrooted_samples = 1,
+		.windows = 4,
+		.inferred_stacks = 1,
 	};
 	catalog_add_object(catalog, "app", "0123abcd");
 	stream_add_functions(catalog);
 	catalog_add_function(catalog, catalog_add_object(catalog, "libé.so", ""), "f(int, char)");
 	catalog_mark_function(catalog, 6, FUNCTION_COLLECTOR, NULL);
 	catalog_mark_function(catalog, 7, FUNCTION_UNMEASURED, "too short");
+	catalog_mark_function(catalog, 8, FUNCTION_SAMPLED | FUNCTION_ESTIMATED, NULL);
 	catalog_name_thread(catalog, 70, 70, "app");
 }
 
 static void write_sample_trace(void)
 {
 	static const struct event events[] = {
-		{ 1000, 70, EVENT_INSIDE, 3, 0, 0 },
-		{ 1100, 70, EVENT_CALL, 4, 0, 1 },
-		{ 1300, 70, EVENT_TAILCALL, 3, 0, 2 },
-		{ 1700, 70, EVENT_CALL, 6, 0, 4 },
-		{ 2500, 70, EVENT_UNWIND, 2, 0, 8 },
-		{ 2400, 71, EVENT_SPAWN, 5, 70, 0 },
-		{ 2600, 70, EVENT_OUT, 0, 0, 0 },
-		{ 2000000000, 71, EVENT_IN, 0, 0, 0 },
-		{ 2000000010, 71, EVENT_CALL, 5, 0, 16 },
-		{ 2000000030, 71, EVENT_GC_START, 0, 0, 0 },
-		{ 2000000070, 71, EVENT_GC_END, 0, 0, 0 },
-		{ 2000000150, 71, EVENT_LOST, 0, 0, 0 },
-		{ 2000000150, 71, EVENT_CALL, 12, 0, 0 },
-		{ 2000000310, 71, EVENT_EXIT, 0, 0, 0 },
-		{ 0, 0, EVENT_MISSED, 4, 5, 0 },
+		{ 1000, 70, EVENT_INSIDE, 3, 0, { 0 } },
+		{ 1100, 70, EVENT_CALL, 4, 0, { 1 } },
+		{ 1300, 70, EVENT_TAILCALL, 3, 0, { 2 } },
+		{ 1700, 70, EVENT_CALL, 6, 0, { 4 } },
+		{ 2500, 70, EVENT_UNWIND, 2, 0, { 8 } },
+		{ 2400, 71, EVENT_SPAWN, 5, 70, { 0 } },
+		{ 2600, 70, EVENT_OUT, 0, 0, { 0 } },
+		{ 2000000000, 71, EVENT_IN, 0, 0, { 0 } },
+		{ 2000000010, 71, EVENT_CALL, 5, 0, { 16 } },
+		{ 2000000030, 71, EVENT_GC_START, 0, 0, { 0 } },
+		{ 2000000070, 71, EVENT_GC_END, 0, 0, { 0 } },
+		{ 2000000150, 71, EVENT_LOST, 0, 0, { 0 } },
+		{ 2000000150, 71, EVENT_CALL, 12, 0, { 0 } },
+		{ 2000000310, 71, EVENT_EXIT, 0, 0, { 0 } },
+		{ 3000, 72, EVENT_SAMPLING, 0, 0, { 0 } },
+		{ 3050, 72, EVENT_CALL, 9, 0, { 0 } },
+		{ 3200, 72, EVENT_INSIDE, 8, 0, { 0 } },
+		{ 3200, 72, EVENT_SAMPLE, 1, 0, { 0 } },
+		{ 3200, 72, EVENT_UNWIND, 1, 0, { 0 } },
+		{ 3500, 72, EVENT_SAMPLE, 0, 0, { 0 } },
+		{ 3650, 72, EVENT_EXIT, 0, 0, { 0 } },
+		{ 0, 72, EVENT_COUNTED, 8, 9, { 1000 } },
+		{ 0, 72, EVENT_COUNT_ERROR, 8, 9, { 40 } },
+		{ 0, 72, EVENT_EDGE_ERROR, 8, 9, { 30 } },
+		{ 0, 0, EVENT_MISSED, 4, 5, { 0 } },
 	};
 	CLEANUP(fclosep) FILE *stream = open_sample(FILE_VERSION, "trace", "wxe");
 	CLEANUP(catalog_freep) struct catalog *catalog = catalog_new();

@@ -66,7 +66,7 @@ static void text_from_the_target_cannot_leave_its_comment(void **state)
 	catalog_add_note(sample->catalog, hostile);
 	catalog_name_thread(sample->catalog, 100, 100, hostile);
 	catalog_mark_function(sample->catalog, MAIN, FUNCTION_PARTIAL, hostile);
-	assert_contains(sample_report(sample, FORMAT_FPROF), "}].   %% x?{evil}.?\n");
+	assert_contains(sample_report(sample, FORMAT_FPROF), "}].   %% x?{evil}.?  ~CNT+-100%\n");
 	assert_null(strstr(sample->text, "\n{evil}"));
 	assert_null(strchr(sample->text, '\xff'));
 	assert_contains(sample_report(sample, FORMAT_JSON), "\"comm\": \"x\\u000a{evil}.\\\\xff\"");
@@ -104,7 +104,7 @@ static void summary_goes_by_own_and_fits_the_terminal(void **state)
 
 	sample_call(sample, top, wordy, 20, 3000000);
 	sample_call(sample, top, FUNCTION_SUSPEND, 1, 50000000);
-	assert_contains(sample_summary(sample, 70),
+	assert_contains(sample_summary(sample, 72),
 			"        20       3.000       3.000   75.0%  std::vector<std::string...\n"
 			"         1      54.000       1.000   25.0%  main\n");
 	assert_contains(sample->text, "Suspended:  50.000 ms");

@@ -31,19 +31,19 @@ static void reading_done(struct reading *reading)
 static void every_event_is_read(void **state)
 {
 	static const struct event expected[] = {
-		{ 0, 1, EVENT_INSIDE, 3, 0, 0 },
-		{ 1000, 1, EVENT_CALL, 4, 0, 0 },
-		{ 2000, 1, EVENT_TAILCALL, 3, 0, 0 },
-		{ 2000, 1, EVENT_GC_START, 0, 0, 0 },
-		{ 3000, 1, EVENT_OUT, 0, 0, 0 },
-		{ 4000, 1, EVENT_IN, 0, 0, 0 },
-		{ 5000, 1, EVENT_GC_END, 0, 0, 0 },
-		{ 6000, 2, EVENT_SPAWN, 5, 1, 0 },
-		{ 6000, INT32_MAX, EVENT_SPAWN, 4, 1, 0 },
-		{ 7000, 1, EVENT_UNWIND, 2, 0, 0 },
-		{ 8000, 2, EVENT_IN, 0, 0, 0 },
-		{ 8000, 2, EVENT_UNWIND, 1, 0, 0 },
-		{ 9007199254740991000, 1, EVENT_EXIT, 0, 0, 0 },
+		{ 0, 1, EVENT_INSIDE, 3, 0, { 0 } },
+		{ 1000, 1, EVENT_CALL, 4, 0, { 0 } },
+		{ 2000, 1, EVENT_TAILCALL, 3, 0, { 0 } },
+		{ 2000, 1, EVENT_GC_START, 0, 0, { 0 } },
+		{ 3000, 1, EVENT_OUT, 0, 0, { 0 } },
+		{ 4000, 1, EVENT_IN, 0, 0, { 0 } },
+		{ 5000, 1, EVENT_GC_END, 0, 0, { 0 } },
+		{ 6000, 2, EVENT_SPAWN, 5, 1, { 0 } },
+		{ 6000, INT32_MAX, EVENT_SPAWN, 4, 1, { 0 } },
+		{ 7000, 1, EVENT_UNWIND, 2, 0, { 0 } },
+		{ 8000, 2, EVENT_IN, 0, 0, { 0 } },
+		{ 8000, 2, EVENT_UNWIND, 1, 0, { 0 } },
+		{ 9007199254740991000, 1, EVENT_EXIT, 0, 0, { 0 } },
 	};
 	CLEANUP(reading_done)
 	struct reading reading = read_script(
@@ -69,8 +69,8 @@ static void layout_makes_no_difference(void **state)
 		"\n \t\n\t1\t7  call\ta f \t\n\r\n2 7 call a f\n\n\n",
 		"# \"open\n1 7 call a f # why\n2 7 call \"a\" \"\\x66\" #\n",
 	};
-	static const struct event expected[] = { { 1000, 7, EVENT_CALL, 3, 0, 0 },
-						 { 2000, 7, EVENT_CALL, 3, 0, 0 } };
+	static const struct event expected[] = { { 1000, 7, EVENT_CALL, 3, 0, { 0 } },
+						 { 2000, 7, EVENT_CALL, 3, 0, { 0 } } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++) {
 		CLEANUP(reading_done)

@@ -126,7 +126,7 @@ static void any_field_values_come_back(void **state)
 		event.tid = random_size(&seed);
 		event.arg =
 			event_names_function(event.kind) ? FIRST_REAL_FUNCTION : random_size(&seed);
-		event.other = random_size(&seed);
+		event.other = event_is_tally(event.kind) ? FIRST_REAL_FUNCTION : random_size(&seed);
 		event.probe_ns = random_size(&seed);
 		emit(writing, event);
 	}

@@ -1,0 +1,28 @@
+/*
+ * tallies: calls that were counted but not traced, and their errors, by thread and edge.
+ *
+ * They wait outside the tree until it is finished, so they can touch no stack and no clock.
+ */
+#pragma once
+
+#include "profile/node_index.h"
+#include "trace/event.h"
+
+struct tally {
+	uint32_t tid, caller, function;
+	uint64_t calls, count_error, edge_error;
+};
+
+/* All zeros is an empty one. */
+struct tallies {
+	ARRAY(struct tally) list;
+	struct idmap edge_ids; /* (caller, function) */
+	struct idmap ids;      /* (tid, edge) */
+};
+
+/* For an event that event_is_tally(). */
+void tallies_add(struct tallies *tallies, const struct event *event);
+
+/* Adds each to the node (its thread's root, caller, function). */
+void tallies_place(const struct tallies *tallies, struct node_index *index);
+void tallies_done(struct tallies *tallies);
