@@ -166,7 +166,9 @@ static void doubt_samples(struct marks *marks, const struct table *table, const 
 	const struct time_basis *own = &row->own_basis;
 
 	if (method->flags & FUNCTION_SAMPLED) {
-		marks->acc_error += sampling_error(table, &row->acc_basis, row->acc_us);
+		/* An inner activation has no ACC by rule, not for want of samples. */
+		if (row->acc_us || !(own->flags & NODE_INNER))
+			marks->acc_error += sampling_error(table, &row->acc_basis, row->acc_us);
 		give_routine_reason(marks, "its time comes from samples");
 	} else if (method->has_sampled_callee || own->shared_ns || own->flags & NODE_DIVIDED) {
 		marks->acc_measured = marks->time == TIME_EXACT;
@@ -299,18 +301,7 @@ struct levels marks_levels(const struct table *table)
 
 bool marks_counts_are_exact(const struct table *table)
 {
-	for (size_t i = 0; i < table->catalog->functions.count; i++) {
-		uint32_t flags = table->methods[i].flags;
-
-		if (was_seen_in_part(table, i) ||
-		    (flags & FUNCTION_ESTIMATED && !(flags & FUNCTION_UNMEASURED)))
-			return false;
-	}
-	ARRAY_FOREACH(edge, table->totals.edges) {
-		if (edge->count_error)
-			return false;
-	}
-	return true;
+	return !table->has_inexact_counts && !table->catalog->facts.lost_events;
 }
 
 const char *count_mark_name(enum count_mark mark)

@@ -254,6 +254,26 @@ static void find_methods(struct table *table)
 	table->methods = methods;
 }
 
+static bool has_inexact_counts(const struct table *table)
+{
+	ARRAY_FOREACH(function, table->catalog->functions) {
+		uint32_t flags = function->flags;
+
+		if (flags & FUNCTION_PARTIAL ||
+		    (flags & FUNCTION_ESTIMATED && !(flags & FUNCTION_UNMEASURED)))
+			return true;
+	}
+	ARRAY_FOREACH(missed, table->profile->missed_hits) {
+		if (*missed)
+			return true;
+	}
+	ARRAY_FOREACH(edge, table->totals.edges) {
+		if (edge->count_error)
+			return true;
+	}
+	return table->methods[FUNCTION_GARBAGE_COLLECT].flags & FUNCTION_ESTIMATED;
+}
+
 static int compare_threads(const void *left, const void *right)
 {
 	const struct section *a = left, *b = right;
@@ -323,6 +343,7 @@ struct table *table_new(const struct profile *profile)
 	sum_threads(table);
 	sum_totals(table);
 	find_methods(table);
+	table->has_inexact_counts = has_inexact_counts(table);
 	order_threads(table);
 	rank_names(table);
 	return table;

@@ -45,6 +45,7 @@ struct table {
 	ARRAY(struct section) threads; /* those with an edge, largest OWN first */
 	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
 	struct method *methods;	       /* by function */
+	bool has_inexact_counts;       /* among the functions that have a count */
 	uint64_t span_us;
 	uint64_t subtracted_ns; /* the probe cost that was taken off the times */
 };

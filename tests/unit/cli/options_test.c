@@ -24,6 +24,8 @@ static void one_step_form_has_fprofs_defaults(void **state)
 	assert_string_equal(options.dest, "fprof.analysis");
 	assert_int_equal(options.capture.duration_ns, 0);
 	assert_int_equal(options.capture.returns, RETURNS_AUTO);
+	assert_float_equal(options.capture.budget, 0.05, 1e-9);
+	assert_int_equal(options.report.format, FORMAT_OF_MODE);
 	assert_int_equal(options.report.cols, 80);
 	assert_true(options.report.callers && options.report.details && !options.report.totals);
 }
@@ -50,6 +52,15 @@ static void patterns_add_up(void **state)
 	assert_string_equal(selection->exclude.items[0], "b");
 	assert_string_equal(selection->objects.items[0], "c");
 	assert_string_equal(selection->collectors.items[0], "d");
+}
+
+static void budget_is_a_fraction(void **state)
+{
+	PARSE(options, "-p7", "--budget", "0.5%", "--func", "a*", "--func=b", "--mode", "cprof");
+
+	assert_float_equal(options.capture.budget, 0.005, 1e-9);
+	assert_int_equal(options.capture.selection.pinned.count, 2);
+	assert_int_equal(options.capture.mode, MODE_CPROF);
 }
 
 static void command_keeps_its_arguments_to_itself(void **state)
@@ -100,6 +111,7 @@ int main(void)
 		cmocka_unit_test(one_step_form_has_fprofs_defaults),
 		cmocka_unit_test(values_may_be_joined_to_their_options),
 		cmocka_unit_test(patterns_add_up),
+		cmocka_unit_test(budget_is_a_fraction),
 		cmocka_unit_test(command_keeps_its_arguments_to_itself),
 		cmocka_unit_test(option_table_is_complete),
 		cmocka_unit_test(typos_find_the_nearest_word_or_none),

@@ -5,16 +5,6 @@
 
 #include <errno.h>
 
-/* An event of thread 1. */
-#define AT(time, kind_, ...)                                                                       \
-	{                                                                                          \
-		.time_ns = (time), .tid = 1, .kind = EVENT_##kind_, __VA_ARGS__                    \
-	}
-
-#define PROFILE_OF(...)                                                                            \
-	stream_profile((struct event[]){ __VA_ARGS__ },                                            \
-		       ARRAY_SIZE(((struct event[]){ __VA_ARGS__ })))
-
 struct building {
 	struct profile *profile;
 	struct builder *builder;

@@ -251,9 +251,24 @@ static void forged_files_are_refused_or_give_a_sound_profile(void **state)
 	assert_in_range(refused, rounds / 4, rounds * 3 / 4);
 }
 
+static void trace_cut_short_may_lack_counted_calls(void **state)
+{
+	CLEANUP(bytes_done) struct bytes file = read_file(SAMPLE_TRACE);
+	CLEANUP(profile_freep) struct profile *profile = NULL;
+	const uint32_t estimated = 8, traced = 9;
+	char logged[512];
+
+	assert_int_equal(
+		CATCH_LOG(logged, profile_load(memory_file(file.data, file.size - 1), &profile)),
+		0);
+	assert_true(profile->catalog->functions.items[estimated].flags & FUNCTION_PARTIAL);
+	assert_int_equal(profile->catalog->functions.items[traced].flags, 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(trace_cut_short_may_lack_counted_calls),
 		cmocka_unit_test(both_files_give_the_profile_that_was_built_live),
 		cmocka_unit_test(a_tree_may_outgrow_a_block),
 		cmocka_unit_test(both_files_can_come_through_a_pipe),

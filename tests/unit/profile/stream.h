@@ -16,3 +16,13 @@ event_array stream_random(uint64_t seed, size_t count);
 
 /* A finished profile of the events, with the functions above. */
 struct profile *stream_profile(const struct event *events, size_t count);
+
+/* An event of thread 1. */
+#define AT(time, kind_, ...)                                                                       \
+	{                                                                                          \
+		.time_ns = (time), .tid = 1, .kind = EVENT_##kind_, __VA_ARGS__                    \
+	}
+
+#define PROFILE_OF(...)                                                                            \
+	stream_profile((struct event[]){ __VA_ARGS__ },                                            \
+		       ARRAY_SIZE(((struct event[]){ __VA_ARGS__ })))

@@ -3,12 +3,6 @@
 
 #include <string.h>
 
-static void assert_contains(const char *text, const char *part)
-{
-	if (!strstr(text, part))
-		fail_msg("no \"%s\" in:\n%s", part, text);
-}
-
 static void preamble_says_how_the_capture_went(void **state)
 {
 	struct sample *sample = *state;
@@ -105,8 +99,8 @@ static void summary_goes_by_own_and_fits_the_terminal(void **state)
 	sample_call(sample, top, wordy, 20, 3000000);
 	sample_call(sample, top, FUNCTION_SUSPEND, 1, 50000000);
 	assert_contains(sample_summary(sample, 72),
-			"        20       3.000       3.000   75.0%  std::vector<std::string...\n"
-			"         1      54.000       1.000   25.0%  main\n");
+			"          20       3.000       3.000   75.0%  std::vector<std::string...\n"
+			"           1      54.000       1.000   25.0%  main\n");
 	assert_contains(sample->text, "Suspended:  50.000 ms");
 }
 

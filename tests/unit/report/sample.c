@@ -1,5 +1,7 @@
 #include "sample.h"
 
+#include <string.h>
+
 int sample_setup(void **state)
 {
 	static const char *const names[] = { "main", "parse", "hash" };
@@ -102,4 +104,10 @@ const char *sample_summary(struct sample *sample, unsigned int columns)
 	report_summary(sample_table(sample), columns, stream);
 	fclose(stream);
 	return sample->text;
+}
+
+void assert_contains(const char *text, const char *part)
+{
+	if (!strstr(text, part))
+		fail_msg("no \"%s\" in:\n%s", part, text);
 }

@@ -42,3 +42,5 @@ struct marks sample_marks(struct sample *sample, uint32_t caller, uint32_t funct
 /* These last until the next of them is called. */
 const char *sample_report(struct sample *sample, enum report_format format);
 const char *sample_summary(struct sample *sample, unsigned int columns);
+
+void assert_contains(const char *text, const char *part);
