@@ -1,85 +1,166 @@
-/* Uprobes and uretprobes of traced functions: a record for each hit. */
+/* Uprobes and uretprobes: what a hit costs, and its record. */
 #include "stack.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-/* Probe to the number of its hits that did not fit the ring. */
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1 << 16);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1); /* the collector sets the size */
 	__type(key, __u32);
-	__type(value, __u64);
-} lost_hits SEC(".maps");
+	__type(value, struct function_state);
+} functions SEC(".maps");
 
-static __always_inline int count_lost_hit(__u32 probe)
+/* Wakes the thread that closes a window, which must not wait behind other records. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096);
+} window_alarm SEC(".maps");
+
+static __always_inline bool sound_alarm(void *alarm_ring)
 {
-	__u64 *count, zero = 0;
+	struct record alarm = { .kind = RECORD_ALARM };
 
-	count = bpf_map_lookup_elem(&lost_hits, &probe);
-	if (!count) {
-		bpf_map_update_elem(&lost_hits, &probe, &zero, BPF_NOEXIST);
-		count = bpf_map_lookup_elem(&lost_hits, &probe);
-	}
-	__sync_fetch_and_add(count ?: &shared.lost_unattributed, 1);
-	return 0;
+	return !bpf_ringbuf_output(alarm_ring, &alarm, sizeof(alarm), BPF_RB_FORCE_WAKEUP);
 }
 
-static __always_inline int send_short(struct thread_state *thread, struct record head, __u64 sp)
+static __always_inline __u32 cost_of(union cookie cookie)
+{
+	return cookie.is_stepped ? shared.stepped_ns : shared.emulated_ns;
+}
+
+static __always_inline struct function_state *state_of(union cookie cookie)
+{
+	__u32 function = cookie.function;
+
+	return bpf_map_lookup_elem(&functions, &function);
+}
+
+/* Counts a hit. Returns NULL if another link acts for the function, or none does. */
+static __always_inline struct function_state *account(union cookie cookie, __u32 cost_ns,
+						      bool is_call)
+{
+	struct function_state *state = state_of(cookie);
+
+	if (!state)
+		return NULL;
+	if (state->generation != cookie.generation) {
+		if (!state->generation)
+			__sync_fetch_and_add(&shared.passing_ns, cost_ns);
+		return NULL;
+	}
+	if (cookie.is_pinned && cookie.level == LEVEL_TRACED)
+		return state;
+	if (is_call)
+		__sync_fetch_and_add(&state->calls, 1);
+	if (cookie.is_pinned)
+		return state;
+	__sync_fetch_and_add(&state->cost_ns, cost_ns);
+	__sync_fetch_and_add(&shared.budgeted_ns, cost_ns);
+	if (shared.budgeted_ns >= shared.alarm_ns && sound_alarm(&ring))
+		shared.alarm_ns = ~0ULL;
+	return state;
+}
+
+static __always_inline struct record head_of(union cookie cookie, enum record_kind kind)
+{
+	return (struct record){ .time_ns = bpf_ktime_get_ns(),
+				.kind = kind,
+				.function = cookie.function,
+				.site = cookie.site };
+}
+
+static __always_inline __u64 return_address(const struct pt_regs *regs, union cookie cookie)
+{
+	__u64 address = 0;
+
+	bpf_probe_read_user(&address, sizeof(address), (const __u64 *)regs->sp + cookie.slot_words);
+	return address;
+}
+
+static __always_inline bool send_short(struct thread_state *thread, struct record head, __u64 sp)
 {
 	struct short_record *record = reserve(thread, sizeof(*record), head);
 
 	if (!record)
-		return count_lost_hit(head.probe);
+		return false;
 	record->sp = sp;
 	submit(record);
-	return 0;
+	return true;
+}
+
+static __always_inline bool send_traced(struct thread_state *thread, const struct pt_regs *regs,
+					union cookie cookie)
+{
+	struct record head = head_of(cookie, RECORD_HIT);
+	__u64 address = cookie.is_entry ? return_address(regs, cookie) : 0;
+
+	if (!cookie.is_conditional || condition_holds(cookie.condition, regs->flags))
+		head.flags = RECORD_TAKEN;
+	if (cookie.is_entry ? wants_stack(thread, address, regs->sp, head.time_ns)
+			    : thread->needs_stack)
+		head.flags |= send_stack(thread, bpf_get_current_task_btf(), regs, false);
+	if (head.flags & RECORD_HAS_STACK)
+		thread->needs_stack = false;
+	return cookie.is_entry ? send_call(thread, head, regs->sp, address)
+			       : send_short(thread, head, regs->sp);
+}
+
+static __always_inline void on_window_hit(const struct pt_regs *regs, union cookie cookie)
+{
+	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
+	struct record head = head_of(cookie, RECORD_WINDOW);
+	struct window_state *window = &shared.window;
+
+	__sync_fetch_and_add(&shared.passing_ns, cost_of(cookie));
+	if (!thread || window->generation != cookie.generation || head.time_ns >= window->end_ns)
+		return;
+	send_call(thread, head, regs->sp, return_address(regs, cookie));
+	__sync_fetch_and_add(&window->cost_ns, cost_of(cookie));
+	if (!window->middle_ns && 2 * window->cost_ns >= window->max_cost_ns)
+		window->middle_ns = head.time_ns + 1;
+	if (window->cost_ns >= window->max_cost_ns) {
+		window->end_ns = head.time_ns + 1;
+		sound_alarm(&window_alarm);
+	}
 }
 
 SEC("uprobe")
 int on_site(struct pt_regs *regs)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct thread_state *thread = recorded_thread(task);
 	union cookie cookie = { .value = bpf_get_attach_cookie(regs) };
-	struct record head = { .kind = RECORD_HIT, .probe = cookie.probe };
-	struct call_record *record;
-	__u64 return_address = 0;
+	struct function_state *state;
+	struct thread_state *thread;
+	bool sent;
 
+	if (cookie.level == LEVEL_ESTIMATED) {
+		on_window_hit(regs, cookie);
+		return 0;
+	}
+	state = account(cookie, cost_of(cookie), cookie.is_entry);
+	if (!state || shared.sums_only)
+		return 0;
+	thread = recorded_thread(bpf_get_current_task_btf());
 	if (!thread)
 		return 0;
-	head.time_ns = bpf_ktime_get_ns();
-	if (!cookie.is_conditional || condition_holds(cookie.condition, regs->flags))
-		head.flags = RECORD_TAKEN;
-	if (cookie.is_entry)
-		bpf_probe_read_user(&return_address, sizeof(return_address),
-				    (const void *)(regs->sp + cookie.slot_offset));
-	if (cookie.is_entry ? wants_stack(thread, return_address, regs->sp, head.time_ns)
-			    : thread->needs_stack)
-		head.flags |= send_stack(thread, task, regs, false);
-	if (head.flags & RECORD_HAS_STACK)
-		thread->needs_stack = false;
-	if (!cookie.is_entry)
-		return send_short(thread, head, regs->sp);
-
-	record = reserve(thread, sizeof(*record), head);
-	if (!record)
-		return count_lost_hit(head.probe);
-	record->sp = regs->sp;
-	record->address = return_address;
-	submit(record);
+	if (cookie.level == LEVEL_TRACED)
+		sent = send_traced(thread, regs, cookie);
+	else
+		sent = send_call(thread, head_of(cookie, RECORD_COUNT), regs->sp,
+				 return_address(regs, cookie));
+	if (!sent)
+		__sync_fetch_and_add(&state->lost_hits, 1);
 	return 0;
 }
 
 SEC("uretprobe")
 int on_return(struct pt_regs *regs)
 {
-	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
 	union cookie cookie = { .value = bpf_get_attach_cookie(regs) };
-	struct record head = { .kind = RECORD_RETURN, .probe = cookie.probe };
+	struct function_state *state = account(cookie, shared.uretprobe_ns, false);
+	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
 
-	if (!thread)
-		return 0;
-	head.time_ns = bpf_ktime_get_ns();
-	return send_short(thread, head, regs->sp);
+	if (state && thread && !send_short(thread, head_of(cookie, RECORD_RETURN), regs->sp))
+		__sync_fetch_and_add(&state->lost_hits, 1);
+	return 0;
 }

@@ -65,3 +65,16 @@ static __always_inline void submit(void *record)
 	}
 	bpf_ringbuf_submit(record, wake);
 }
+
+static __always_inline bool send_call(struct thread_state *thread, struct record head, __u64 sp,
+				      __u64 address)
+{
+	struct call_record *record = reserve(thread, sizeof(*record), head);
+
+	if (!record)
+		return false;
+	record->sp = sp;
+	record->address = address;
+	submit(record);
+	return true;
+}

@@ -85,7 +85,6 @@ int locate_threads(struct bpf_iter__task *iterator)
 	struct task_struct *task = iterator->task;
 	const struct pt_regs *regs;
 	struct thread_state *thread;
-	struct call_record *record;
 
 	if (!task)
 		return 0;
@@ -97,12 +96,7 @@ int locate_threads(struct bpf_iter__task *iterator)
 		head.flags = RECORD_OFF_CPU | send_stack(thread, task, regs, true);
 	if (task->__state == TASK_RUNNING)
 		head.flags |= RECORD_PREEMPTED;
-	record = reserve(thread, sizeof(*record), head);
-	if (!record)
-		return 0;
-	record->sp = regs->sp;
-	record->address = regs->ip;
-	submit(record);
+	send_call(thread, head, regs->sp, regs->ip);
 	report_progress(iterator);
 	return 0;
 }

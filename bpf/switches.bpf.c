@@ -6,8 +6,6 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 {
 	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_OUT };
-	struct call_record *record;
-
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
 	/* The outgoing thread's memory is still the current one here. */
@@ -16,12 +14,7 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
 	if (head.flags == RECORD_HAS_STACK)
 		thread->needs_stack = false;
-	record = reserve(thread, sizeof(*record), head);
-	if (!record)
-		return;
-	record->sp = regs->sp;
-	record->address = regs->ip;
-	submit(record);
+	send_call(thread, head, regs->sp, regs->ip);
 }
 
 static __always_inline void send_in(struct thread_state *thread)

@@ -1,17 +1,27 @@
 /* What the BPF programs and the collector share: ring buffer records, cookies and settings. */
 #pragma once
 
+#include "levels.h"
+
 #include <linux/types.h>
 
 #define STACK_PAGE_SIZE 4096
 #define MAX_STACK_PAGES 32
-#define MAX_PROBES (1 << 24)
 #define COMM_SIZE 16
 #define USER_REGISTER_COUNT 17
+
+/* A probe is named by its function's number in the capture, and its own in that function's plan. */
+#define MAX_FUNCTIONS (1 << 20)
+#define MAX_SITES (1 << 13)
+#define MAX_SLOT_WORDS ((1 << 16) - 1)
+#define MAX_GENERATION 31
 
 enum record_kind {
 	RECORD_HIT,	  /* short_record; call_record at an entry */
 	RECORD_RETURN,	  /* short_record, from a uretprobe */
+	RECORD_COUNT,	  /* call_record: the entry of a counted function */
+	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
+	RECORD_SAMPLE,	  /* call_record: address is the user IP */
 	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP */
 	RECORD_IN,	  /* record */
 	RECORD_PRESENT,	  /* call_record: a thread that was there at the start */
@@ -23,6 +33,7 @@ enum record_kind {
 	RECORD_REGISTERS, /* registers_record: starts a copy of the stack */
 	RECORD_PAGE,	  /* page_record: goes on with it */
 	RECORD_PATCH,	  /* call_record: the word at sp in it was address, before a uretprobe */
+	RECORD_ALARM,	  /* record, of no thread: it only wakes the collector */
 };
 
 enum record_flag {
@@ -35,10 +46,11 @@ enum record_flag {
 
 struct record {
 	__u64 time_ns;
-	__u32 tid; /* in the collector's PID namespace */
-	__u32 probe : 24;
-	__u32 kind : 4;
-	__u32 flags : 4;
+	__u64 tid : 22; /* in the collector's PID namespace */
+	__u64 kind : 5;
+	__u64 flags : 4;
+	__u64 function : 20;
+	__u64 site : 13;
 };
 
 struct short_record {
@@ -70,18 +82,34 @@ struct page_record {
 	__u8 bytes[STACK_PAGE_SIZE];
 };
 
-#define COOKIE_MAX_SLOT_OFFSET ((1 << 24) - 1)
-
 /* What a BPF program knows about the probe that was hit. */
 union cookie {
 	struct {
-		__u64 probe : 24;
-		__u64 slot_offset : 24; /* at an entry, the return address is at SP + this */
-		__u64 condition : 4;	/* an x86 condition code */
+		__u64 function : 20;
+		__u64 site : 13;
+		__u64 slot_words : 16; /* at an entry, how far above SP the return address is */
+		__u64 condition : 4;   /* an x86 condition code */
 		__u64 is_conditional : 1;
 		__u64 is_entry : 1;
+		__u64 is_stepped : 1;
+		__u64 is_pinned : 1;  /* its cost is not held to the budget */
+		__u64 level : 2;      /* enum level */
+		__u64 generation : 5; /* of its link */
 	};
 	__u64 value;
+};
+
+/* In an array that both sides map. */
+struct function_state {
+	/*
+	 * Of the link that acts for it, or 0. A link can only close whole, so to drop one function
+	 * the collector arms a new link for the others, and moves them over by setting this.
+	 */
+	__u32 generation;
+	__u32 lost_hits;
+	/* Not kept for a pinned function that is traced. */
+	__u64 calls;
+	__u64 cost_ns;
 };
 
 /* Kept with each thread of a target. Having it is what makes a thread a target. */
@@ -92,23 +120,38 @@ struct thread_state {
 	__u16 padding;
 };
 
+/* The hits between start_ns and end_ns are recorded. The BPF side ends it when it has cost enough.
+ */
+struct window_state {
+	__u64 start_ns, middle_ns, end_ns;
+	__u64 cost_ns, max_cost_ns;
+	__u64 generation;
+};
+
 /* One copy, mapped by both sides. */
 struct shared_state {
 	/* Set by the collector. */
 	__u64 wake_bytes;	 /* wake it when this much waits in the ring */
 	__u64 stack_interval_ns; /* the mean time between optional stack copies */
+	__u64 alarm_ns;		 /* wake it when budgeted_ns reaches this */
+	__u32 emulated_ns, stepped_ns, uretprobe_ns;
 	__u32 recording;
-	__u32 wants_context; /* some functions have no probes, so only stacks show the path */
+	__u32 wants_context; /* some functions are not traced, so only stacks show the path */
+	__u32 sampling;
+	__u32 sums_only; /* counted functions send no records */
 	/* Set by the BPF programs. */
 	__u32 woken; /* the collector clears it */
-	__u32 pid_level;
+	__u64 pid_level;
 	__u64 lost_records;
-	__u64 lost_unattributed; /* lost hits that the map of losses had no room for */
 	__u64 next_stack_ns;
+	__u64 budgeted_ns; /* the cost of the probes that are always on, but for the pinned */
+	__u64 passing_ns;  /* the cost of windows, and of probes on their way in or out */
+	struct window_state window;
 };
 
 _Static_assert(sizeof(struct record) == 16, "record layout");
 _Static_assert(sizeof(struct call_record) == 32, "record layout");
 _Static_assert(sizeof(struct life_record) == 40, "record layout");
 _Static_assert(sizeof(union cookie) == 8, "cookie layout");
+_Static_assert(sizeof(struct function_state) == 24, "function state layout");
 _Static_assert(sizeof(struct thread_state) == 12, "thread state layout");

@@ -7,8 +7,9 @@ USES_binary := binary base
 USES_trace := trace base
 USES_profile := profile $(USES_trace)
 USES_report := report $(USES_profile)
-USES_capture := capture binary $(USES_trace)
-USES_cli := cli capture binary $(USES_report)
+USES_budget := budget base
+USES_capture := capture budget binary $(USES_trace)
+USES_cli := cli capture budget binary $(USES_report)
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))

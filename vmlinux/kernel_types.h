@@ -30,8 +30,11 @@ struct return_instance {
 	struct return_instance *next;
 };
 
+struct uprobe;
+
 struct uprobe_task {
 	struct return_instance *return_instances;
+	struct uprobe *active_uprobe; /* being single-stepped */
 };
 
 struct task_struct {

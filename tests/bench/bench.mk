@@ -12,6 +12,6 @@ $(BUILD)/tests/bench/%: tests/bench/%.c $(BUILD)/library.a
 	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
 bench:
-	@scripts/install-deps build test
+	@scripts/install-deps build test bench
 	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BENCH_PROGRAMS)
 	@FPROFBPF_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/main.py $(BENCH)

@@ -8,6 +8,7 @@ from typing import Any, Iterator
 
 from figures import Figure, usage_of
 from live import capturing, running_servant, started
+from loads import build_driver
 from support import BUILD, FPROFBPF, Analysis, compile_c, fprofbpf, run
 
 PROGRAMS = BUILD / "tests" / "bench"
@@ -76,7 +77,7 @@ def flat_out() -> Iterator[Figure]:
 
 
 def files() -> Iterator[Figure]:
-    driver = compile_c("tests/targets/sqlite_driver.c", "-l:libsqlite3.a", "-lm")
+    driver = build_driver("sqlite")
     fprofbpf("trace", "--exact", "--", driver, 500)
     # A call and its return are two events, or one and a share of another in a tail chain.
     events = 2 * sum(function["cnt"] for function in Analysis("fprof.trace").functions)

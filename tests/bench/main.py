@@ -4,11 +4,14 @@ import os
 import sys
 import tempfile
 
+import budget
 import exact
+
+BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS]
 
 
 def main(names: list[str]) -> int:
-    benchmarks = {benchmark.__name__: benchmark for benchmark in exact.BENCHMARKS}
+    benchmarks = {benchmark.__name__: benchmark for benchmark in BENCHMARKS}
     if os.geteuid() != 0:
         sys.exit("the benchmarks probe processes; run `sudo make bench`")
     if not set(names) <= set(benchmarks):

@@ -3,16 +3,11 @@
 import pytest
 from callgrind import true_counts
 from live import counts
-from support import Analysis, compile_c, fprofbpf
+from loads import build_driver
+from support import Analysis, fprofbpf
 
 pytestmark = pytest.mark.root
 
-DRIVERS = {
-    "sqlite": ("tests/targets/sqlite_driver.c", "-l:libsqlite3.a", "-lm"),
-    "lua": (
-        "tests/targets/lua_driver.c", "-no-pie", "-I/usr/include/lua5.4", "-l:liblua5.4.a", "-lm",
-    ),
-}
 # Start-up code that libc calls, or that has no unwind table and so gets no probes.
 START_UP = {
     "_start", "unknown", "thread_start", "undefined", "frame_dummy", "register_tm_clones",
@@ -29,9 +24,9 @@ def between_own_functions(edges):
 
 
 @pytest.mark.parametrize("returns", ["auto", "sites"])
-@pytest.mark.parametrize("driver", DRIVERS)
+@pytest.mark.parametrize("driver", ["sqlite", "lua"])
 def test_counts_equal_callgrinds(driver, returns):
-    program = compile_c(*DRIVERS[driver])
+    program = build_driver(driver)
     expected, output = true_counts(program, 60)
 
     assert fprofbpf("--exact", "--returns", returns, "--", program, 60).stdout == output

@@ -1,13 +1,24 @@
-/* A page of counters that a benchmark reads from outside: the file that METER names, if any. */
+/* A page of counters that a test reads from outside: the file that METER names, if any. */
 #pragma once
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #define METER_BYTES 4096
+#define INLINE static inline __attribute__((always_inline))
 
-static inline __attribute__((always_inline)) volatile long *meter_open(void)
+/* One kind of work in one thread. It fills a cache line. */
+struct gauge {
+	long rounds;
+	long busy_ns;
+	long longest_ns; /* of a round; the reader resets it */
+	long last_ns;
+	long padding[4];
+};
+
+INLINE volatile struct gauge *meter_open(void)
 {
 	const char *path = getenv("METER");
 	int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
@@ -17,4 +28,28 @@ static inline __attribute__((always_inline)) volatile long *meter_open(void)
 	if (page == MAP_FAILED)
 		exit(1);
 	return page;
+}
+
+INLINE long meter_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+INLINE void gauge_start(volatile struct gauge *gauge)
+{
+	gauge->last_ns = meter_now_ns();
+}
+
+INLINE void gauge_end_round(volatile struct gauge *gauge)
+{
+	long took_ns = meter_now_ns() - gauge->last_ns;
+
+	gauge->last_ns += took_ns;
+	gauge->busy_ns += took_ns;
+	gauge->rounds++;
+	if (took_ns > gauge->longest_ns)
+		gauge->longest_ns = took_ns;
 }

@@ -77,6 +77,8 @@ static bool name_is_unsafe(const char *symbol)
 		/* These leave it for another place. */
 		"longjmp*", "siglongjmp", "swapcontext", "makecontext", "setcontext",
 		"jump_fcontext", "sigaltstack", "runtime.morestack*",
+		/* What these load may do any of that, too soon for a uretprobe to be taken back. */
+		"dlopen", "dlmopen",
 		/* These can install a seccomp filter, which may forbid a uretprobe's system call.
 		 */
 		"seccomp*", "prctl", "syscall", NULL

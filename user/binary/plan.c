@@ -198,7 +198,8 @@ static void find_open_ends(struct plan *plan)
 
 			if (!(sites[i].roles & SITE_TAIL))
 				continue;
-			if (target == NO_ID || plan->decisions[target].plan.reason)
+			if (target == NO_ID || plan->decisions[target].plan.reason ||
+			    plan->options.partial)
 				set_open_ended(plan, function, &pending);
 			else
 				lists_add(&jumps_to, target, i);

@@ -18,6 +18,7 @@ struct plan_options {
 	enum returns_mode returns;
 	bool unsafe_process; /* it may unwind, switch stacks or use seccomp: auto takes sites */
 	bool shadow_stack;   /* no call instruction may be probed, and no uretprobe used */
+	bool partial;	     /* a function that is jumped to may have no probes */
 	/* Whether another file has a probed function of this name. NULL if there is no other. */
 	bool (*is_probed_elsewhere)(const void *context, const char *symbol);
 	const void *context;

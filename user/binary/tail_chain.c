@@ -68,6 +68,11 @@ static void follow_jumps(struct search *search, const struct tail_chain *chain)
 		add_jumper(&search->to_unknown, chain);
 }
 
+static enum certainty certain_if(bool proven)
+{
+	return proven ? CALLER_CERTAIN : CALLER_DOUBTFUL;
+}
+
 struct tail_chain tail_chain_find(const struct surveys *surveys, const struct call *call,
 				  uint32_t function, const char *symbol)
 {
@@ -75,17 +80,23 @@ struct tail_chain tail_chain_find(const struct surveys *surveys, const struct ca
 	struct tail_chain chain = { 0 };
 
 	if (call->callee == NO_ID) {
-		chain.certain = call->import && !strcmp(call->import, symbol);
+		chain.import = call->import;
+		if (call->import)
+			chain.certainty = certain_if(!strcmp(call->import, symbol));
+		else if (function == NO_ID ||
+			 !(surveys->entrances[function] & ENTERED_BY_TAIL_JUMP))
+			chain.certainty = CALLER_LIKELY;
 		return chain;
 	}
 	reach(&search, chain, call->callee);
 	for (size_t i = 0; i < search.reached_count; i++)
 		follow_jumps(&search, &search.reached[i]);
 	if (call->callee == function) {
-		chain.certain = !search.to_goal.count && !search.cut_short;
+		chain.certainty = certain_if(!search.to_goal.count && !search.cut_short);
 		return chain;
 	}
 	chain = search.to_goal.count ? search.to_goal.first : search.to_unknown.first;
-	chain.certain = search.to_goal.count + search.to_unknown.count == 1 && !search.cut_short;
+	chain.certainty = certain_if(search.to_goal.count + search.to_unknown.count == 1 &&
+				     !search.cut_short);
 	return chain;
 }

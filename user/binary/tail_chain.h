@@ -5,10 +5,18 @@
 
 #define MAX_TAIL_CHAIN 6
 
+/* Of the function at the end of a chain being the one that made the last call or jump. */
+enum certainty {
+	CALLER_DOUBTFUL,
+	CALLER_LIKELY,	/* a call through a pointer, of a function that none jumps to directly */
+	CALLER_CERTAIN, /* the code allows no other way */
+};
+
 struct tail_chain {
+	const char *import; /* the name that the call was to, if the dynamic linker binds it */
 	uint32_t functions[MAX_TAIL_CHAIN]; /* from the one that was called */
 	uint8_t count;
-	bool certain; /* the code allows no other way */
+	uint8_t certainty; /* enum certainty */
 };
 
 struct surveys;

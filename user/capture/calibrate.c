@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/calibrate_x86_64.h"
+#include "capture/sampler.h"
 #include "capture/support.h"
 
 #include <errno.h>
@@ -11,6 +12,9 @@
 #include <sys/prctl.h>
 
 #define ROUNDS 301
+#define SAMPLE_ROUNDS 21
+#define SAMPLE_INTERVAL_NS (200 * NS_PER_US)
+#define LEAST_GAP_NS NS_PER_US
 
 /* Times of one call: before it, of its first and last record, and after it. */
 struct round {
@@ -52,8 +56,9 @@ static uint64_t own_offset(void (*function)(void))
 static int arm_stubs(struct kernel *kernel, bool with_uretprobe, struct links *links)
 {
 	CLEANUP(closep) int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	const uint64_t entry = (union cookie){ .is_entry = true }.value;
-	const uint64_t cookies[] = { entry, entry, 0 };
+	const union cookie other = { .is_pinned = true, .level = LEVEL_TRACED };
+	const uint64_t entry = other.value | (union cookie){ .is_entry = true }.value;
+	const uint64_t cookies[] = { entry, entry, other.value };
 	const uint64_t offsets[] = { own_offset(calibration_returning),
 				     own_offset(calibration_emulated),
 				     own_offset(calibration_stepped) };
@@ -134,6 +139,41 @@ static struct phases measure(struct kernel *kernel, void (*stub)(void))
 	return (struct phases){ median(before), median(between), median(after) };
 }
 
+/* Samples show as gaps in a loop that does nothing but read the clock. */
+static uint32_t measure_sample(struct kernel *kernel)
+{
+	CLEANUP(sampler_close) struct sampler sampler = { 0 };
+	uint64_t last_ns, end_ns;
+	uint32_t gaps[SAMPLE_ROUNDS];
+	size_t count = 0;
+
+	if (sampler_add_thread(&sampler, kernel, getpid(), SAMPLE_INTERVAL_NS))
+		return 0;
+	last_ns = now_ns();
+	end_ns = last_ns + 10 * SAMPLE_INTERVAL_NS * SAMPLE_ROUNDS;
+	while (count < SAMPLE_ROUNDS && last_ns < end_ns) {
+		uint64_t time_ns = now_ns();
+
+		if (time_ns - last_ns > LEAST_GAP_NS)
+			gaps[count++] = MIN(time_ns - last_ns, SAMPLE_INTERVAL_NS);
+		last_ns = time_ns;
+	}
+	qsort(gaps, count, sizeof(*gaps), compare_u32);
+	return count ? gaps[count / 2] : LEAST_GAP_NS;
+}
+
+static void derive_costs(struct kernel *kernel, struct probe_costs *costs)
+{
+	volatile struct shared_state *shared = kernel_shared(kernel);
+
+	shared->emulated_ns = hit_cost_ns(costs->emulated);
+	shared->stepped_ns = hit_cost_ns(costs->stepped);
+	shared->uretprobe_ns = hit_cost_ns(costs->uretprobe);
+	costs->page_ns = shared->emulated_ns / 2;
+	costs->switch_ns = shared->emulated_ns / 4;
+	costs->breakpoint_ns = costs->sample_ns ? costs->sample_ns / 2 : 3 * shared->emulated_ns;
+}
+
 static uint32_t less(uint32_t value, uint32_t part)
 {
 	return value > part ? value - part : 0;
@@ -167,6 +207,8 @@ int calibrate(struct kernel *kernel, struct links *links, struct probe_costs *re
 	if (!err) {
 		kernel_shared(kernel)->recording = true;
 		measure_costs(kernel, with_uretprobe, ret);
+		ret->sample_ns = measure_sample(kernel);
+		derive_costs(kernel, ret);
 		kernel_shared(kernel)->recording = false;
 		err = kernel_watch_self(kernel, false);
 		kernel_drain(kernel);

@@ -11,6 +11,11 @@ struct hit_cost {
 
 struct probe_costs {
 	struct hit_cost emulated, stepped, uretprobe;
+	uint32_t sample_ns; /* 0 without perf events */
+	/* These are taken in proportion to the others: see docs/performance.md. */
+	uint32_t page_ns;	/* copying one of a stack */
+	uint32_t switch_ns;	/* the two records of a suspension */
+	uint32_t breakpoint_ns; /* to a running thread, when one is written or removed */
 };
 
 static inline uint32_t hit_cost_ns(struct hit_cost cost)

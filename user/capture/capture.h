@@ -12,11 +12,16 @@ struct capture_options {
 	const char *user;     /* who runs the command; NULL for the user who ran sudo */
 	uint64_t duration_ns; /* 0: until a signal or the target's end */
 	bool exact;
+	double budget; /* a share of the target's CPU time; not used if exact */
+	enum profile_mode mode;
 	enum returns_mode returns;
 	struct selection selection;
 };
 
 struct capture;
+
+/* Logs what is missing, if capturing cannot work for this user on this kernel. */
+int capture_check_privileges(void);
 
 /* Checks the target, loads the BPF programs and arms the probes. @options must outlive it. */
 int capture_start(const struct capture_options *options, struct catalog *catalog,

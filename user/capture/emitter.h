@@ -9,7 +9,8 @@
 struct emitter {
 	struct catalog *catalog;
 	struct event_sink sink;
-	int err; /* the sink's first failure; later events are dropped */
+	int err;	  /* the sink's first failure; later events are dropped */
+	bool counts_only; /* events that have a time are dropped */
 	size_t count;
 	struct event batch[EMITTER_BATCH];
 };
@@ -26,6 +27,8 @@ static inline int emitter_flush(struct emitter *emitter)
 
 static inline void emitter_add(struct emitter *emitter, struct event event)
 {
+	if (emitter->counts_only && event.kind < EVENT_COUNTED)
+		return;
 	emitter->batch[emitter->count++] = event;
 	if (emitter->count == EMITTER_BATCH)
 		emitter_flush(emitter);

@@ -39,11 +39,17 @@ static void push(struct frames *frames, uint64_t time_ns, enum event_kind kind, 
 	ARRAY_PUSH(frames->stack, frame);
 }
 
+static bool will_report_its_end(const struct frame *frame)
+{
+	return !frame->implied && is_traced(frame->entry.function);
+}
+
 static void pop_below(struct frames *frames, uint64_t time_ns, uint64_t limit)
 {
 	size_t depth = frames->stack.count;
 
-	while (top(frames) && (top(frames)->entry.slot < limit || top(frames)->implied))
+	while (top(frames) &&
+	       (top(frames)->entry.slot < limit || !will_report_its_end(top(frames))))
 		frames->stack.count--;
 	if (frames->stack.count < depth)
 		frames_emit(frames, time_ns, EVENT_UNWIND, depth - frames->stack.count);
@@ -56,6 +62,7 @@ static void settle_jump(struct frames *frames)
 
 	if (!top(frames) || !top(frames)->leaving)
 		return;
+	top(frames)->entry.function->cut_short = true;
 	frames->probe_ns = frames->jump_probe_ns;
 	pop_below(frames, frames->jump_ns, top(frames)->entry.slot + 1);
 	frames->probe_ns = later_probe_ns;
@@ -85,7 +92,7 @@ static void push_missing(struct frames *frames, uint64_t time_ns, struct path pa
 		const struct path_step *step = &path.steps[i];
 		struct frame frame = {
 			.entry = { .function = step->function, .slot = step->slot ?: lowest_slot },
-			.implied = !trusted || !step->function->traced,
+			.implied = !trusted || !is_traced(step->function),
 		};
 
 		push(frames, time_ns, EVENT_INSIDE, frame);
@@ -96,7 +103,7 @@ void frames_restore(struct frames *frames, struct path path)
 {
 	uint64_t probe_ns = frames->probe_ns;
 
-	while (path.count && !path.steps[path.count - 1].function->traced)
+	while (path.count && !is_traced(path.steps[path.count - 1].function))
 		path.count--;
 	frames->probe_ns = 0;
 	push_missing(frames, frames->last_ns, path, 0, true);
@@ -144,7 +151,7 @@ static void enter_by_call(struct frames *frames, uint64_t time_ns, const struct 
 	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
 }
 
-void frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
+bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
 		  struct path callers)
 {
 	struct frame *frame;
@@ -157,7 +164,7 @@ void frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 		break;
 	case ARRIVES_BY_CALL:
 		enter_by_call(frames, time_ns, entry, callers);
-		break;
+		return true;
 	case ARRIVES_BY_JUMP:
 		frames_emit(frames, time_ns, EVENT_TAILCALL,
 			    function_id(entry->function, frames->emitter->catalog));
@@ -173,6 +180,7 @@ void frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 		push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
 		break;
 	}
+	return false;
 }
 
 /* Like main or a thread's function: there is nothing else to charge its jump's time to. */
@@ -193,7 +201,7 @@ void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct 
 	frame->jumped = true;
 	frame->jump_target = target;
 	frame->leaving = !frame->entry.watched && !frame->entry.uretprobe &&
-			 !(target && target->traced) && !top_is_outermost(frames);
+			 !(target && is_traced(target)) && !top_is_outermost(frames);
 	frames->jump_ns = time_ns;
 	frames->jump_probe_ns = frames->probe_ns;
 }
@@ -215,6 +223,17 @@ void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preem
 	push_missing(frames, time_ns, path, sp, false);
 	frames_emit(frames, time_ns, EVENT_OUT, 0);
 	frames->out = true;
+}
+
+void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path)
+{
+	size_t depth;
+
+	frames_leave(frames, time_ns, sp);
+	depth = frames->stack.count;
+	push_missing(frames, time_ns, path, sp, false);
+	frames_emit(frames, time_ns, EVENT_SAMPLE, frames->stack.count - depth);
+	pop_below(frames, time_ns, 0);
 }
 
 void frames_in(struct frames *frames, uint64_t time_ns)

@@ -56,8 +56,8 @@ void frames_charge(struct frames *frames, uint32_t probe_ns);
 /* Adds the traced frames of @path, which were there before the thread's first event. */
 void frames_restore(struct frames *frames, struct path path);
 
-/* @callers may be only the nearest one, or empty if that is hidden. */
-void frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
+/* @callers may be only the nearest one, or empty if that is hidden. False for a jump. */
+bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
 		  struct path callers);
 /* The frame at @slot jumps to @target, or NULL if that is not known. */
 void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct function *target);
@@ -67,6 +67,7 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit);
 void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
 		struct path path);
 void frames_in(struct frames *frames, uint64_t time_ns);
+void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path);
 
 /* Any other event of the thread. */
 void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg);

@@ -2,17 +2,30 @@
 #pragma once
 
 #include "base/macros.h"
+#include "levels.h"
 
+struct function_plan;
 struct module;
 
 struct function {
 	struct module *module;
-	uint32_t index;	     /* in the module's binary */
-	uint32_t catalog_id; /* NO_ID until it is first needed: see function_id() */
-	const char *reason;  /* why it has no probes although it was selected, or NULL */
+	const struct function_plan *plan; /* NULL unless it may have probes */
+	const char *reason;		  /* why it has none although it was selected, or NULL */
+	const char *called_as;		  /* if it is hidden, the name that it was imported by */
+	struct function *called_back_by; /* through hidden code, in the last stack that showed it */
+	uint32_t index;			 /* in the module's binary */
+	uint32_t catalog_id;		 /* NO_ID until it is first needed: see function_id() */
+	uint8_t level, wanted_level;	 /* enum level */
+	uint8_t lowest_level;		 /* that it has had while recording */
 	bool selected;
 	bool collector;
-	bool traced; /* its probes are armed */
-	/* From its plan, once it is traced. */
+	bool cut_short; /* a frame of it was closed at a jump, for want of a later sign */
+	bool pinned;	/* it keeps its level whatever it costs */
+	/* From its plan. */
 	bool entry_repeats, never_called, jumps_unseen;
 };
+
+static inline bool is_traced(const struct function *function)
+{
+	return function->level == LEVEL_TRACED;
+}

@@ -1,6 +1,7 @@
 #include "capture/kernel.h"
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "base/log.h"
 #include "capture/support.h"
 
@@ -8,17 +9,21 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/pidfd.h>
 
 #include "capture/attach.h"
 #include "fprofbpf.skel.h"
 
-#define RECORDS_PER_DRAIN 200000
+#define RECORDS_PER_DRAIN 20000
 #define THREADS_PER_DRAIN 16
 
 struct kernel {
 	struct fprofbpf_bpf *bpf;
-	struct ring_buffer *ring;
+	struct ring_buffer *ring, *window_alarm;
+	struct function_state *functions;
+	uint32_t function_capacity;
+	uint64_t drained_ns;
 	struct record_handler handler;
 	size_t drained;
 };
@@ -40,6 +45,34 @@ static int handle_record(void *context, void *record, size_t size)
 	return ++kernel->drained < RECORDS_PER_DRAIN ? 0 : -EAGAIN;
 }
 
+static int ignore_record(void *context, void *record, size_t size)
+{
+	(void)context;
+	(void)record;
+	(void)size;
+	return 0;
+}
+
+static size_t functions_size(const struct kernel *kernel)
+{
+	return kernel->function_capacity * sizeof(*kernel->functions);
+}
+
+static int map_for_collector(struct kernel *kernel)
+{
+	void *functions = mmap(NULL, functions_size(kernel), PROT_READ | PROT_WRITE, MAP_SHARED,
+			       bpf_map__fd(kernel->bpf->maps.functions), 0);
+
+	if (functions == MAP_FAILED)
+		return -errno;
+	kernel->functions = functions;
+	kernel->ring = ring_buffer__new(kernel_ring_fd(kernel), handle_record, kernel, NULL);
+	if (kernel->ring)
+		kernel->window_alarm = ring_buffer__new(bpf_map__fd(kernel->bpf->maps.window_alarm),
+							ignore_record, NULL, NULL);
+	return kernel->window_alarm ? 0 : -errno;
+}
+
 static int load(struct kernel *kernel, size_t ring_bytes)
 {
 	struct fprofbpf_bpf *bpf = fprofbpf_bpf__open();
@@ -51,22 +84,21 @@ static int load(struct kernel *kernel, size_t ring_bytes)
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
 	bpf_map__set_max_entries(bpf->maps.ring, ring_bytes);
+	bpf_map__set_max_entries(bpf->maps.functions, kernel->function_capacity);
 	bpf->bss->shared.wake_bytes = ring_bytes / 8;
 	err = fprofbpf_bpf__load(bpf);
 	if (!err)
 		err = fprofbpf_bpf__attach(bpf);
-	if (err)
-		return err;
-	kernel->ring = ring_buffer__new(kernel_ring_fd(kernel), handle_record, kernel, NULL);
-	return kernel->ring ? 0 : -errno;
+	return err ?: map_for_collector(kernel);
 }
 
-int kernel_open(size_t ring_bytes, struct kernel **ret)
+int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **ret)
 {
 	CLEANUP(kernel_freep) struct kernel *kernel = NEW(struct kernel);
 	int err;
 
 	libbpf_set_print(print_libbpf);
+	kernel->function_capacity = function_capacity;
 	err = load(kernel, ring_bytes);
 	if (err)
 		return support_explain(err, "cannot load the BPF programs");
@@ -78,6 +110,9 @@ void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	if (kernel->functions)
+		munmap(kernel->functions, functions_size(kernel));
+	ring_buffer__free(kernel->window_alarm);
 	ring_buffer__free(kernel->ring);
 	fprofbpf_bpf__destroy(kernel->bpf);
 	free(kernel);
@@ -88,11 +123,22 @@ volatile struct shared_state *kernel_shared(struct kernel *kernel)
 	return &kernel->bpf->bss->shared;
 }
 
+volatile struct function_state *kernel_functions(const struct kernel *kernel)
+{
+	return kernel->functions;
+}
+
+uint32_t kernel_function_capacity(const struct kernel *kernel)
+{
+	return kernel->function_capacity;
+}
+
 int kernel_program_fd(const struct kernel *kernel, enum kernel_program program)
 {
 	const struct bpf_program *programs[] = {
 		[PROGRAM_SITE] = kernel->bpf->progs.on_site,
 		[PROGRAM_RETURN] = kernel->bpf->progs.on_return,
+		[PROGRAM_SAMPLE] = kernel->bpf->progs.on_sample,
 	};
 
 	return bpf_program__fd(programs[program]);
@@ -110,12 +156,26 @@ void kernel_set_handler(struct kernel *kernel, struct record_handler handler)
 
 bool kernel_drain(struct kernel *kernel)
 {
+	uint64_t start_ns = now_ns();
 	bool emptied;
 
 	kernel->drained = 0;
 	emptied = ring_buffer__consume(kernel->ring) >= 0;
 	kernel_shared(kernel)->woken = false;
+	if (emptied)
+		kernel->drained_ns = start_ns;
 	return emptied;
+}
+
+uint64_t kernel_drained_ns(const struct kernel *kernel)
+{
+	return kernel->drained_ns;
+}
+
+int kernel_reset_window_alarm(struct kernel *kernel)
+{
+	ring_buffer__consume(kernel->window_alarm);
+	return bpf_map__fd(kernel->bpf->maps.window_alarm);
 }
 
 int kernel_watch_self(struct kernel *kernel, bool watch)
@@ -166,18 +226,4 @@ int kernel_find_threads(struct kernel *kernel)
 int kernel_locate_threads(struct kernel *kernel)
 {
 	return iterate(kernel, kernel->bpf->links.locate_threads);
-}
-
-void kernel_visit_lost_hits(struct kernel *kernel,
-			    void (*visit)(void *context, uint32_t probe, uint64_t hits),
-			    void *context)
-{
-	int map = bpf_map__fd(kernel->bpf->maps.lost_hits);
-	uint32_t probe;
-	uint64_t hits;
-
-	for (void *last = NULL; !bpf_map_get_next_key(map, last, &probe); last = &probe) {
-		if (!bpf_map_lookup_elem(map, &probe, &hits))
-			visit(context, probe, hits);
-	}
 }

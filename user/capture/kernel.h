@@ -9,6 +9,7 @@ struct kernel;
 enum kernel_program {
 	PROGRAM_SITE,
 	PROGRAM_RETURN,
+	PROGRAM_SAMPLE,
 };
 
 struct record_handler {
@@ -17,11 +18,13 @@ struct record_handler {
 };
 
 /* Loads the programs. Nothing is recorded until shared_state.recording is set. Logs a failure. */
-int kernel_open(size_t ring_bytes, struct kernel **ret);
+int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **ret);
 void kernel_free(struct kernel *kernel); /* accepts NULL */
 DEFINE_CLEANUP(struct kernel *, kernel_free)
 
 volatile struct shared_state *kernel_shared(struct kernel *kernel);
+volatile struct function_state *kernel_functions(const struct kernel *kernel);
+uint32_t kernel_function_capacity(const struct kernel *kernel);
 int kernel_program_fd(const struct kernel *kernel, enum kernel_program program);
 
 /* Becomes ready, edge-triggered, when the ring should be drained. */
@@ -30,6 +33,11 @@ void kernel_set_handler(struct kernel *kernel, struct record_handler handler);
 
 /* Hands the waiting records to the handler. Returns false if it stopped early, to be fair. */
 bool kernel_drain(struct kernel *kernel);
+/* A time up to which the records have been handled. */
+uint64_t kernel_drained_ns(const struct kernel *kernel);
+
+/* Returns a descriptor that becomes ready when the next window has cost enough. */
+int kernel_reset_window_alarm(struct kernel *kernel);
 
 /* Makes the collector's own main thread a target, or no longer one. */
 int kernel_watch_self(struct kernel *kernel, bool watch);
@@ -40,8 +48,3 @@ void kernel_remove_target(struct kernel *kernel, uint32_t pid);
 int kernel_find_threads(struct kernel *kernel);
 /* Sends a RECORD_PRESENT for each thread whose stack is not known yet. */
 int kernel_locate_threads(struct kernel *kernel);
-
-/* Calls @visit for each probe that has lost hits. */
-void kernel_visit_lost_hits(struct kernel *kernel,
-			    void (*visit)(void *context, uint32_t probe, uint64_t hits),
-			    void *context);

@@ -35,12 +35,15 @@ static void select_functions(struct module *module, const struct selection *sele
 		*function = (struct function){ .module = module,
 					       .index = i,
 					       .catalog_id = NO_ID,
+					       .lowest_level = LEVEL_TRACED,
+					       .pinned = selection->all_pinned,
 					       .selected = module->selected };
 		if (!module->selected || !selection_needs_names(selection))
 			continue;
 		names = function_names(function);
 		function->selected = selection_takes_function(selection, &names);
 		function->collector = selection_is_collector(selection, &names);
+		function->pinned |= selection_is_pinned(selection, &names);
 	}
 }
 
@@ -69,7 +72,7 @@ void module_free(struct module *module)
 		return;
 	plan_free(module->plan);
 	binary_free(module->binary);
-	idmap_clear(&module->watched_returns);
+	idmap_clear(&module->return_watchers);
 	idmap_clear(&module->chain_ids);
 	ARRAY_FREE(module->chains);
 	close(module->fd);
@@ -206,6 +209,8 @@ int modules_check_selection(const module_array *modules, const struct selection 
 	}
 	err = check_function_globs(modules, "--only", &selection->only)
 		      ?: check_function_globs(modules, "--gc", &selection->collectors);
+	err = err ?: check_function_globs(modules, "--func", &selection->pinned);
+	err = err ?: check_function_globs(modules, "--exclude", &selection->exclude);
 	if (err)
 		return err;
 	ARRAY_FOREACH(module, *modules) {
@@ -220,28 +225,42 @@ int modules_check_selection(const module_array *modules, const struct selection 
 	}
 	if (!any_selected && selection->exclude.count)
 		return log_error(-ENODATA, "--exclude leaves no function; narrow its pattern");
-	return log_error(-ENODATA, "%s has no symbols; use a build that is not stripped%s",
+	return log_error(-ENODATA,
+			 "%s has no symbols; if it only starts another program, name that one, and "
+			 "else use a build that is not stripped%s",
 			 modules->count ? modules->items[0]->name : "the program",
 			 any_selected ? ", or pass --only '*' to name its functions by address"
 				      : "");
 }
 
+static void mark_level(const struct function *function, struct catalog *catalog, uint32_t id)
+{
+	if (!function->selected || function->reason) {
+		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
+				      function->reason ?: REASON_NOT_SELECTED);
+		return;
+	}
+	if (!function->module->armed || function->module->armed_late)
+		catalog_mark_function(
+			catalog, id, FUNCTION_PARTIAL,
+			"loaded during the capture, so its first calls may be missing");
+	if (function->lowest_level <= LEVEL_COUNTED)
+		catalog_mark_function(catalog, id, FUNCTION_SAMPLED, NULL);
+	if (function->lowest_level <= LEVEL_ESTIMATED)
+		catalog_mark_function(catalog, id, FUNCTION_ESTIMATED, NULL);
+}
+
 uint32_t function_register(struct function *function, struct catalog *catalog)
 {
-	static const char late[] = "loaded during the capture, so its first calls may be missing";
 	const struct module *module = function->module;
 	uint32_t object =
 		catalog_add_object(catalog, module->name, binary_build_id(module->binary));
-	uint32_t id = catalog_add_function(catalog, object, function_names(function).demangled);
 
+	if (function->catalog_id == NO_ID)
+		function->catalog_id = catalog_add_function(
+			catalog, object, function->called_as ?: function_names(function).demangled);
 	if (function->collector)
-		catalog_mark_function(catalog, id, FUNCTION_COLLECTOR, NULL);
-	if (module->armed ? function->traced && module->armed_late : function->selected)
-		catalog_mark_function(catalog, id, FUNCTION_PARTIAL, late);
-	else if (!function->traced)
-		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
-				      function->reason ?: "not selected");
-
-	function->catalog_id = id;
-	return id;
+		catalog_mark_function(catalog, function->catalog_id, FUNCTION_COLLECTOR, NULL);
+	mark_level(function, catalog, function->catalog_id);
+	return function->catalog_id;
 }

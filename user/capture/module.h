@@ -24,8 +24,10 @@ struct module {
 	bool selected;
 	bool hidden; /* the C runtime, unless it is selected: its frames are not shown */
 	bool armed;
-	bool armed_late;	      /* it may have run before its probes were in place */
-	struct idmap watched_returns; /* the return addresses that an armed resume site follows */
+	bool armed_late; /* it may have run before its probes were in place */
+	uint32_t first_number, first_shard,
+		shard_size;	      /* see arming.h; no size until it has shards */
+	struct idmap return_watchers; /* return address to a function with a resume site after it */
 	struct idmap chain_ids;
 	ARRAY(struct tail_chain) chains;
 };

@@ -133,7 +133,6 @@ void process_refresh(struct process *process)
 						       line.offset, &mapping.bias))
 			ARRAY_PUSH(process->mappings, mapping);
 	}
-	process->generation++;
 }
 
 bool process_code_changed(const struct process *process)
@@ -269,9 +268,12 @@ const char *process_name(const struct process *process)
 	return *program->started_as ? program->started_as : program->name;
 }
 
-uint64_t process_cpu_ns(const struct process *process)
+uint64_t process_cpu_ns(struct process *process)
 {
 	clockid_t clock;
 
-	return clock_getcpuclockid((pid_t)process->pid, &clock) ? 0 : clock_ns(clock);
+	/* Once it has ended, its pid may be another's. */
+	if (!process->ended && !clock_getcpuclockid((pid_t)process->pid, &clock))
+		process->cpu_ns = clock_ns(clock) ?: process->cpu_ns;
+	return process->cpu_ns;
 }

@@ -14,10 +14,11 @@ struct process {
 	const struct selection *selection;
 	module_array modules;		/* all that it has had mapped; its program is first */
 	ARRAY(struct mapping) mappings; /* the executable ones, by address */
-	uint32_t generation;		/* changes when the mappings do */
-	uint64_t code_kb;		/* how much code it had mapped then */
-	u64_array unreadable;		/* inodes that were warned about */
-	bool ran_unheld; /* launched, but some of its code ran before it could be held */
+
+	uint64_t code_kb;     /* how much code it had mapped at the last refresh */
+	u64_array unreadable; /* inodes that were warned about */
+	bool ran_unheld;      /* launched, but some of its code ran before it could be held */
+	uint64_t cpu_ns;      /* when it was last read */
 	bool ended;
 };
 
@@ -38,5 +39,5 @@ struct plan_options process_plan_options(const struct process *process, enum ret
 
 /* Its program's name, as it was started. */
 const char *process_name(const struct process *process);
-/* The CPU time of all its threads, or 0 once it is gone. */
-uint64_t process_cpu_ns(const struct process *process);
+/* The CPU time of all its threads, as last seen if it has ended. */
+uint64_t process_cpu_ns(struct process *process);

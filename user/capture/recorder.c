@@ -1,8 +1,33 @@
 #include "capture/recorder.h"
 
+#include "base/clock.h"
+#include "capture/hits.h"
 #include "capture/procfs.h"
 
 #include <string.h>
+
+void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
+		   const process_array *processes)
+{
+	*recorder = (struct recorder){
+		.emitter = emitter,
+		.arming = arming,
+		.processes = processes,
+		.tally = { .emitter = emitter },
+		.counting = { .estimator = estimator_new(now_ns()),
+			      .arming = arming,
+			      .threads = &recorder->threads,
+			      .tally = &recorder->tally },
+	};
+}
+
+void recorder_done(struct recorder *recorder)
+{
+	threads_done(&recorder->threads);
+	paths_done(&recorder->paths);
+	counting_done(&recorder->counting);
+	tally_done(&recorder->tally);
+}
 
 static struct process *find_process(const struct recorder *recorder, uint32_t pid)
 {
@@ -27,13 +52,6 @@ static struct process *process_of(const struct recorder *recorder, const struct 
 	return find_process(recorder, procfs_status_number(record->tid, "Tgid"));
 }
 
-static struct recorded_thread *find_thread(const struct recorder *recorder, uint32_t tid)
-{
-	uint32_t id = idmap_get(&recorder->thread_ids, tid);
-
-	return id == NO_ID ? NULL : recorder->threads.items[id];
-}
-
 static struct recorded_thread *add_thread(struct recorder *recorder, const struct record *record)
 {
 	struct process *process = process_of(recorder, record);
@@ -41,178 +59,69 @@ static struct recorded_thread *add_thread(struct recorder *recorder, const struc
 
 	if (!process)
 		return NULL;
-	thread = NEW(struct recorded_thread);
+	thread = threads_add(&recorder->threads, record->tid);
 	thread->process = process;
-	thread->frames = (struct frames){ .emitter = recorder->emitter,
-					  .tid = record->tid,
-					  .last_ns = recorder->start_ns };
-	idmap_set(&recorder->thread_ids, record->tid, recorder->threads.count);
-	ARRAY_PUSH(recorder->threads, thread);
+	thread->frames.emitter = recorder->emitter;
+	thread->frames.last_ns = recorder->start_ns;
 	return thread;
 }
 
-static void free_thread(struct recorded_thread *thread)
+/* Only a running thread can be told: any event would end a suspension. */
+static void follow_sampling(struct recorder *recorder, struct recorded_thread *thread)
 {
-	frames_done(&thread->frames);
-	snapshot_done(&thread->snapshot);
-	free(thread);
+	if (thread->sampling || thread->frames.out ||
+	    !kernel_shared(recorder->arming->kernel)->sampling)
+		return;
+	frames_emit(&thread->frames, thread->frames.last_ns, EVENT_SAMPLING, 0);
+	thread->sampling = true;
 }
 
 static void end_thread(struct recorder *recorder, struct recorded_thread *thread, uint64_t time_ns)
 {
-	uint32_t id = idmap_get(&recorder->thread_ids, thread->frames.tid);
-	struct recorded_thread *last = recorder->threads.items[--recorder->threads.count];
-
+	follow_sampling(recorder, thread);
 	if (!thread->frames.out)
 		frames_leave(&thread->frames, time_ns, 0);
 	frames_emit(&thread->frames, time_ns, EVENT_EXIT, 0);
-	recorder->threads.items[id] = last;
-	idmap_set(&recorder->thread_ids, last->frames.tid, id);
-	idmap_remove(&recorder->thread_ids, thread->frames.tid);
-	free_thread(thread);
+	counting_report(&recorder->counting, thread, time_ns);
+	threads_remove(&recorder->threads, thread);
 }
 
-/* The shown frames of the thread's copied stack whose slots are at least @lowest_slot. */
-static struct path walk_stack(struct recorder *recorder, struct recorded_thread *thread,
-			      const struct record *record, uint64_t lowest_slot)
+static void observe(struct recorder *recorder, struct recorded_thread *thread, uint32_t cost_ns)
 {
-	bool whole = snapshot_walk(&thread->snapshot, thread->process, &recorder->steps);
-	struct path path;
-	size_t kept = 0;
-
-	/* It may have been stopped in the middle of a probe hit, with registers that mislead. */
-	if (!whole && record->kind != RECORD_HIT && record->flags & RECORD_PREEMPTED)
-		return (struct path){ 0 };
-	ARRAY_FOREACH(step, recorder->steps) {
-		if (!step->function->module->hidden && step->slot >= lowest_slot)
-			recorder->steps.items[kept++] = *step;
-	}
-	path = (struct path){ recorder->steps.items, kept };
-	if (!thread->stack_known)
-		frames_restore(&thread->frames, path);
-	thread->stack_known = true;
-	return path;
+	recorder->observing_ns += cost_ns;
+	thread_charge(thread, cost_ns);
 }
 
-/* The path at @record: from its own stack, or else from the last one copied at the same place. */
-static struct path find_path(struct recorder *recorder, struct recorded_thread *thread,
-			     const struct call_record *record, uint64_t lowest_slot)
+static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
+		      const struct call_record *record)
 {
-	struct path path;
+	struct path path = path_of_sample(&recorder->paths, thread, record);
 
-	if (!(record->head.flags & RECORD_HAS_STACK))
-		return contexts_recall(&recorder->contexts, record->address, record->sp);
-	path = walk_stack(recorder, thread, &record->head, lowest_slot);
-	contexts_remember(&recorder->contexts, record->address, record->sp, path);
-	return path;
-}
-
-static void emit_missed(struct recorder *recorder, struct function *function, uint64_t hits)
-{
-	emitter_add(recorder->emitter,
-		    (struct event){ .kind = EVENT_MISSED,
-				    .arg = function_id(function, recorder->emitter->catalog),
-				    .other = MIN(hits, UINT32_MAX) });
-}
-
-/* The whole path where untraced functions may be on it, and else what the return address shows. */
-static struct path find_callers(struct recorder *recorder, struct recorded_thread *thread,
-				const struct call_record *record, const struct entry *entry)
-{
-	struct path path = find_path(recorder, thread, record, entry->slot + 1);
-	step_array *callers = &recorder->callers;
-	struct function *nearest;
-
-	callers->count = 0;
-	walk_one_call(thread->process, entry->return_address, entry->function, entry->slot,
-		      callers);
-	nearest = callers->count ? callers->items[0].function : NULL;
-	if (entry->function->never_called)
-		return (struct path){ 0 };
-	if (!nearest || nearest->module->hidden)
-		return path;
-	if (nearest->traced || !path.count)
-		return (struct path){ callers->items, callers->count };
-	callers->items[0] = path.steps[path.count - 1];
-	ARRAY_RESERVE(*callers, path.count + callers->count);
-	memmove(callers->items + path.count - 1, callers->items,
-		callers->count * sizeof(*callers->items));
-	memcpy(callers->items, path.steps, (path.count - 1) * sizeof(*path.steps));
-	callers->count += path.count - 1;
-	return (struct path){ callers->items, callers->count };
-}
-
-static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
-		     const struct probe *probe, const struct call_record *record)
-{
-	const struct mapping *mapping = process_mapping_at(thread->process, record->address);
-
-	struct entry entry = {
-		.function = probe_function(probe),
-		.slot = record->sp + probe->site.slot_offset,
-		.return_address = record->address,
-		.watched = mapping && idmap_get(&mapping->module->watched_returns,
-						record->address - mapping->bias) != NO_ID,
-		.uretprobe = probe->site.roles & SITE_URETPROBE,
-	};
-	struct path callers = find_callers(recorder, thread, record, &entry);
-
-	if (thread->after_loss)
-		emit_missed(recorder, entry.function, 1);
-	thread->after_loss = false;
-	frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
-}
-
-static void on_site(struct recorder *recorder, struct recorded_thread *thread,
-		    const struct probe *probe, const struct short_record *record)
-{
-	const struct site *site = &probe->site;
-	uint64_t time_ns = record->head.time_ns, slot = record->sp + MAX(site->slot_offset, 0);
-	uint8_t roles = probe_function(probe)->traced ? site->roles : site->roles & SITE_RESUME;
-
-	if (!(roles & SITE_ENTRY) && record->head.flags & RECORD_HAS_STACK)
-		walk_stack(recorder, thread, &record->head, 0);
-	if (roles & SITE_RESUME)
-		frames_leave(&thread->frames, time_ns, slot);
-	if (roles & SITE_ENTRY)
-		on_entry(recorder, thread, probe, (const struct call_record *)record);
-	if (roles & SITE_EXIT)
-		frames_leave(&thread->frames, time_ns, slot + 1);
-	if (roles & SITE_TAIL && record->head.flags & RECORD_TAKEN)
-		frames_jump(&thread->frames, time_ns, slot,
-			    site->tail_target == NO_ID
-				    ? NULL
-				    : &probe->module->functions[site->tail_target]);
-}
-
-static void on_hit(struct recorder *recorder, struct recorded_thread *thread,
-		   const struct short_record *record)
-{
-	const struct probe *probe = &recorder->probes->table.items[record->head.probe];
-	struct hit_cost cost =
-		probe->site.emulated ? recorder->costs.emulated : recorder->costs.stepped;
-
-	if (record->head.kind == RECORD_RETURN)
-		cost = recorder->costs.uretprobe;
-	recorder->probe_hits++;
-	recorder->overhead_ns += hit_cost_ns(cost);
-	if (thread->frames.out)
-		frames_in(&thread->frames, record->head.time_ns);
-	frames_charge(&thread->frames, cost.before_ns);
-	if (record->head.kind == RECORD_RETURN)
-		frames_leave(&thread->frames, record->head.time_ns, record->sp);
-	else
-		on_site(recorder, thread, probe, record);
-	frames_charge(&thread->frames, cost.after_ns);
+	observe(recorder, thread, recorder->costs.sample_ns);
+	if (!thread->sampling)
+		return;
+	frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
+	counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
 
 static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 		   const struct call_record *record)
 {
-	struct path path = find_path(recorder, thread, record, 0);
+	struct path path = path_of_wait(&recorder->paths, thread, record);
 
+	if (kernel_shared(recorder->arming->kernel)->wants_context)
+		recorder->paths.inferred += !(record->head.flags & RECORD_HAS_STACK);
+	recorder->switches++;
+	recorder->observing_ns += recorder->costs.switch_ns;
+	thread_set_running(thread, record->head.time_ns, false);
 	frames_out(&thread->frames, record->head.time_ns, record->sp,
 		   record->head.flags & RECORD_PREEMPTED, path);
+}
+
+static void on_in(struct recorded_thread *thread, uint64_t time_ns)
+{
+	thread_set_running(thread, time_ns, true);
+	frames_in(&thread->frames, time_ns);
 }
 
 static void on_present(struct recorder *recorder, struct recorded_thread *thread,
@@ -222,16 +131,16 @@ static void on_present(struct recorder *recorder, struct recorded_thread *thread
 		return;
 	if (record->head.flags & RECORD_OFF_CPU)
 		frames_out(&thread->frames, recorder->start_ns, record->sp, false,
-			   find_path(recorder, thread, record, 0));
+			   path_of_wait(&recorder->paths, thread, record));
 	else
-		frames_in(&thread->frames, recorder->start_ns);
+		on_in(thread, recorder->start_ns);
 }
 
 static void on_fork(struct recorder *recorder, struct recorded_thread *thread,
 		    const struct life_record *record)
 {
 	struct catalog *catalog = recorder->emitter->catalog;
-	uint32_t unknown = catalog_add_object(catalog, "unknown", "");
+	uint32_t unknown = catalog_add_object(catalog, OBJECT_UNKNOWN, "");
 
 	emitter_add(recorder->emitter,
 		    (struct event){ .time_ns = record->head.time_ns,
@@ -242,13 +151,13 @@ static void on_fork(struct recorder *recorder, struct recorded_thread *thread,
 	thread->frames.last_ns = record->head.time_ns;
 	thread->frames.stack.count = 0; /* the exit of an earlier owner of the id may be lost */
 	thread->frames.out = true;
-	thread->stack_known = true;
+	thread->stack_known = thread->started = true;
 }
 
 static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 		    const struct life_record *record)
 {
-	struct recorded_thread *former = find_thread(recorder, record->other);
+	struct recorded_thread *former = threads_find(&recorder->threads, record->other);
 
 	/* The links of a process follow its leader, which an exec by another thread replaces. */
 	if (record->other != record->head.tid) {
@@ -259,7 +168,7 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	}
 	frames_leave(&thread->frames, record->head.time_ns, UINT64_MAX);
 	thread->stack_known = true;
-	contexts_clear(&recorder->contexts);
+	contexts_clear(&recorder->paths.contexts);
 	recorder->execs++;
 	thread->process->mappings.count = 0;
 	process_refresh(thread->process);
@@ -282,49 +191,65 @@ static void on_life(struct recorder *recorder, struct recorded_thread *thread,
 		end_thread(recorder, thread, record->head.time_ns);
 }
 
+/* A record that only a running thread can send. */
+static void on_activity(struct recorder *recorder, struct recorded_thread *thread,
+			const struct record *record)
+{
+	if (!thread->running_since_ns)
+		on_in(thread, thread->started ? record->time_ns : recorder->start_ns);
+	thread->started = true;
+	follow_sampling(recorder, thread);
+	if (record->kind == RECORD_OUT)
+		on_out(recorder, thread, (const struct call_record *)record);
+	else if (record->kind == RECORD_SAMPLE)
+		on_sample(recorder, thread, (const struct call_record *)record);
+	else
+		hits_record(recorder, thread, record);
+}
+
+static void on_stack_part(struct recorder *recorder, struct recorded_thread *thread,
+			  const struct record *record)
+{
+	if (record->kind == RECORD_REGISTERS)
+		snapshot_begin(&thread->snapshot, (const struct registers_record *)record);
+	else if (record->kind == RECORD_PATCH)
+		snapshot_patch(&thread->snapshot, (const struct call_record *)record);
+	else
+		snapshot_add_page(&thread->snapshot, (const struct page_record *)record);
+	if (record->kind == RECORD_PAGE)
+		recorder->observing_ns += recorder->costs.page_ns;
+}
+
 static void handle_record(void *context, const struct record *record, size_t size)
 {
 	struct recorder *recorder = context;
-	struct recorded_thread *thread =
-		find_thread(recorder, record->tid) ?: add_thread(recorder, record);
-	const void *whole = record;
+	struct recorded_thread *thread;
 
 	(void)size;
+	if (record->kind == RECORD_ALARM)
+		return;
+	thread = threads_find(&recorder->threads, record->tid) ?: add_thread(recorder, record);
 	if (!thread)
 		return;
+	if (recorder->counting.window)
+		counting_pass_time(&recorder->counting, record->time_ns);
 	if (record->flags & RECORD_AFTER_LOSS) {
 		frames_emit(&thread->frames, record->time_ns, EVENT_LOST, 0);
 		thread->after_loss = true;
 	}
-	switch (record->kind) {
-	case RECORD_HIT:
-	case RECORD_RETURN:
-		on_hit(recorder, thread, whole);
-		break;
-	case RECORD_OUT:
-		on_out(recorder, thread, whole);
-		break;
-	case RECORD_IN:
-		frames_in(&thread->frames, record->time_ns);
-		break;
-	case RECORD_PRESENT:
-		on_present(recorder, thread, whole);
-		break;
-	case RECORD_REGISTERS:
-		snapshot_begin(&thread->snapshot, whole);
-		return;
-	case RECORD_PATCH:
-		snapshot_patch(&thread->snapshot, whole);
-		return;
-	case RECORD_PAGE:
-		snapshot_add_page(&thread->snapshot, whole);
-		return;
-	default:
-		thread->started |= record->kind == RECORD_FORK;
-		on_life(recorder, thread, whole);
-		return;
+	if (record->kind <= RECORD_OUT) {
+		on_activity(recorder, thread, record);
+	} else if (is_life_record(record)) {
+		on_life(recorder, thread, (const struct life_record *)record);
+	} else if (record->kind >= RECORD_REGISTERS) {
+		on_stack_part(recorder, thread, record);
+	} else {
+		if (record->kind == RECORD_IN)
+			on_in(thread, record->time_ns);
+		else
+			on_present(recorder, thread, (const struct call_record *)record);
+		thread->started = true;
 	}
-	thread->started = true;
 }
 
 struct record_handler recorder_handler(struct recorder *recorder)
@@ -332,36 +257,13 @@ struct record_handler recorder_handler(struct recorder *recorder)
 	return (struct record_handler){ handle_record, recorder };
 }
 
-static void on_lost_hits(void *context, uint32_t probe, uint64_t hits)
-{
-	struct recorder *recorder = context;
-
-	emit_missed(recorder, probe_function(&recorder->probes->table.items[probe]), hits);
-}
-
 void recorder_finish(struct recorder *recorder, uint64_t end_ns)
 {
-	struct kernel *kernel = recorder->probes->kernel;
-
-	while (recorder->threads.count)
-		end_thread(recorder, ARRAY_LAST(recorder->threads), end_ns);
-	kernel_visit_lost_hits(kernel, on_lost_hits, recorder);
-	if (!kernel_shared(kernel)->lost_unattributed)
-		return;
-	/* Any function may have lost some. */
-	ARRAY_FOREACH(probe, recorder->probes->table) {
-		if (probe->site.roles & SITE_ENTRY)
-			emit_missed(recorder, probe_function(probe), 1);
-	}
-}
-
-void recorder_done(struct recorder *recorder)
-{
-	ARRAY_FOREACH(thread, recorder->threads)
-		free_thread(*thread);
-	ARRAY_FREE(recorder->threads);
-	idmap_clear(&recorder->thread_ids);
-	contexts_clear(&recorder->contexts);
-	ARRAY_FREE(recorder->steps);
-	ARRAY_FREE(recorder->callers);
+	counting_pass_time(&recorder->counting, end_ns);
+	while (recorder->threads.all.count)
+		end_thread(recorder, ARRAY_LAST(recorder->threads.all), end_ns);
+	counting_settle(&recorder->counting);
+	tally_flush(&recorder->tally);
+	if (!recorder->emitter->counts_only)
+		hits_report_losses(recorder);
 }

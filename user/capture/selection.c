@@ -82,15 +82,21 @@ bool selection_is_collector(const struct selection *selection, const struct func
 	return any_matches_function(&selection->collectors, names);
 }
 
+bool selection_is_pinned(const struct selection *selection, const struct function_names *names)
+{
+	return any_matches_function(&selection->pinned, names);
+}
+
 bool selection_takes_function(const struct selection *selection, const struct function_names *names)
 {
 	if (any_matches_function(&selection->exclude, names))
 		return false;
 	return !selection->only.count || any_matches_function(&selection->only, names) ||
-	       selection_is_collector(selection, names);
+	       selection_is_collector(selection, names) || selection_is_pinned(selection, names);
 }
 
 bool selection_needs_names(const struct selection *selection)
 {
-	return selection->only.count || selection->exclude.count || selection->collectors.count;
+	return selection->only.count || selection->exclude.count || selection->collectors.count ||
+	       selection->pinned.count;
 }

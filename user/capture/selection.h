@@ -6,6 +6,8 @@
 /* Each is a list of globs. */
 struct selection {
 	string_array only, exclude, objects, collectors;
+	string_array pinned; /* traced whatever they cost */
+	bool all_pinned;
 };
 
 /* What an ELF file may be called. */
@@ -33,6 +35,8 @@ bool selection_takes_object(const struct selection *selection, const struct obje
 bool selection_takes_function(const struct selection *selection,
 			      const struct function_names *names);
 bool selection_is_collector(const struct selection *selection, const struct function_names *names);
+
+bool selection_is_pinned(const struct selection *selection, const struct function_names *names);
 
 /* False if every function of an object is treated alike, so that none need be demangled. */
 bool selection_needs_names(const struct selection *selection);

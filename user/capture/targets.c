@@ -15,7 +15,7 @@ static int add_process(struct targets *targets, uint32_t pid)
 		if ((*known)->pid == pid)
 			return 0;
 	}
-	err = process_open(pid, &targets->options->selection, &process);
+	err = process_open(pid, &targets->selection, &process);
 	if (!err)
 		ARRAY_PUSH(targets->processes, process);
 	return err;
@@ -30,24 +30,72 @@ static int check_selection(const struct targets *targets)
 		ARRAY_FOREACH(module, (*process)->modules)
 			ARRAY_PUSH(all, *module);
 	}
-	err = modules_check_selection(&all, &targets->options->selection);
+	err = modules_check_selection(&all, &targets->selection);
 	ARRAY_FREE(all);
 	return err;
 }
 
-int targets_open(struct targets *targets, const sigset_t *signal_mask)
+int targets_launch(struct targets *targets, const sigset_t *signal_mask)
 {
 	const struct capture_options *options = targets->options;
-	struct launch *launch = &targets->launch;
+
+	return options->command ? launch_start(&targets->launch, options->command, options->user,
+					       signal_mask)
+				: 0;
+}
+
+static void warn_if_stripped(const struct process *process)
+{
+	const struct module *program = process->modules.items[0];
+
+	for (uint32_t i = 0; i < program->function_count; i++) {
+		if (!program->selected || binary_function_has_symbol(program->binary, i))
+			return;
+	}
+	log_warning("%s has no symbols, so its functions are named by address; use a build that is "
+		    "not stripped",
+		    program->name);
+}
+
+int targets_open(struct targets *targets)
+{
+	const struct capture_options *options = targets->options;
 	int err = 0;
 
-	if (options->command)
-		err = launch_start(launch, options->command, options->user, signal_mask)
-			      ?: add_process(targets, launch->pid)
-				 ?: launch_load_libraries(launch, targets->processes.items[0]);
+	targets->selection = options->selection;
+	targets->selection.all_pinned = options->exact;
+	if (options->command) {
+		err = add_process(targets, targets->launch.pid);
+		err = err ?: launch_load_libraries(&targets->launch, targets->processes.items[0]);
+	}
 	for (size_t i = 0; !err && i < options->pids.count; i++)
 		err = add_process(targets, options->pids.items[i]);
-	return err ?: check_selection(targets);
+	err = err ?: check_selection(targets);
+	ARRAY_FOREACH(process, targets->processes) {
+		if (!err && !options->selection.only.count)
+			warn_if_stripped(*process);
+	}
+	return err;
+}
+
+size_t targets_function_count(const struct targets *targets)
+{
+	size_t count = 0;
+
+	ARRAY_FOREACH(process, targets->processes) {
+		ARRAY_FOREACH(module, (*process)->modules)
+			count += (*module)->function_count;
+	}
+	return count;
+}
+
+uint64_t targets_cpu_ns(const struct targets *targets)
+{
+	uint64_t cpu_ns = 0;
+
+	ARRAY_FOREACH(process, targets->processes)
+		cpu_ns += process_cpu_ns(*process);
+	return cpu_ns;
 }
 
 void targets_done(struct targets *targets)
@@ -58,55 +106,42 @@ void targets_done(struct targets *targets)
 	ARRAY_FREE(targets->processes);
 }
 
-/* Brings the catalog up to date with a module that has just been armed. */
-static void record_gaps(struct targets *targets, struct module *module)
+static void plan_module(const struct targets *targets, const struct process *process,
+			struct module *module, bool late)
 {
+	struct plan_options options = process_plan_options(process, targets->options->returns);
+
+	options.partial = !targets->options->exact || targets_have_unselected_functions(targets);
+	module_plan(module, options);
+	module->armed_late = late || process->ran_unheld;
 	if (module->armed_late) {
 		CLEANUP(freep)
-		char *note = xasprintf(
-			"%s began to run before its probes were in place, so its first calls are "
-			"missing.",
-			module->name);
+		char *note = xasprintf("%s began to run before its probes were in place, so its "
+				       "first calls are missing.",
+				       module->name);
 
 		catalog_add_note(targets->catalog, note);
 	}
-	for (uint32_t i = 0; i < module->function_count; i++) {
-		struct function *function = &module->functions[i];
-
-		if (function->catalog_id != NO_ID || (function->selected && !function->traced))
-			function_register(function, targets->catalog);
-	}
 }
 
-static int arm_process(struct targets *targets, struct probes *probes, struct process *process,
-		       bool late)
-{
-	ARRAY_FOREACH(mapping, process->mappings) {
-		struct module *module = mapping->module;
-
-		int err;
-
-		if (module->armed || !module->selected)
-			continue;
-		module_plan(module, process_plan_options(process, targets->options->returns));
-		module->armed_late = late || process->ran_unheld;
-		err = probes_arm(probes, process, module);
-		if (err)
-			return err;
-		record_gaps(targets, module);
-	}
-	return 0;
-}
-
-int targets_arm(struct targets *targets, struct probes *probes, bool late)
+int targets_arm(struct targets *targets, struct arming *arming, enum level level,
+		enum level pinned_level, bool late)
 {
 	ARRAY_FOREACH(process, targets->processes) {
-		int err = (*process)->ended ? 0 : arm_process(targets, probes, *process, late);
+		ARRAY_FOREACH(mapping, (*process)->mappings) {
+			int err;
 
-		if (err)
-			return err;
+			if ((*process)->ended || mapping->module->armed ||
+			    !mapping->module->selected)
+				continue;
+			plan_module(targets, *process, mapping->module, late);
+			err = arming_add_module(arming, *process, mapping->module, level,
+						pinned_level);
+			if (err)
+				return err;
+		}
 	}
-	if (!late && !probes->traced_functions)
+	if (!late && !arming->pending_shards)
 		return log_error(-ENODATA, "none of the selected functions can be probed safely; "
 					   "`fprofbpf list` gives the reasons");
 	return 0;

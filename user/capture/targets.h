@@ -10,17 +10,24 @@ struct targets {
 	const struct capture_options *options;
 	struct catalog *catalog;
 
+	struct selection selection; /* shares its lists with the options */
 	struct launch launch;
 	process_array processes;
 };
 
-/* Finds the processes, or launches and holds the command, and checks the selection. Logs why not.
- */
-int targets_open(struct targets *targets, const sigset_t *signal_mask);
+/* Starts the command, if there is one, and holds it. Logs a failure. */
+int targets_launch(struct targets *targets, const sigset_t *signal_mask);
+
+/* Finds the processes and their code, and checks the selection. Logs a failure. */
+int targets_open(struct targets *targets);
 void targets_done(struct targets *targets);
 
-/* Arms each mapped module that is not armed yet. @late: it may have run already. Logs a failure. */
-int targets_arm(struct targets *targets, struct probes *probes, bool late);
+size_t targets_function_count(const struct targets *targets);
+uint64_t targets_cpu_ns(const struct targets *targets);
+
+/* Adds the mapped modules that are not armed yet. @late: they may have run. Logs a failure. */
+int targets_arm(struct targets *targets, struct arming *arming, enum level level,
+		enum level pinned_level, bool late);
 
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);

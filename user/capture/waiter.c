@@ -21,6 +21,7 @@ int waiter_open(struct waiter *waiter)
 	sigemptyset(&stopping);
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
+	sigaddset(&stopping, SIGTSTP);
 	/* Under nohup, a hangup must stay without effect. */
 	if (!sigaction(SIGHUP, NULL, &on_hangup) && on_hangup.sa_handler != SIG_IGN)
 		sigaddset(&stopping, SIGHUP);

@@ -52,20 +52,20 @@ static struct tail_chain find_chain(const struct mapping *mapping, uint64_t retu
 	return module_tail_chain(mapping->module, return_address - mapping->bias, callee);
 }
 
-bool walk_one_call(const struct process *process, uint64_t return_address,
-		   const struct function *callee, uint64_t slot, step_array *steps)
+enum certainty walk_one_call(const struct process *process, uint64_t return_address,
+			     const struct function *callee, uint64_t slot, step_array *steps)
 {
 	const struct mapping *mapping = process_mapping_at(process, return_address - 1);
 	struct function *caller = process_function_at(process, return_address - 1);
 	struct tail_chain chain = find_chain(mapping, return_address, callee);
 
 	if (!caller)
-		return false;
+		return CALLER_DOUBTFUL;
 	ARRAY_PUSH(*steps, (struct path_step){ caller, 0 });
 	for (size_t i = 0; i < chain.count; i++)
 		ARRAY_PUSH(*steps, (struct path_step){
 					   &caller->module->functions[chain.functions[i]], slot });
-	return chain.certain;
+	return chain.certainty;
 }
 
 /* The steps are innermost first here, and the last is the function that the chain led to. */
@@ -74,6 +74,8 @@ static void add_jumpers(const struct mapping *mapping, uint64_t return_address, 
 	struct path_step callee = ARRAY_LAST(*steps);
 	struct tail_chain chain = find_chain(mapping, return_address, callee.function);
 
+	if (chain.import && callee.function->module->hidden && !callee.function->called_as)
+		callee.function->called_as = chain.import;
 	while (chain.count)
 		ARRAY_PUSH(*steps,
 			   (struct path_step){

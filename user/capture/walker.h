@@ -22,10 +22,10 @@ void snapshot_done(struct snapshot *snapshot);
 
 /*
  * Adds the function that holds @return_address, if there is one, and those that its call jumped
- * through on the way to @callee at @slot. Returns whether the last is surely the true caller.
+ * through on the way to @callee at @slot. Says how sure it is that the last is the caller.
  */
-bool walk_one_call(const struct process *process, uint64_t return_address,
-		   const struct function *callee, uint64_t slot, step_array *steps);
+enum certainty walk_one_call(const struct process *process, uint64_t return_address,
+			     const struct function *callee, uint64_t slot, step_array *steps);
 
 /*
  * Sets @steps to the functions on the stack, outermost first, hidden ones too. Returns whether the

@@ -33,7 +33,7 @@ static bool check_probes(void)
 	struct probe_costs costs;
 	char detail[128];
 
-	if (!show(!kernel_open(RING_BYTES, &kernel), "BPF programs", ""))
+	if (!show(!kernel_open(RING_BYTES, 1, &kernel), "BPF programs", ""))
 		return false;
 	if (calibrate(kernel, &links, &costs))
 		return show(false, "uprobes", "");
@@ -41,7 +41,15 @@ static bool check_probes(void)
 		 "a hit costs %.2f us emulated, %.2f us single-stepped, %.2f us as a uretprobe",
 		 hit_cost_ns(costs.emulated) / 1e3, hit_cost_ns(costs.stepped) / 1e3,
 		 hit_cost_ns(costs.uretprobe) / 1e3);
-	return show(true, "uprobes", detail);
+	show(true, "uprobes", detail);
+	if (!costs.sample_ns) {
+		show(false, "perf events",
+		     "a busy target will get no times, but for traced functions; allow "
+		     "perf_event_open");
+		return true;
+	}
+	snprintf(detail, sizeof(detail), "a sample costs %.2f us", costs.sample_ns / 1e3);
+	return show(true, "perf events", detail);
 }
 
 int command_check(const struct options *options)

@@ -71,8 +71,10 @@ int command_run(const struct options *options)
 {
 	CLEANUP(run_done) struct run run = { .options = options };
 	struct recording recording = { .save = save, .context = &run };
-	int err = outfile_open(options->output, false, &run.profile_file);
+	int err = capture_check_privileges();
 
+	if (!err)
+		err = outfile_open(options->output, false, &run.profile_file);
 	if (!err)
 		err = outfile_open(options->dest, options->append, &run.analysis_file);
 	if (err)

@@ -29,7 +29,7 @@ int command_trace(const struct options *options)
 	CLEANUP(catalog_freep) struct catalog *catalog = catalog_new();
 	CLEANUP(outfile_freep) struct outfile *file = NULL;
 	CLEANUP(trace_writer_freep) struct trace_writer *writer = NULL;
-	int err = outfile_open(options->output, false, &file);
+	int err = capture_check_privileges() ?: outfile_open(options->output, false, &file);
 
 	if (err)
 		return err;

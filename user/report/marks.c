@@ -180,6 +180,15 @@ static void doubt_samples(struct marks *marks, const struct table *table, const 
 	marks->own_error += sampling_error(table, own, row->own_us);
 }
 
+static void doubt_end(struct marks *marks, const struct table *table, const struct row *row)
+{
+	if (!(table->methods[row->function].flags & FUNCTION_CUT_SHORT))
+		return;
+	marks->time = TIME_SAMPLED;
+	marks->acc_error = marks->own_error = UNKNOWN_ERROR;
+	give_reason(marks, "it ends in a jump to unprobed code, whose time went to its caller");
+}
+
 /* Returns NULL if the function has times. */
 static const char *why_untimed(const struct table *table, uint32_t function)
 {
@@ -222,6 +231,7 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 		give_routine_reason(&marks, untimed);
 		return marks;
 	}
+	doubt_end(&marks, table, row);
 	doubt_damage(&marks, row);
 	doubt_samples(&marks, table, row);
 	doubt_probe_cost(&marks, row);

@@ -9,6 +9,8 @@
 
 /* A measured time with a smaller error gets no mark. The legend gives the same figure. */
 #define NOTABLE_ERROR 0.1
+/* Past this, more digits say nothing more. */
+#define BOUNDLESS_ERROR 10.0
 
 const struct columns fprof_columns = { "CNT", "ACC", "OWN" };
 const struct columns eprof_columns = { "CALLS", NULL, "TIME" };
@@ -136,6 +138,8 @@ static void add_mark(struct phrase *phrase, const char *column, bool estimate, d
 	add(phrase, "%s%s%s", *phrase->text ? " " : "", estimate ? "~" : "", column);
 	if (too_small)
 		add(phrase, "?");
+	else if (error >= BOUNDLESS_ERROR)
+		add(phrase, "+->%.0f%%", 100 * BOUNDLESS_ERROR);
 	else if (error > 0)
 		add(phrase, "+-%.0f%%", ceil(100 * error - 1e-9));
 }

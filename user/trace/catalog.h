@@ -31,7 +31,9 @@ enum function_flag {
 	FUNCTION_SAMPLED = 1 << 3,
 	/* Its calls were not counted all the time, so its count is an estimate. */
 	FUNCTION_ESTIMATED = 1 << 4,
-	FUNCTION_ALL_FLAGS = (1 << 5) - 1, /* a file with any other is refused */
+	/* It jumped to code without probes, whose end was not seen: its times are lower bounds. */
+	FUNCTION_CUT_SHORT = 1 << 5,
+	FUNCTION_ALL_FLAGS = (1 << 6) - 1, /* a file with any other is refused */
 };
 
 /* The reasons of unmeasured functions that nobody asked for, and so are no gap in a capture. */

@@ -43,7 +43,7 @@ static int set_up(void **state)
 {
 	(void)state;
 	for (uint32_t i = 0; i < ARRAY_SIZE(functions); i++)
-		functions[i] = (struct function){ .catalog_id = i, .traced = true };
+		functions[i] = (struct function){ .catalog_id = i, .level = LEVEL_TRACED };
 	emitter = (struct emitter){ .sink = { write_down } };
 	frames_done(&frames);
 	frames = (struct frames){ .emitter = &emitter, .tid = 1 };
@@ -155,7 +155,7 @@ static void preemption_does_not_part_a_jump_from_its_entry(void **state)
 static void an_untraced_function_in_a_tail_chain_is_the_caller(void **state)
 {
 	(void)state;
-	F('c')->traced = false;
+	F('c')->level = LEVEL_NONE;
 	enter_a_and_b();
 	frames_jump(&frames, 3, 800, F('c'));
 	enter(4, 'd', 800);
@@ -166,7 +166,7 @@ static void an_untraced_function_in_a_tail_chain_is_the_caller(void **state)
 static void untraced_callers_come_and_go_with_their_callee(void **state)
 {
 	(void)state;
-	F('c')->traced = F('d')->traced = false;
+	F('c')->level = F('d')->level = LEVEL_NONE;
 	enter_a_and_b();
 	enter_from(3, 'e', 500, false,
 		   PATH({ F('a'), 900 }, { F('b'), 800 }, { F('c'), 700 }, { F('d'), 600 }));
@@ -187,7 +187,7 @@ static void a_caller_whose_entry_was_lost_is_put_back(void **state)
 static void older_frames_are_timed_from_the_start(void **state)
 {
 	(void)state;
-	F('c')->traced = false;
+	F('c')->level = LEVEL_NONE;
 	frames.last_ns = 2;
 	frames_restore(&frames, PATH({ F('a'), 900 }, { F('b'), 800 }, { F('c'), 700 }));
 	frames_leave(&frames, 9, 801);

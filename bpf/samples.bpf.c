@@ -1,0 +1,21 @@
+/* Samples of a thread's CPU clock, each with a copy of its user stack. */
+#include "stack.h"
+
+SEC("perf_event")
+int on_sample(struct pt_regs *interrupted)
+{
+	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_SAMPLE };
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
+	struct thread_state *thread = recorded_thread(task);
+
+	if (!thread || !(shared.sampling || thread->needs_stack))
+		return 0;
+	/* That time is not the program's own, and the registers would mislead. */
+	if (is_handling_probe(task, interrupted, regs))
+		return 0;
+	head.flags = send_stack(thread, task, regs, false);
+	if (head.flags && send_call(thread, head, regs->sp, regs->ip))
+		thread->needs_stack = false;
+	return 0;
+}

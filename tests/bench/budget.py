@@ -1,0 +1,161 @@
+"""What a capture within the budget costs a busy program, and how right it is."""
+
+import collections
+import os
+import re
+import time
+from typing import Any, Callable, Iterator
+
+from figures import Figure, usage_of
+from live import capturing, running_redis
+from loads import History, running_load
+from subjects import Subject, subject, true_calls
+from support import FPROFBPF, Analysis, run
+
+LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
+ALTERNATIONS = 9
+INTERVAL_S = 1.5
+TOP = 100
+
+
+def round_times(load: Any) -> list[tuple[int, int]]:
+    """The rounds of each gauge in one interval, and the time that they took."""
+    before = load.gauges()
+    time.sleep(INTERVAL_S)
+    return [(b.rounds - a.rounds, b.busy_ns - a.busy_ns) for a, b in zip(before, load.gauges())]
+
+
+def slowdown_percent(profiled: list[tuple[int, int]], *around: list[tuple[int, int]]) -> float:
+    """Against the pace of the same kind of work in the intervals before and after."""
+    took = expected = 0.0
+    for gauge, (rounds, busy_ns) in enumerate(profiled):
+        free_rounds = sum(interval[gauge][0] for interval in around)
+        if rounds and free_rounds:
+            took += busy_ns
+            expected += rounds * sum(interval[gauge][1] for interval in around) / free_rounds
+    return 100 * (took / expected - 1) if expected else 0
+
+
+def slowdowns(load: Any, *options: object) -> tuple[list[float], list[float]]:
+    measured, stated = [], []
+    before = round_times(load)
+    for _ in range(ALTERNATIONS):
+        with capturing("--pid", load.pid, *options):
+            time.sleep(0.3)
+            profiled = round_times(load)
+        after = round_times(load)
+        measured.append(slowdown_percent(profiled, before, after))
+        stated.append(Analysis().capture["overhead_percent"])
+        before = after
+    return measured, stated
+
+
+def slowdown() -> Iterator[Figure]:
+    for name in LOADS:
+        with subject(name) as running:
+            for percent in (5, 1):
+                measured, stated = slowdowns(running.load, "--budget", percent)
+                yield Figure(f"{name}: slowdown at --budget {percent}", measured, "%", percent)
+                yield Figure(f"{name}: the overhead that it states", stated, "%")
+
+
+def stalls() -> Iterator[Figure]:
+    """A round takes microseconds, so the longest is the longest stall, the machine's own too."""
+    for name, arguments in (("sqlite", ()), ("nested", ("turning",))):
+        free, profiled = [], []
+        for _ in range(5):
+            with running_load(name, *arguments) as load:
+                time.sleep(0.3)
+                load.take_longest_ms()
+                time.sleep(1)
+                free.append(load.take_longest_ms())
+                run(FPROFBPF, "--pid", load.pid, "--duration", 3)
+                profiled.append(load.take_longest_ms())
+        what = "a cold function turns hot" if arguments else "attaching to SQLite and on"
+        yield Figure(f"longest stall: {what}", profiled, "ms", at_most=20)
+        yield Figure("longest stall: the same program unprofiled", free, "ms")
+
+
+def bucket(program: str, object_name: str, function: str) -> str:
+    """perf names the insides of libc, where fprofbpf names the way in. Neither names static code."""
+    named = object_name == program and not function.startswith(("0x", "[unknown]"))
+    return re.sub(r"\.cold$|#\d+$", "", function) if named else object_name
+
+
+def perf_shares(pid: int, program: str) -> dict[str, float]:
+    record = ("perf", "record", "-qN", "-e", "cpu-clock", "-g", "--user-callchains", "-p", pid)
+    run(*record, "--", "sleep", 10)
+    script = run("perf", "script", "-F", "ip,sym,dso", "--max-stack", 1).stdout
+    samples: collections.Counter[str] = collections.Counter()
+    for function, path in re.findall(r"^\s*[0-9a-f]+ (.*) \((.*)\)$", script, re.MULTILINE):
+        samples[bucket(program, os.path.basename(path), function)] += 1
+    return {name: count / samples.total() for name, count in samples.items()}
+
+
+def overlap(a: dict[str, float], b: dict[str, float]) -> float:
+    return 100 * sum(min(share, b.get(name, 0)) for name, share in a.items())
+
+
+def own_against_perf(name: str, pid: int, analysis: Any) -> Iterator[Figure]:
+    program = os.path.basename(os.readlink(f"/proc/{pid}/exe"))
+    own: dict[str, float] = collections.defaultdict(float)
+    for row in analysis.functions:
+        own[bucket(program, row["object"], row["name"])] += row["own"] / analysis.json["totals"]["own"]
+    first, second = perf_shares(pid, program), perf_shares(pid, program)
+    mine = (overlap(own, first) + overlap(own, second)) / 2
+    yield Figure(f"{name}: overlap of two perf runs", [overlap(first, second)], "%")
+    below = [overlap(first, second) - mine]
+    yield Figure(f"{name}: OWN's overlap with perf, below that", below, "points", at_most=5)
+
+
+def counts_against_truth(name: str, truth: collections.Counter[str], analysis: Any) -> Iterator[Figure]:
+    rows = {row["name"]: row for row in analysis.functions}
+    missing = {"cnt": 0, "count": "none", "count_error": 0}
+    top = [(count, rows.get(function, missing)) for function, count in truth.most_common(TOP)]
+
+    def within(limit: Callable[[int, Any], float], pairs: list[tuple[int, Any]]) -> list[float]:
+        return [100 * sum(abs(row["cnt"] - n) <= limit(n, row) for n, row in pairs) / len(pairs)]
+
+    estimates = [
+        (count, rows[function])
+        for function, count in truth.items()
+        if count and rows.get(function, missing)["count"] == "estimated"
+    ]
+    yield Figure(f"{name}: top 100 counts within 20%", within(lambda n, _: n / 5, top), "", at_least=80)
+    yield Figure(f"{name}: top 100 counts within 10%", within(lambda n, _: n / 10, top), "")
+    inside = within(lambda _, row: row["cnt"] * row["count_error"], estimates)
+    yield Figure(f"{name}: true count inside the stated interval", inside, "%", at_least=90)
+    errors = [100 * row["count_error"] for _, row in top]
+    yield Figure(f"{name}: stated error of the top 100", errors, "%")
+
+
+def accuracy_of(name: str, running: Subject) -> Iterator[Figure]:
+    with History(running.load) as history:
+        run(FPROFBPF, "--pid", running.load.pid, "--duration", 30, timeout=120)
+    analysis = Analysis()
+    yield from counts_against_truth(name, true_calls(running, history, analysis.capture), analysis)
+    rooted = 100 - 100 * analysis.capture["unrooted_samples"] / analysis.capture["samples"]
+    yield Figure(f"{name}: stacks unwound to the root", [rooted], "%", at_least=99)
+    yield from own_against_perf(name, running.load.pid, analysis)
+
+
+def accuracy() -> Iterator[Figure]:
+    for name in LOADS:
+        with subject(name) as running:
+            yield from accuracy_of(name, running)
+
+
+def footprint() -> Iterator[Figure]:
+    with subject("redis") as running:
+        usage = usage_of(FPROFBPF, "--pid", running.load.pid, "--duration", 60)
+    share = [100 * usage.cpu_seconds / usage.seconds]
+    yield Figure("60 s of busy redis: fprofbpf's CPU", share, "% of a core", at_most=10)
+    yield Figure("60 s of busy redis: fprofbpf's memory", [usage.megabytes], "MB", at_most=150)
+    yield Figure("60 s of busy redis: time besides the capture", [usage.seconds - 60], "s")
+    with running_redis() as redis:
+        usage = usage_of(FPROFBPF, "--pid", redis.pid, "--duration", 5)
+    yield Figure("5 s of idle redis: time besides the capture", [usage.seconds - 5], "s")
+    yield Figure("5 s of idle redis: samples", [Analysis().capture["samples"]], "", at_most=0)
+
+
+BENCHMARKS = [slowdown, stalls, accuracy, footprint]

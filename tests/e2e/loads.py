@@ -1,0 +1,105 @@
+"""Busy programs whose progress can be read from outside, and so whose true counts are known."""
+
+import collections
+import contextlib
+import mmap
+import os
+import pathlib
+import struct
+import threading
+import time
+
+from callgrind import true_counts
+from live import started, wait_until
+from support import compile_c
+
+LUA = ("-no-pie", "-I/usr/include/lua5.4", "-l:liblua5.4.a")
+SQLITE = ("-l:libsqlite3.a",)
+LIBRARIES = {"sqlite": SQLITE, "lua": LUA, "phases": LUA + SQLITE, "nested": ()}
+GAUGE = struct.Struct("3q40x")
+GAUGES = 4
+
+Gauge = collections.namedtuple("Gauge", "rounds busy_ns longest_ns")
+
+
+def build_driver(name):
+    return compile_c(f"tests/targets/{name}_driver.c", *LIBRARIES[name], "-lm")
+
+
+class Load:
+    """A running driver."""
+
+    def __init__(self, process, page):
+        self.pid = process.pid
+        self.page = page
+
+    def gauges(self):
+        return [Gauge(*GAUGE.unpack_from(self.page, i * GAUGE.size)) for i in range(GAUGES)]
+
+    def rounds(self):
+        return [gauge.rounds for gauge in self.gauges()]
+
+    def take_longest_ms(self):
+        longest = max(gauge.longest_ns for gauge in self.gauges())
+        for i in range(GAUGES):
+            struct.pack_into("q", self.page, i * GAUGE.size + 16, 0)
+        return longest / 1e6
+
+
+@contextlib.contextmanager
+def running_load(name, *arguments):
+    path = pathlib.Path(f"{name}.meter").resolve()
+    path.write_bytes(bytes(mmap.PAGESIZE))
+    environment = {**os.environ, "METER": str(path)}
+    with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as page:
+        with started(build_driver(name), *arguments, env=environment) as process:
+            load = Load(process, page)
+            wait_until(lambda: load.rounds()[0] > 0, "the load")
+            yield load
+
+
+class History:
+    """Reads a load's rounds all the time, to tell later how many fell within a capture."""
+
+    def __init__(self, load):
+        self.load = load
+        self.readings = []
+        self.over = threading.Event()
+        self.thread = threading.Thread(target=self.read)
+
+    def read(self):
+        while True:
+            over = self.over.wait(0.05)
+            self.readings.append((time.time() * 1000, self.load.rounds()))
+            if over:
+                return
+
+    def __enter__(self):
+        self.readings.append((time.time() * 1000, self.load.rounds()))
+        self.thread.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.over.set()
+        self.thread.join()
+
+    def at(self, time_ms):
+        after = next(i for i, reading in enumerate(self.readings) if reading[0] >= time_ms)
+        (early_ms, early), (late_ms, late) = self.readings[after - 1], self.readings[after]
+        share = (time_ms - early_ms) / (late_ms - early_ms)
+        return [a + share * (b - a) for a, b in zip(early, late)]
+
+    def during(self, capture):
+        first = self.at(capture["started_ms"])
+        last = self.at(capture["started_ms"] + capture["duration_ms"])
+        return [b - a for a, b in zip(first, last)]
+
+
+def calls_per_round(name, warm_rounds=4000, rounds=4000):
+    """By function, once the driver is in its steady state, according to Callgrind."""
+    program = build_driver(name)
+    calls = collections.Counter()
+    for total, sign in ((warm_rounds + rounds, 1), (warm_rounds, -1)):
+        for (_, callee), count in true_counts(program, total)[0].items():
+            calls[callee] += sign * count
+    return {function: count / rounds for function, count in calls.items() if count > 0}

@@ -1,0 +1,78 @@
+#include "budget/evidence.h"
+
+static bool differs(const struct evidence *evidence, uint32_t slice, uint32_t regime)
+{
+	uint32_t other = slice == NO_ID ? NO_ID : evidence->slices.items[slice].regime;
+
+	return other != NO_ID && other != regime;
+}
+
+static bool is_steady(const struct evidence *evidence, const struct slice *slice)
+{
+	return !differs(evidence, slice->previous, slice->regime) &&
+	       !differs(evidence, slice->next, slice->regime);
+}
+
+static struct trial trial_of(const struct evidence *evidence, const struct observation *seen)
+{
+	const struct slice *slice = &evidence->slices.items[seen->slice];
+
+	return (struct trial){
+		.members = &evidence->member_hits.items[seen->first_member],
+		.member_count = seen->member_count,
+		.window = seen->window,
+		.second_half = seen->second_half,
+		.running_ns = (double)seen->running_ns,
+		.anchor_hits = (double)seen->anchor_hits,
+		.anchor_rate = (double)slice->anchor_hits / (double)MAX(slice->own_ns, 1),
+	};
+}
+
+struct regime_trials evidence_trials(const struct evidence *evidence, uint32_t regime,
+				     bool steady_only)
+{
+	struct regime_trials found = { 0 };
+	size_t all = 0, steady = 0;
+
+	ARRAY_FOREACH(seen, evidence->observations) {
+		const struct slice *slice = &evidence->slices.items[seen->slice];
+
+		all += slice->regime == regime;
+		steady += slice->regime == regime && is_steady(evidence, slice);
+	}
+	ARRAY_FOREACH(seen, evidence->observations) {
+		const struct slice *slice = &evidence->slices.items[seen->slice];
+
+		if (slice->regime != regime ||
+		    (steady_only && 2 * steady > all && !is_steady(evidence, slice)))
+			continue;
+		ARRAY_PUSH(found.trials, trial_of(evidence, seen));
+		ARRAY_PUSH(found.observations, seen - evidence->observations.items);
+	}
+	found.input = (struct fit_input){ found.trials.items, found.trials.count,
+					  evidence->hit_cost_ns.items, evidence->members.count };
+	return found;
+}
+
+void regime_trials_done(struct regime_trials *trials)
+{
+	ARRAY_FREE(trials->trials);
+	ARRAY_FREE(trials->observations);
+}
+
+void evidence_forget(struct evidence *evidence)
+{
+	ARRAY_FREE(evidence->slices);
+	ARRAY_FREE(evidence->observations);
+	ARRAY_FREE(evidence->member_hits);
+	ARRAY_FREE(evidence->caller_hits);
+}
+
+void evidence_done(struct evidence *evidence)
+{
+	evidence_forget(evidence);
+	ARRAY_FOREACH(member, evidence->members)
+		ARRAY_FREE(member->changes_ns);
+	ARRAY_FREE(evidence->members);
+	ARRAY_FREE(evidence->hit_cost_ns);
+}

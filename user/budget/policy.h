@@ -1,0 +1,56 @@
+/*
+ * policy: which functions keep probes that are always on. It is told what they cost, and answers
+ * with their levels. It knows no clock and no kernel.
+ */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/idmap.h"
+#include "levels.h"
+
+/* A function that has been hit. The others cost nothing, so the policy need not know them. */
+struct subject {
+	uint32_t id;
+	enum level level;
+	enum level best_level; /* that it may be raised to */
+	bool needs_returns;    /* its entry probe alone cannot count it */
+	uint32_t counted_ns;   /* what a call costs at that level */
+	uint32_t traced_ns;    /* about the same for this one */
+	double estimated_rate; /* calls a nanosecond at most, while estimated; negative if unknown
+				*/
+	bool changed;	       /* the caller clears it once it has acted on the level */
+	/* Private. */
+	double burst_calls, burst_ns;	/* since the probes last had all their slack */
+	double recent_calls, recent_ns; /* in about the last second */
+	uint64_t raise_after_ns;
+	uint32_t demotions;
+};
+
+struct policy {
+	ARRAY(struct subject) subjects;
+	struct idmap subject_ids;
+	double slack_ns; /* what the probes may cost, at once, before some must go */
+	bool sharing;	 /* not all is traced, so samples and windows need most of the budget */
+	/* Private. */
+	bool on_credit;
+	uint64_t time_ns;
+	double burst_elapsed_ns;
+};
+
+/* @allowance is the ledger's. @credit_ns may be spent on top of it. */
+struct policy policy_new(double allowance, uint64_t credit_ns);
+void policy_done(struct policy *policy);
+
+struct subject *policy_find(const struct policy *policy, uint32_t id); /* or NULL */
+struct subject *policy_add(struct policy *policy, struct subject subject);
+void policy_observe(struct policy *policy, struct subject *subject, uint64_t calls,
+		    uint64_t cost_ns);
+
+/* Lowers the levels of the costliest, if what was observed in @elapsed_ns has used the slack up. */
+void policy_review(struct policy *policy, uint64_t elapsed_ns, double allowance);
+
+/* Raises the levels of at most @limit functions for which there is room. */
+void policy_raise(struct policy *policy, double allowance, size_t limit);
+
+/* Whether all could be traced, going by their calls in the @observed_ns since the start. */
+bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, double allowance);

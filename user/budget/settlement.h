@@ -1,0 +1,23 @@
+/* settlement: evidence to counts. Each regime's rates, times the time that each thread spent in it.
+ */
+#pragma once
+
+#include "budget/evidence.h"
+
+/* The calls of one edge in one thread, while its function was at the estimated level. */
+struct estimate {
+	uint32_t tid, function;
+	uint32_t caller; /* NO_ID if none was seen */
+	double calls;
+	double count_error; /* its share of the error of the function's count */
+	double edge_error;  /* the further error of the split among callers */
+	bool unbounded;	    /* the function's count may be wrong many times over */
+};
+
+struct estimate_sink {
+	void (*take)(void *context, const struct estimate *estimate);
+	void *context;
+};
+
+/* All slices must be closed. */
+void evidence_settle(const struct evidence *evidence, struct estimate_sink sink);

@@ -1,0 +1,277 @@
+#include "capture/governor.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+#include <math.h>
+
+#define LAUNCH_CREDIT_NS (2 * NS_PER_S)
+#define IDLE_CORES 0.02
+#define WATCH_NS (150 * NS_PER_MS)
+/* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
+#define MAX_IDLE_PROBES 2000
+
+#define REVIEW_NS (100 * NS_PER_MS)
+#define RAISE_NS NS_PER_S
+#define RAISED_AT_ONCE 16
+#define RAISED_AT_START 200
+/* Counts reach the trace this often, and the evidence for them is then dropped. */
+#define SETTLE_NS (64 * NS_PER_S)
+#define LEAST_ACCOUNTED_NS NS_PER_MS
+
+#define WINDOW_COST_NS (1000 * NS_PER_US)
+#define MAX_WINDOW_NS (40 * NS_PER_MS)
+#define WINDOW_POLL_NS (10 * NS_PER_MS)
+#define MAX_WINDOW_THREADS 4.0
+
+static bool has_budget(const struct governor *governor)
+{
+	return !governor->options->exact;
+}
+
+static double allowance(const struct governor *governor)
+{
+	return ledger_allowance(&governor->ledger);
+}
+
+static int add_modules(struct governor *governor, enum level level, bool late)
+{
+	struct leveller *leveller = &governor->leveller;
+
+	return targets_arm(governor->targets, leveller->arming, level, leveller->best_level, late);
+}
+
+static void enter_stage(struct governor *governor, enum stage stage)
+{
+	governor->stage = stage;
+	governor->stage_began_ns = now_ns();
+}
+
+int governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
+		   struct recorder *recorder, double busy_cores)
+{
+	const struct capture_options *options = targets->options;
+	enum level best_level = options->mode == MODE_CPROF ? LEVEL_COUNTED : LEVEL_TRACED;
+	bool surveys = !options->exact && !options->command && busy_cores > IDLE_CORES;
+
+	*governor = (struct governor){
+		.options = options,
+		.targets = targets,
+		.recorder = recorder,
+		.ledger = ledger_new(options->budget, busy_cores),
+		.meter = { .recorder = recorder },
+		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
+		.sampling = { .recorder = recorder, .budget = options->budget },
+		.window = { .arming = arming,
+			    .counting = &recorder->counting,
+			    .vigil = &governor->vigil },
+	};
+	governor->leveller.policy =
+		policy_new(allowance(governor), options->command ? LAUNCH_CREDIT_NS : 0);
+	governor->read = meter_read(&governor->meter);
+	governor->reviewed_ns = governor->began_ns = governor->read.time_ns;
+	enter_stage(governor, surveys ? STAGE_ARMING : STAGE_RAISING);
+	leveller_review(&governor->leveller, 0, allowance(governor));
+	if (has_budget(governor))
+		vigil_start(&governor->vigil);
+	return add_modules(governor, surveys ? LEVEL_COUNTED : best_level, false);
+}
+
+int governor_take_new_modules(struct governor *governor)
+{
+	const struct leveller *leveller = &governor->leveller;
+
+	return add_modules(governor,
+			   leveller->policy.sharing ? LEVEL_COUNTED : leveller->best_level, true);
+}
+
+static void account(struct governor *governor)
+{
+	struct reading *last = &governor->read, now;
+	uint64_t cost_ns, others_ns;
+
+	if (now_ns() < last->time_ns + LEAST_ACCOUNTED_NS)
+		return;
+	now = meter_read(&governor->meter);
+	cost_ns = now.cost_ns - last->cost_ns;
+	others_ns = last->cpu_ns + cost_ns + now.pinned_ns - last->pinned_ns;
+	/* The CPU clock of a running thread lags, so what is missing now comes in a later reading.
+	 */
+	now.cpu_ns = MAX(now.cpu_ns, MIN(others_ns, now.cpu_ns + REVIEW_NS));
+	if (!governor->leveller.policy.on_credit)
+		ledger_spend(&governor->ledger, (double)cost_ns);
+	ledger_advance(&governor->ledger, now.time_ns - last->time_ns,
+		       now.cpu_ns - MIN(others_ns, now.cpu_ns));
+	*last = now;
+}
+
+static void warn_of_pinned_cost(struct governor *governor)
+{
+	const struct reading *first = &governor->at_start, *now = &governor->read;
+	double pinned_ns = (double)(now->pinned_ns - first->pinned_ns);
+	double elapsed_ns = (double)(now->time_ns - first->time_ns);
+	double own_ns = fmax((double)(now->cpu_ns - first->cpu_ns) - pinned_ns, pinned_ns / 1000);
+
+	if (governor->warned_of_pinned || elapsed_ns < REVIEW_NS ||
+	    pinned_ns <= fmax(allowance(governor) * elapsed_ns, governor->options->budget * own_ns))
+		return;
+	governor->warned_of_pinned = true;
+	log_warning(
+		"--func is over the budget: expect the target to take about %.0f%% longer; name "
+		"functions that are called less often",
+		100 * pinned_ns / own_ns);
+}
+
+static void start_sharing(struct governor *governor)
+{
+	sampling_start(&governor->sampling);
+	if (governor->options->command)
+		log_notice(
+			"the command makes too many calls to trace them all within the budget, so "
+			"some figures will be estimates; --exact traces all, at any cost");
+}
+
+static void review(struct governor *governor, uint64_t time_ns)
+{
+	struct leveller *leveller = &governor->leveller;
+	bool is_due = time_ns >= governor->reviewed_ns + REVIEW_NS;
+
+	if (!is_due && !leveller_is_alarmed(leveller))
+		return;
+	vigil_heartbeat(&governor->vigil);
+	leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
+	governor->reviewed_ns = time_ns;
+	if (governor->stage != STAGE_RECORDING)
+		return;
+	counting_report(&governor->recorder->counting, NULL, time_ns);
+	warn_of_pinned_cost(governor);
+	if (leveller->policy.sharing && !governor->sampling.started)
+		start_sharing(governor);
+	if (leveller->policy.sharing && time_ns >= governor->raised_ns + RAISE_NS) {
+		leveller_raise(leveller, allowance(governor), RAISED_AT_ONCE);
+		governor->raised_ns = time_ns;
+	}
+}
+
+/* Arms one shard, if one wants it. Sets @ret_wait_ns if the budget does not allow that yet. */
+static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t *ret_wait_ns)
+{
+	uint64_t cost_ns = meter_arming_cost_ns(&governor->meter, shard_changes(shard),
+						governor->ledger.busy_cores);
+	bool hurry = shard->urgent;
+	int err;
+
+	if (has_budget(governor) && !hurry && !governor->leveller.policy.on_credit)
+		*ret_wait_ns = ledger_wait_ns(&governor->ledger, (double)cost_ns);
+	if (*ret_wait_ns)
+		return 0;
+	governor->meter.arming_ns += cost_ns;
+	if (hurry)
+		vigil_hurry(true);
+	err = leveller_apply(&governor->leveller, shard);
+	if (hurry)
+		vigil_hurry(false);
+	return err;
+}
+
+/* Returns how long to wait. */
+static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
+{
+	struct leveller *leveller = &governor->leveller;
+	uint64_t watched_ns = time_ns - MIN(governor->stage_began_ns, time_ns);
+
+	if (governor->stage == STAGE_WATCHING) {
+		if (watched_ns < WATCH_NS)
+			return WATCH_NS - watched_ns;
+		if (policy_can_trace_all(&leveller->policy, time_ns - governor->began_ns,
+					 allowance(governor))) {
+			leveller_raise_all(leveller);
+		} else if (leveller->best_level == LEVEL_TRACED) {
+			leveller->policy.sharing = true;
+			leveller_raise(leveller, allowance(governor), RAISED_AT_START);
+			leveller_raise_idle(leveller, MAX_IDLE_PROBES);
+		}
+	}
+	enter_stage(governor, governor->stage + 1);
+	return 0;
+}
+
+/* Returns how long to wait. */
+static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
+{
+	struct recorder *recorder = governor->recorder;
+	double threads = fmin(fmax(governor->ledger.busy_cores, 1), MAX_WINDOW_THREADS);
+	uint64_t wait_ns;
+	struct group group;
+
+	if (!window_is_over(&governor->window))
+		return WINDOW_POLL_NS;
+	if (time_ns >= governor->settled_ns + SETTLE_NS) {
+		counting_settle(&recorder->counting);
+		tally_flush(&recorder->tally);
+		governor->settled_ns = time_ns;
+	}
+	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
+	if (wait_ns)
+		return wait_ns;
+	group = estimator_choose(recorder->counting.estimator);
+	if (!group.count)
+		return REVIEW_NS;
+	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,
+							  governor->ledger.busy_cores);
+	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
+	return WINDOW_POLL_NS;
+}
+
+int governor_step(struct governor *governor, uint64_t *ret_next_ns)
+{
+	uint64_t time_ns = now_ns(), wait_ns = 0;
+	struct shard *shard;
+	int err = 0;
+
+	account(governor);
+	if (has_budget(governor))
+		review(governor, time_ns);
+	shard = arming_next(governor->leveller.arming);
+	if (shard)
+		err = arm_a_shard(governor, shard, &wait_ns);
+	else if (governor->stage < STAGE_READY)
+		wait_ns = advance_survey(governor, time_ns);
+	else
+		wait_ns = governor->sampling.started ? run_windows(governor, time_ns) : REVIEW_NS;
+	if (governor->stage == STAGE_RECORDING)
+		wait_ns = MIN(wait_ns, sampling_step(&governor->sampling, time_ns));
+	*ret_next_ns = time_ns + wait_ns;
+	if (has_budget(governor))
+		*ret_next_ns = MIN(*ret_next_ns, governor->reviewed_ns + REVIEW_NS);
+	return err;
+}
+
+void governor_begin_recording(struct governor *governor)
+{
+	volatile struct shared_state *shared = kernel_shared(governor->leveller.arming->kernel);
+
+	shared->wants_context = targets_have_unselected_functions(governor->targets);
+	shared->sums_only = governor->options->mode == MODE_CPROF;
+	sampling_prepare(&governor->sampling);
+	leveller_begin_recording(&governor->leveller);
+	if (governor->leveller.policy.sharing)
+		start_sharing(governor);
+	enter_stage(governor, STAGE_RECORDING);
+	governor->at_start = meter_read(&governor->meter);
+	governor->raised_ns = governor->settled_ns = governor->at_start.time_ns;
+	governor->recorder->counting.reported_ns = governor->at_start.time_ns;
+}
+
+void governor_stop(struct governor *governor)
+{
+	sampling_stop(&governor->sampling);
+	window_done(&governor->window);
+	vigil_stop(&governor->vigil);
+}
+
+void governor_done(struct governor *governor)
+{
+	governor_stop(governor);
+	leveller_done(&governor->leveller);
+}

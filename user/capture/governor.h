@@ -1,0 +1,56 @@
+/*
+ * governor: holds a capture to its budget.
+ *
+ * Before recording, it surveys a busy target: it arms entry probes a shard at a time, and removes
+ * those that prove hot at once. While recording, it moves functions between levels, samples once
+ * not all are traced, and spends what is left of the budget on windows.
+ */
+#pragma once
+
+#include "budget/ledger.h"
+#include "capture/leveller.h"
+#include "capture/meter.h"
+#include "capture/sampling.h"
+#include "capture/targets.h"
+#include "capture/window.h"
+
+enum stage {
+	STAGE_ARMING,
+	STAGE_WATCHING, /* all is counted, to learn the rates */
+	STAGE_RAISING,
+	STAGE_READY,
+	STAGE_RECORDING,
+};
+
+struct governor {
+	const struct capture_options *options;
+	struct targets *targets;
+	struct recorder *recorder;
+	enum stage stage;
+	struct ledger ledger;
+	struct meter meter;
+	struct leveller leveller;
+	struct sampling sampling;
+	struct window window;
+	struct vigil vigil;
+	struct reading read, at_start; /* the last reading, and that when recording began */
+	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
+	bool warned_of_pinned;
+};
+
+/* @busy_cores is the targets' CPU use so far. Logs a failure. */
+int governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
+		   struct recorder *recorder, double busy_cores);
+
+/* Does what is due, with the ring just drained, and says when to call again. Logs a failure. */
+int governor_step(struct governor *governor, uint64_t *ret_next_ns);
+
+/* Call just before recording starts, once the stage is STAGE_READY. */
+void governor_begin_recording(struct governor *governor);
+
+/* Arms the modules that were mapped since the start. Logs a failure. */
+int governor_take_new_modules(struct governor *governor);
+
+/* Stops all but the probes that are always on. */
+void governor_stop(struct governor *governor);
+void governor_done(struct governor *governor);

@@ -1,0 +1,157 @@
+#include "capture/hits.h"
+
+static void emit_missed(struct recorder *recorder, struct function *function, uint32_t hits)
+{
+	emitter_add(recorder->emitter,
+		    (struct event){ .kind = EVENT_MISSED,
+				    .arg = function_id(function, recorder->emitter->catalog),
+				    .other = hits });
+}
+
+void hits_report_losses(struct recorder *recorder)
+{
+	const struct arming *arming = recorder->arming;
+	const volatile struct function_state *states = kernel_functions(arming->kernel);
+
+	for (size_t i = 0; i < arming->functions.count; i++) {
+		struct function *function = arming->functions.items[i];
+
+		if (states[i].lost_hits)
+			emit_missed(recorder, function, states[i].lost_hits);
+		if (function->cut_short)
+			catalog_mark_function(recorder->emitter->catalog, function->catalog_id,
+					      FUNCTION_CUT_SHORT, NULL);
+	}
+}
+
+static uint32_t caller_key(struct recorder *recorder, const struct recorded_thread *thread,
+			   const struct function *function, const struct call_record *record)
+{
+	return tally_caller_key(&recorder->tally, caller_of(&recorder->paths, thread->process,
+							    record->address, function));
+}
+
+static void on_count(struct recorder *recorder, struct recorded_thread *thread,
+		     struct function *function, const struct call_record *record)
+{
+	thread->anchor_hits++;
+	/* Without times, the kernel's own sums are the counts. */
+	if (!recorder->emitter->counts_only)
+		tally_add(&recorder->tally,
+			  &(struct estimate){
+				  .tid = thread->frames.tid,
+				  .function = function_id(function, recorder->emitter->catalog),
+				  .caller = caller_key(recorder, thread, function, record),
+				  .calls = 1 });
+}
+
+static bool is_watched(const struct process *process, uint64_t return_address)
+{
+	const struct mapping *mapping = process_mapping_at(process, return_address);
+	uint32_t watcher;
+
+	if (!mapping)
+		return false;
+	watcher = idmap_get(&mapping->module->return_watchers, return_address - mapping->bias);
+	return watcher != NO_ID && is_traced(&mapping->module->functions[watcher]);
+}
+
+static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
+		     struct function *function, const struct site *site,
+		     const struct call_record *record)
+{
+	struct entry entry = {
+		.function = function,
+		.slot = record->sp + site->slot_offset,
+		.return_address = record->address,
+		.watched = is_watched(thread->process, record->address),
+		.uretprobe = site->roles & SITE_URETPROBE,
+	};
+	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry);
+	bool called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
+
+	thread->anchor_hits++;
+	if (thread->after_loss)
+		emit_missed(recorder, function, 1);
+	thread->after_loss = false;
+	/* A function without probes may have jumped here. */
+	if (called && kernel_shared(recorder->arming->kernel)->wants_context) {
+		struct caller caller =
+			caller_of(&recorder->paths, thread->process, record->address, function);
+
+		if (!caller.through_hidden)
+			tally_doubt(&recorder->tally, thread->frames.tid, function, caller);
+	}
+}
+
+static void on_site(struct recorder *recorder, struct recorded_thread *thread,
+		    struct function *function, const struct site *site,
+		    const struct short_record *record)
+{
+	uint64_t time_ns = record->head.time_ns, slot = record->sp + MAX(site->slot_offset, 0);
+	struct function *all = function->module->functions;
+
+	if (!(site->roles & SITE_ENTRY))
+		paths_note_stack(&recorder->paths, thread, &record->head);
+	if (site->roles & SITE_RESUME)
+		frames_leave(&thread->frames, time_ns, slot);
+	if (site->roles & SITE_ENTRY && is_traced(function))
+		on_entry(recorder, thread, function, site, (const struct call_record *)record);
+	else if (site->roles & SITE_ENTRY) /* its level is changing */
+		on_count(recorder, thread, function, (const struct call_record *)record);
+	if (site->roles & SITE_EXIT)
+		frames_leave(&thread->frames, time_ns, slot + 1);
+	if (site->roles & SITE_TAIL && record->head.flags & RECORD_TAKEN)
+		frames_jump(&thread->frames, time_ns, slot,
+			    site->tail_target == NO_ID ? NULL : &all[site->tail_target]);
+}
+
+/* Whether another function's plan has just reported this same trap. */
+static bool is_echo(struct recorded_thread *thread, const struct site *site, uint64_t sp)
+{
+	const struct site *last = thread->last_site;
+	bool echo = last && last != site && last->address == site->address && thread->last_sp == sp;
+
+	thread->last_site = echo ? NULL : site;
+	thread->last_sp = sp;
+	return echo;
+}
+
+static struct hit_cost cost_of(const struct recorder *recorder, const struct record *record,
+			       const struct site *site)
+{
+	if (record->kind == RECORD_RETURN)
+		return recorder->costs.uretprobe;
+	return site->emulated ? recorder->costs.emulated : recorder->costs.stepped;
+}
+
+void hits_record(struct recorder *recorder, struct recorded_thread *thread,
+		 const struct record *record)
+{
+	const struct call_record *call = (const struct call_record *)record;
+	struct function *function = recorder->arming->functions.items[record->function];
+	const struct site *site = &function->plan->sites[record->site];
+	bool echo = record->kind == RECORD_HIT && is_echo(thread, site, call->sp);
+	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
+
+	recorder->probe_hits += !echo;
+	if (function->pinned)
+		recorder->pinned_ns += hit_cost_ns(cost);
+	if (record->kind == RECORD_WINDOW) {
+		thread->window_ns += hit_cost_ns(cost);
+		frames_charge(&thread->frames, hit_cost_ns(cost));
+		counting_add_hit(
+			&recorder->counting,
+			(struct window_hit){ record->tid, record->function,
+					     caller_key(recorder, thread, function, call) });
+		return;
+	}
+	thread_charge(thread, cost.before_ns);
+	if (record->kind == RECORD_COUNT)
+		on_count(recorder, thread, function, call);
+	else if (record->kind == RECORD_RETURN)
+		frames_leave(&thread->frames, record->time_ns, call->sp);
+	else if (!echo || site->roles != SITE_RESUME)
+		on_site(recorder, thread, function, site, (const struct short_record *)record);
+	thread_charge(thread, cost.after_ns);
+}

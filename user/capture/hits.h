@@ -1,0 +1,10 @@
+/* hits: the part of the recorder that handles probe hits. */
+#pragma once
+
+#include "capture/recorder.h"
+
+void hits_record(struct recorder *recorder, struct recorded_thread *thread,
+		 const struct record *record);
+
+/* Marks the functions with hits that did not fit the ring, or with returns that went unseen. */
+void hits_report_losses(struct recorder *recorder);

@@ -1,0 +1,177 @@
+#include "capture/leveller.h"
+
+#include "base/clock.h"
+
+void leveller_done(struct leveller *leveller)
+{
+	policy_done(&leveller->policy);
+	ARRAY_FREE(leveller->seen);
+}
+
+static struct function *function_of(const struct leveller *leveller, const struct subject *subject)
+{
+	return leveller->arming->functions.items[subject->id];
+}
+
+static uint32_t entry_cost_ns(const struct leveller *leveller, const struct function *function)
+{
+	const struct probe_costs *costs = &leveller->recorder->costs;
+
+	return hit_cost_ns(function_entry(function)->emulated ? costs->emulated : costs->stepped);
+}
+
+static struct subject *subject_for(struct leveller *leveller, const struct function *function)
+{
+	const struct probe_costs *costs = &leveller->recorder->costs;
+	struct subject *known = policy_find(&leveller->policy, function_number(function));
+	uint32_t entry_ns = entry_cost_ns(leveller, function);
+	bool uretprobe = function_entry(function)->roles & SITE_URETPROBE;
+
+	if (known)
+		return known;
+	return policy_add(
+		&leveller->policy,
+		(struct subject){ .id = function_number(function),
+				  .best_level = leveller->best_level,
+				  .needs_returns = function->entry_repeats,
+				  .counted_ns = entry_ns,
+				  .traced_ns = entry_ns + hit_cost_ns(uretprobe ? costs->uretprobe
+										: costs->stepped),
+				  .estimated_rate = -1 });
+}
+
+static void observe_costs(struct leveller *leveller)
+{
+	const volatile struct function_state *states = kernel_functions(leveller->arming->kernel);
+
+	while (leveller->seen.count < leveller->arming->functions.count)
+		ARRAY_PUSH(leveller->seen, (struct function_state){ 0 });
+	for (size_t i = 0; i < leveller->seen.count; i++) {
+		struct function_state *seen = &leveller->seen.items[i], now;
+		const struct function *function = leveller->arming->functions.items[i];
+		struct subject *subject;
+
+		if (states[i].cost_ns == seen->cost_ns)
+			continue;
+		now = states[i];
+		subject = subject_for(leveller, function);
+		subject->level = function->wanted_level;
+		policy_observe(&leveller->policy, subject, now.calls - seen->calls,
+			       now.cost_ns - seen->cost_ns);
+		*seen = now;
+	}
+}
+
+static void take_decisions(struct leveller *leveller)
+{
+	ARRAY_FOREACH(subject, leveller->policy.subjects) {
+		struct function *function = function_of(leveller, subject);
+
+		if (subject->changed && subject->level == LEVEL_NONE)
+			function->reason = "too hot to trace, and a loop leads back to its entry";
+		if (subject->changed)
+			arming_want(leveller->arming, function, subject->level);
+		subject->changed = false;
+	}
+}
+
+bool leveller_is_alarmed(const struct leveller *leveller)
+{
+	const volatile struct shared_state *shared = kernel_shared(leveller->arming->kernel);
+
+	return shared->alarm_ns == UINT64_MAX || shared->budgeted_ns >= shared->alarm_ns;
+}
+
+void leveller_review(struct leveller *leveller, uint64_t elapsed_ns, double allowance)
+{
+	volatile struct shared_state *shared = kernel_shared(leveller->arming->kernel);
+	uint64_t budgeted_ns = shared->budgeted_ns;
+
+	observe_costs(leveller);
+	policy_review(&leveller->policy, elapsed_ns, allowance);
+	shared->alarm_ns = budgeted_ns + (uint64_t)leveller->policy.slack_ns + 1;
+	take_decisions(leveller);
+}
+
+void leveller_raise(struct leveller *leveller, double allowance, size_t limit)
+{
+	const struct estimator *estimator = leveller->recorder->counting.estimator;
+
+	ARRAY_FOREACH(subject, leveller->policy.subjects) {
+		subject->level = function_of(leveller, subject)->wanted_level;
+		if (subject->level == LEVEL_ESTIMATED)
+			subject->estimated_rate = estimator_rate_bound(estimator, subject->id);
+	}
+	policy_raise(&leveller->policy, allowance, limit);
+	take_decisions(leveller);
+}
+
+static bool can_rise(const struct leveller *leveller, const struct function *function)
+{
+	return function->wanted_level == LEVEL_COUNTED && leveller->best_level == LEVEL_TRACED;
+}
+
+void leveller_raise_all(struct leveller *leveller)
+{
+	ARRAY_FOREACH(function, leveller->arming->functions) {
+		if (can_rise(leveller, *function))
+			arming_want(leveller->arming, *function, LEVEL_TRACED);
+	}
+}
+
+static bool is_idle(const struct leveller *leveller, const struct function *function)
+{
+	return can_rise(leveller, function) &&
+	       !policy_find(&leveller->policy, function_number(function));
+}
+
+void leveller_raise_idle(struct leveller *leveller, size_t max_probes)
+{
+	size_t probes = 0;
+
+	ARRAY_FOREACH(function, leveller->arming->functions)
+		probes += is_idle(leveller, *function) ? (*function)->plan->site_count : 0;
+	ARRAY_FOREACH(function, leveller->arming->functions) {
+		if (probes <= max_probes && is_idle(leveller, *function))
+			arming_want(leveller->arming, *function, LEVEL_TRACED);
+	}
+}
+
+static void record_level(struct leveller *leveller, struct function *function)
+{
+	struct estimator *estimator = leveller->recorder->counting.estimator;
+
+	function->lowest_level = MIN(function->lowest_level, function->level);
+	if (function->level == LEVEL_ESTIMATED)
+		estimator_include(estimator, function_number(function),
+				  entry_cost_ns(leveller, function), now_ns());
+	else
+		estimator_exclude(estimator, function_number(function), now_ns());
+	/* Without a row of its own, it would seem not to have been called. */
+	if (function->catalog_id != NO_ID ||
+	    (function->selected && function->level < LEVEL_COUNTED))
+		function_register(function, leveller->recorder->emitter->catalog);
+}
+
+int leveller_apply(struct leveller *leveller, struct shard *shard)
+{
+	int err = arming_apply(leveller->arming, shard);
+
+	/* The records from before the change are to be read by the old levels. */
+	kernel_drain(leveller->arming->kernel);
+	for (uint32_t i = 0; i < shard->function_count; i++) {
+		struct function *function = &shard->functions[i];
+
+		function->level = function->wanted_level;
+		if (leveller->recording)
+			record_level(leveller, function);
+	}
+	return err;
+}
+
+void leveller_begin_recording(struct leveller *leveller)
+{
+	leveller->recording = true;
+	ARRAY_FOREACH(function, leveller->arming->functions)
+		record_level(leveller, *function);
+}

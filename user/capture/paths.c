@@ -1,0 +1,163 @@
+#include "capture/paths.h"
+
+#include <string.h>
+
+void paths_done(struct paths *paths)
+{
+	contexts_clear(&paths->contexts);
+	ARRAY_FREE(paths->steps);
+	ARRAY_FREE(paths->callers);
+}
+
+static struct path path_in(const step_array *steps)
+{
+	return (struct path){ steps->items, steps->count };
+}
+
+static void prepend(step_array *steps, struct path path)
+{
+	ARRAY_RESERVE(*steps, steps->count + path.count);
+	memmove(steps->items + path.count, steps->items, steps->count * sizeof(*steps->items));
+	memcpy(steps->items, path.steps, path.count * sizeof(*steps->items));
+	steps->count += path.count;
+}
+
+/* Returns the first step of the hidden ones at the end, if there are any. */
+static struct path_step drop_hidden(step_array *steps, uint64_t lowest_slot)
+{
+	struct path_step hidden_entry = { 0 };
+	size_t kept = 0;
+
+	ARRAY_FOREACH(step, *steps) {
+		if (step->function->module->hidden) {
+			hidden_entry = hidden_entry.function ? hidden_entry : *step;
+			continue;
+		}
+		if (hidden_entry.function && kept)
+			step->function->called_back_by = steps->items[kept - 1].function;
+		hidden_entry.function = NULL;
+		if (step->slot >= lowest_slot)
+			steps->items[kept++] = *step;
+	}
+	steps->count = kept;
+	return hidden_entry;
+}
+
+static void mark_truncation(struct paths *paths, struct recorded_thread *thread, uint64_t sp)
+{
+	struct catalog *catalog = thread->frames.emitter->catalog;
+	struct path_step mark = { &paths->truncation,
+				  (paths->steps.count ? paths->steps.items[0].slot : sp) + 1 };
+
+	if (!paths->truncation.catalog_id) {
+		uint32_t id = catalog_add_function(catalog,
+						   catalog_add_object(catalog, OBJECT_UNKNOWN, ""),
+						   "truncated_stack");
+
+		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED, NULL);
+		paths->truncation.catalog_id = id;
+	}
+	prepend(&paths->steps, (struct path){ &mark, 1 });
+}
+
+static void restore_once(struct paths *paths, struct recorded_thread *thread)
+{
+	if (!thread->stack_known)
+		frames_restore(&thread->frames, path_in(&paths->steps));
+	thread->stack_known = true;
+}
+
+/* The shown frames of the thread's copied stack whose slots are at least @lowest_slot. */
+static struct path walk(struct paths *paths, struct recorded_thread *thread,
+			const struct record *record, uint64_t lowest_slot)
+{
+	bool whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
+
+	/* It may have been stopped in the middle of a probe hit, with registers that mislead. */
+	if (!whole && record->kind != RECORD_HIT && record->flags & RECORD_PREEMPTED)
+		return (struct path){ 0 };
+	drop_hidden(&paths->steps, lowest_slot);
+	restore_once(paths, thread);
+	if (!whole)
+		mark_truncation(paths, thread, ((const struct short_record *)record)->sp);
+	return path_in(&paths->steps);
+}
+
+void paths_note_stack(struct paths *paths, struct recorded_thread *thread,
+		      const struct record *record)
+{
+	if (record->flags & RECORD_HAS_STACK)
+		walk(paths, thread, record, 0);
+}
+
+/* From the record's own stack, or else from the last one copied at the same place. */
+static struct path find_path(struct paths *paths, struct recorded_thread *thread,
+			     const struct call_record *record, uint64_t lowest_slot)
+{
+	struct path path;
+
+	if (!(record->head.flags & RECORD_HAS_STACK))
+		return contexts_recall(&paths->contexts, record->address, record->sp);
+	path = walk(paths, thread, &record->head, lowest_slot);
+	contexts_remember(&paths->contexts, record->address, record->sp, path);
+	return path;
+}
+
+struct path path_of_wait(struct paths *paths, struct recorded_thread *thread,
+			 const struct call_record *record)
+{
+	return find_path(paths, thread, record, 0);
+}
+
+struct path path_of_sample(struct paths *paths, struct recorded_thread *thread,
+			   const struct call_record *record)
+{
+	bool whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
+	struct path_step hidden_entry = drop_hidden(&paths->steps, 0);
+
+	restore_once(paths, thread);
+	if (hidden_entry.function)
+		ARRAY_PUSH(paths->steps, hidden_entry);
+	if (!whole)
+		mark_truncation(paths, thread, record->sp);
+	paths->samples += thread->sampling;
+	paths->unrooted_samples += thread->sampling && !whole;
+	return path_in(&paths->steps);
+}
+
+struct caller caller_of(struct paths *paths, const struct process *process, uint64_t return_address,
+			const struct function *callee)
+{
+	struct caller caller = { 0 };
+
+	paths->callers.count = 0;
+	caller.certainty = walk_one_call(process, return_address, callee, 0, &paths->callers);
+	if (paths->callers.count && !ARRAY_LAST(paths->callers).function->module->hidden)
+		caller.function = ARRAY_LAST(paths->callers).function;
+	else
+		caller = (struct caller){ callee->called_back_by, CALLER_LIKELY, true };
+	return caller;
+}
+
+struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
+			  const struct call_record *record, const struct entry *entry)
+{
+	struct path path = find_path(paths, thread, record, entry->slot + 1);
+	step_array *callers = &paths->callers;
+
+	if (entry->function->never_called)
+		return (struct path){ 0 };
+	callers->count = 0;
+	walk_one_call(thread->process, entry->return_address, entry->function, entry->slot,
+		      callers);
+	if (!callers->count || callers->items[0].function->module->hidden)
+		return path;
+	if (is_traced(callers->items[0].function))
+		return path_in(callers);
+	/* The stack has the nearest caller too, with its slot, but none of the jumps after it. */
+	if (path.count && path.steps[path.count - 1].function == callers->items[0].function)
+		callers->items[0] = path.steps[--path.count];
+	if (path.count)
+		prepend(callers, path);
+	return path_in(callers);
+}

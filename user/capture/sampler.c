@@ -1,0 +1,76 @@
+#include "capture/sampler.h"
+
+#include "base/idmap.h"
+#include "capture/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
+		       uint64_t interval_ns)
+{
+	struct perf_event_attr clock = {
+		.size = sizeof(clock),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = interval_ns,
+		.inherit = true,
+		.inherit_thread = true,
+	};
+	int fd = (int)syscall(SYS_perf_event_open, &clock, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	if (fd < 0)
+		return errno == ESRCH ? 0 : -errno;
+	ARRAY_PUSH(sampler->events, fd);
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, kernel_program_fd(kernel, PROGRAM_SAMPLE)) ? -errno
+											    : 0;
+}
+
+static int add_new_threads(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,
+			   uint64_t interval_ns, struct idmap *known)
+{
+	int fd = procfs_open(pid, "task"), err = 0;
+	CLEANUP(closedirp) DIR *threads = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+
+	while (!err && threads && (entry = readdir(threads))) {
+		uint32_t tid = strtoul(entry->d_name, NULL, 10);
+
+		if (tid && idmap_get(known, tid) == NO_ID) {
+			idmap_set(known, tid, true);
+			err = sampler_add_thread(sampler, kernel, tid, interval_ns);
+		}
+	}
+	return err;
+}
+
+int sampler_add_process(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,
+			uint64_t interval_ns)
+{
+	CLEANUP(idmap_clear) struct idmap known = { 0 };
+
+	/*
+	 * The second look finds the threads started during the first. Some of them have inherited a
+	 * clock too, which is harmless: samples only share out time that is measured.
+	 */
+	return add_new_threads(sampler, kernel, pid, interval_ns, &known)
+		       ?: add_new_threads(sampler, kernel, pid, interval_ns, &known);
+}
+
+void sampler_enable(const struct sampler *sampler, bool enable)
+{
+	ARRAY_FOREACH(fd, sampler->events)
+		ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	ARRAY_FOREACH(fd, sampler->events)
+		close(*fd);
+	ARRAY_FREE(sampler->events);
+}

@@ -1,0 +1,19 @@
+/* sampler: CPU-clock samples of chosen threads, and of the threads that they go on to start. */
+#pragma once
+
+#include "base/alloc.h"
+#include "capture/kernel.h"
+
+/* All zeros is an empty one. */
+struct sampler {
+	ARRAY(int) events;
+};
+
+/* Both return a negative errno, and log nothing. A thread that has ended is no failure. */
+int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
+		       uint64_t interval_ns);
+int sampler_add_process(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,
+			uint64_t interval_ns);
+
+void sampler_enable(const struct sampler *sampler, bool enable);
+void sampler_close(struct sampler *sampler);

@@ -1,0 +1,28 @@
+/* sampling: when to take samples and copy stacks, and how often. */
+#pragma once
+
+#include "capture/recorder.h"
+#include "capture/sampler.h"
+
+/* Set the first group; zero the rest. */
+struct sampling {
+	struct recorder *recorder;
+	double budget;
+
+	struct sampler sampler;
+	bool started;
+	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
+	/* A thread that was running at the start is sampled until one stack of it is known. */
+	struct sampler locator;
+	uint64_t locating_since_ns;
+};
+
+/* Sets the rate limit of stack copies. */
+void sampling_prepare(struct sampling *sampling);
+
+/* For the rest of the capture. Without perf events it warns, and only suspensions have stacks. */
+void sampling_start(struct sampling *sampling);
+
+/* Returns how long until it needs to be called again. */
+uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns);
+void sampling_stop(struct sampling *sampling);

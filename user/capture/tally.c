@@ -1,0 +1,105 @@
+#include "capture/tally.h"
+
+#include <math.h>
+
+#define CERTAINTY_BITS 2
+
+uint32_t tally_caller_key(struct tally *tally, struct caller caller)
+{
+	uint32_t id = caller.function ? function_id(caller.function, tally->emitter->catalog)
+				      : FUNCTION_UNDEFINED;
+
+	return id << CERTAINTY_BITS | caller.certainty;
+}
+
+static uint32_t number_of(struct idmap *numbers, uint64_t key)
+{
+	uint32_t number = idmap_get(numbers, key);
+
+	if (number == NO_ID) {
+		number = numbers->count;
+		idmap_set(numbers, key, number);
+	}
+	return number;
+}
+
+static struct tallied_edge *find_edge(struct tally *tally, uint32_t tid, uint32_t function,
+				      uint32_t caller)
+{
+	uint32_t edge = number_of(&tally->edge_numbers, idmap_pair(caller, function));
+	uint32_t id = number_of(&tally->ids, idmap_pair(tid, edge));
+
+	if (id == tally->edges.count)
+		ARRAY_PUSH(tally->edges, (struct tallied_edge){ .tid = tid,
+								.function = function,
+								.caller = caller });
+	return &tally->edges.items[id];
+}
+
+/* A doubtful caller may be wrong every time. A likely one is marked by the least error there is. */
+static void add_doubt(struct tallied_edge *edge, enum certainty certainty, double calls)
+{
+	if (certainty == CALLER_DOUBTFUL)
+		edge->edge_error += calls;
+	else if (certainty == CALLER_LIKELY)
+		edge->edge_error = fmax(edge->edge_error, 1);
+}
+
+void tally_add(struct tally *tally, const struct estimate *estimate)
+{
+	bool has_caller = estimate->caller != NO_ID && !tally->emitter->counts_only;
+	struct tallied_edge *edge =
+		find_edge(tally, estimate->tid, estimate->function,
+			  has_caller ? estimate->caller >> CERTAINTY_BITS : FUNCTION_UNDEFINED);
+
+	edge->calls += estimate->calls;
+	edge->count_error += estimate->count_error;
+	edge->edge_error += estimate->edge_error;
+	if (has_caller)
+		add_doubt(edge, estimate->caller & ((1 << CERTAINTY_BITS) - 1), estimate->calls);
+}
+
+void tally_doubt(struct tally *tally, uint32_t tid, struct function *function, struct caller caller)
+{
+	struct catalog *catalog = tally->emitter->catalog;
+
+	if (caller.function && caller.certainty != CALLER_CERTAIN)
+		add_doubt(find_edge(tally, tid, function_id(function, catalog),
+				    function_id(caller.function, catalog)),
+			  caller.certainty, 1);
+}
+
+static void emit(struct tally *tally, const struct tallied_edge *edge, enum event_kind kind,
+		 double sum)
+{
+	/* More than this is nonsense from a fit, and would take too many events. */
+	const double most = 0x1p44;
+
+	for (uint64_t left = (uint64_t)fmin(sum, most); left;) {
+		uint32_t amount = MIN(left, UINT32_MAX);
+
+		emitter_add(tally->emitter, (struct event){ .tid = edge->tid,
+							    .kind = kind,
+							    .arg = edge->function,
+							    .other = edge->caller,
+							    .amount = amount });
+		left -= amount;
+	}
+}
+
+void tally_flush(struct tally *tally)
+{
+	ARRAY_FOREACH(edge, tally->edges) {
+		emit(tally, edge, EVENT_COUNTED, round(edge->calls));
+		emit(tally, edge, EVENT_COUNT_ERROR, ceil(edge->count_error));
+		emit(tally, edge, EVENT_EDGE_ERROR, ceil(edge->edge_error));
+	}
+	tally_done(tally);
+}
+
+void tally_done(struct tally *tally)
+{
+	ARRAY_FREE(tally->edges);
+	idmap_clear(&tally->edge_numbers);
+	idmap_clear(&tally->ids);
+}

@@ -1,0 +1,59 @@
+/* threads: the targets' threads, as their records show them. */
+#pragma once
+
+#include "capture/walker.h"
+
+/* Running totals, of which windows and reports take differences. */
+struct thread_totals {
+	uint64_t running_ns;  /* on a CPU, less all that the capture cost it outside windows */
+	uint64_t window_ns;   /* the cost of the hits in windows */
+	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
+};
+
+struct recorded_thread {
+	struct process *process;
+	struct frames frames;
+	struct snapshot snapshot;
+	bool started;	  /* it has had an event */
+	bool stack_known; /* its frames from before the capture have been looked for */
+	bool after_loss;  /* its next entry may be given the wrong caller */
+	bool sampling;	  /* it has had its EVENT_SAMPLING */
+
+	/* The last hit, since two functions' plans can share an instruction. */
+	const struct site *last_site;
+	uint64_t last_sp;
+
+	uint64_t running_since_ns; /* 0 while it is scheduled out */
+	uint64_t ran_ns, charged_ns, window_ns, anchor_hits;
+	struct thread_totals at_report, at_window;
+};
+
+/* All zeros is an empty table. */
+struct threads {
+	ARRAY(struct recorded_thread *) all;
+	struct idmap ids;
+};
+
+static inline struct recorded_thread *threads_find(const struct threads *threads, uint32_t tid)
+{
+	uint32_t id = idmap_get(&threads->ids, tid);
+
+	return id == NO_ID ? NULL : threads->all.items[id];
+}
+
+struct recorded_thread *threads_add(struct threads *threads, uint32_t tid);
+void threads_remove(struct threads *threads, struct recorded_thread *thread); /* frees it */
+void threads_done(struct threads *threads);
+
+void thread_set_running(struct recorded_thread *thread, uint64_t time_ns, bool running);
+
+/* What was added to its totals since @mark, which then moves on to @time_ns. */
+struct thread_totals thread_advance(const struct recorded_thread *thread, uint64_t time_ns,
+				    struct thread_totals *mark);
+
+/* A cost of the capture, which is none of the thread's own time. */
+static inline void thread_charge(struct recorded_thread *thread, uint32_t cost_ns)
+{
+	thread->charged_ns += cost_ns;
+	frames_charge(&thread->frames, cost_ns);
+}

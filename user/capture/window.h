@@ -1,0 +1,30 @@
+/* window: arms a group of hot functions for a moment. */
+#pragma once
+
+#include "capture/counting.h"
+#include "capture/vigil.h"
+
+/* Set the first group; zero the rest. */
+struct window {
+	const struct arming *arming;
+	struct counting *counting;
+	const struct vigil *vigil;
+
+	ARRAY(struct closing *)
+	closings; /* the latest, and those whose links are still being freed */
+	uint32_t generation;
+	uint64_t count;
+};
+
+/*
+ * It ends by itself, once its hits have cost @max_cost_ns or after @max_ns: a thread of its own
+ * waits for that, so nothing that the collector is busy with can delay it.
+ */
+void window_open(struct window *window, const struct group *group, uint64_t max_cost_ns,
+		 uint64_t max_ns);
+
+/* Whether the next may open.  */
+bool window_is_over(struct window *window);
+
+/* Ends it, and waits until nothing is left. */
+void window_done(struct window *window);
