@@ -1,60 +1,70 @@
 """What a capture within the budget costs a busy program, and how right it is."""
 
 import collections
+import contextlib
 import os
 import re
+import tempfile
 import time
 from typing import Any, Callable, Iterator
 
 from figures import Figure, usage_of
 from live import capturing, running_redis
 from loads import History, running_load
-from subjects import Subject, subject, true_calls
+from subjects import Subject, name_of, subject, true_calls
 from support import FPROFBPF, Analysis, run
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
-ALTERNATIONS = 9
-INTERVAL_S = 1.5
+ALTERNATIONS = 7
+INTERVAL_S = 2
 TOP = 100
 
 
-def round_times(load: Any) -> list[tuple[int, int]]:
-    """The rounds of each gauge in one interval, and the time that they took."""
-    before = load.gauges()
+def relative_pace(load: Any, twin: Any) -> float:
+    """The time that a round takes the load in one interval, over what it takes its twin."""
+    before, twin_before = load.gauges(), twin.gauges()
     time.sleep(INTERVAL_S)
-    return [(b.rounds - a.rounds, b.busy_ns - a.busy_ns) for a, b in zip(before, load.gauges())]
-
-
-def slowdown_percent(profiled: list[tuple[int, int]], *around: list[tuple[int, int]]) -> float:
-    """Against the pace of the same kind of work in the intervals before and after."""
     took = expected = 0.0
-    for gauge, (rounds, busy_ns) in enumerate(profiled):
-        free_rounds = sum(interval[gauge][0] for interval in around)
-        if rounds and free_rounds:
-            took += busy_ns
-            expected += rounds * sum(interval[gauge][1] for interval in around) / free_rounds
-    return 100 * (took / expected - 1) if expected else 0
+    for a, b, twin_a, twin_b in zip(before, load.gauges(), twin_before, twin.gauges()):
+        rounds, twin_rounds = b.rounds - a.rounds, twin_b.rounds - twin_a.rounds
+        if min(rounds, twin_rounds) > max(rounds, twin_rounds) / 2:
+            took += b.busy_ns - a.busy_ns
+            expected += rounds * (twin_b.busy_ns - twin_a.busy_ns) / twin_rounds
+    return took / expected
 
 
-def slowdowns(load: Any, *options: object) -> tuple[list[float], list[float]]:
+def slowdowns(load: Any, twin: Any, *options: object) -> tuple[list[float], list[float]]:
     measured, stated = [], []
-    before = round_times(load)
+    before = relative_pace(load, twin)
     for _ in range(ALTERNATIONS):
         with capturing("--pid", load.pid, *options):
-            time.sleep(0.3)
-            profiled = round_times(load)
-        after = round_times(load)
-        measured.append(slowdown_percent(profiled, before, after))
+            profiled = relative_pace(load, twin)
+        after = relative_pace(load, twin)
+        measured.append(100 * (2 * profiled / (before + after) - 1))
         stated.append(Analysis().capture["overhead_percent"])
         before = after
     return measured, stated
 
 
+@contextlib.contextmanager
+def twins(name: str) -> Iterator[tuple[Any, Any]]:
+    """Two copies that share one core, so that the machine's changes of pace cancel out."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
+    with contextlib.ExitStack() as stack:
+        loads = []
+        for folder in ("twin", "load"):
+            stack.enter_context(contextlib.chdir(tempfile.mkdtemp(dir=".", prefix=folder)))
+            loads.append(stack.enter_context(subject(name)).load)
+        os.sched_setaffinity(0, cores)
+        yield loads[1], loads[0]
+
+
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
-        with subject(name) as running:
+        with twins(name) as (load, twin):
             for percent in (5, 1):
-                measured, stated = slowdowns(running.load, "--budget", percent)
+                measured, stated = slowdowns(load, twin, "--budget", percent)
                 yield Figure(f"{name}: slowdown at --budget {percent}", measured, "%", percent)
                 yield Figure(f"{name}: the overhead that it states", stated, "%")
 
@@ -109,7 +119,7 @@ def own_against_perf(name: str, pid: int, analysis: Any) -> Iterator[Figure]:
 
 
 def counts_against_truth(name: str, truth: collections.Counter[str], analysis: Any) -> Iterator[Figure]:
-    rows = {row["name"]: row for row in analysis.functions}
+    rows = {name_of(row): row for row in analysis.functions}
     missing = {"cnt": 0, "count": "none", "count_error": 0}
     top = [(count, rows.get(function, missing)) for function, count in truth.most_common(TOP)]
 

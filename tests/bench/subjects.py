@@ -2,8 +2,12 @@
 
 import collections
 import contextlib
+import functools
+import pathlib
+import signal
 import socket
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
@@ -15,6 +19,11 @@ from support import Analysis, fprofbpf
 PIPELINE = 16
 
 
+def name_of(row: Any) -> str:
+    """Functions in libraries are told apart from the program's, such as jemalloc's malloc."""
+    return str(f"{row['object']}:{row['name']}" if ".so" in row["object"] else row["name"])
+
+
 @dataclass
 class Subject:
     load: Any  # as loads.Load
@@ -24,7 +33,8 @@ class Subject:
 class RedisLoad:
     """A round is a command. One client with a fixed pipeline makes every batch alike."""
 
-    def __init__(self, pid: int, path: str) -> None:
+    def __init__(self, pid: int, path: str, client: Any) -> None:
+        self.client = client
         self.pid = pid
         self.connection = socket.socket(socket.AF_UNIX)
         self.connection.connect(path)
@@ -37,32 +47,46 @@ class RedisLoad:
         return [int(reply.split(b"total_commands_processed:")[1].split()[0])]
 
     def gauges(self) -> list[Gauge]:
-        return [Gauge(self.rounds()[0], time.monotonic_ns(), 0)]
+        cpu_ns = int(pathlib.Path(f"/proc/{self.pid}/schedstat").read_text().split()[0])
+        return [Gauge(self.rounds()[0], cpu_ns, 0)]
 
     def calls_per_command(self) -> list[dict[str, float]]:
-        """From an exact count, which the tests hold to Callgrind's."""
-        fprofbpf("--exact", "--mode", "cprof", "--pid", self.pid, "--duration", 8)
-        calls = {row["name"]: row["cnt"] for row in Analysis().functions}
-        return [{name: count / calls["setCommand"] for name, count in calls.items()}]
+        """From exact counts. What is called with the client paused goes by the clock instead."""
+        busy = self.count_exactly()
+        self.client.send_signal(signal.SIGSTOP)
+        idle = self.count_exactly()
+        self.client.send_signal(signal.SIGCONT)
+        by_commands = {name for name, count in busy.items() if count > 50 * idle.get(name, 1)}
+        return [{name: busy[name] / busy["setCommand"] for name in by_commands}]
+
+    def count_exactly(self) -> dict[str, int]:
+        fprofbpf("--exact", "--mode", "cprof", "--pid", self.pid, "--duration", 4)
+        return {name_of(row): row["cnt"] for row in Analysis().functions if row["cnt"]}
 
 
 @contextlib.contextmanager
 def redis_subject() -> Iterator[Subject]:
     with running_redis() as redis:
         options = ("-t", "set", "-r", 10000, "-c", 1, "-P", PIPELINE, "-n", 2 * 10**9, "-q")
-        with started("redis-benchmark", "-s", redis.socket, *options, stdout=subprocess.DEVNULL):
-            load = RedisLoad(redis.pid, str(redis.socket))
+        command = ("redis-benchmark", "-s", redis.socket, *options)
+        with started(*command, stdout=subprocess.DEVNULL) as client:
+            load = RedisLoad(redis.pid, str(redis.socket), client)
             time.sleep(1)
             yield Subject(load, load.calls_per_command)
+
+
+@functools.cache
+def truth_of(kind: str) -> Any:
+    with contextlib.chdir(tempfile.mkdtemp(dir=".")):
+        return calls_per_round(kind)
 
 
 @contextlib.contextmanager
 def driver_subject(name: str) -> Iterator[Subject]:
     kinds = ["sqlite", "lua"] * 2 if name == "phases" else [name]
-    truth = {kind: calls_per_round(kind) for kind in set(kinds)}
     with running_load(name) as load:
         time.sleep(0.5)
-        yield Subject(load, lambda: [truth[kind] for kind in kinds])
+        yield Subject(load, lambda: [truth_of(kind) for kind in kinds])
 
 
 def subject(name: str) -> contextlib.AbstractContextManager[Subject]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import pathlib
+import select
 import signal
 import subprocess
 import time
@@ -59,22 +60,18 @@ def running_servant(*flags):
         yield servant
 
 
-def is_recording(pid):
-    """fprofbpf waits in epoll only once its capture has begun."""
-    return pathlib.Path(f"/proc/{pid}/wchan").read_text() in ("ep_poll", "do_epoll_wait")
-
-
 @contextlib.contextmanager
 def capturing(*arguments, stop=signal.SIGINT):
     """A capture that covers the block. It is then stopped by a signal, or else waited for."""
     with started(FPROFBPF, *arguments, stderr=subprocess.PIPE) as capture:
-        wait_until(lambda: capture.poll() is not None or is_recording(capture.pid), "the capture")
-        assert capture.poll() is None, capture.stderr.read()
+        assert select.select([capture.stderr], [], [], TIMEOUT)[0], "the capture did not begin"
+        line = capture.stderr.readline()
+        assert "recording" in line, line
         yield capture
         if stop:
             capture.send_signal(stop)
-        messages = capture.communicate(timeout=TIMEOUT)[1]
-        assert capture.returncode == 0, messages
+        capture.messages = capture.communicate(timeout=TIMEOUT)[1]
+        assert capture.returncode == 0, capture.messages
 
 
 def profile_command(*arguments, **options):

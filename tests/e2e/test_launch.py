@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from live import build_servant, counts, is_recording, profile_command, started, wait_until
+from live import Servant, build_servant, counts, profile_command, started
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf
 
 pytestmark = pytest.mark.root
@@ -121,8 +121,9 @@ def test_command_outlives_the_duration():
 
 
 def test_sigterm_reaches_the_command_and_the_result_is_written():
-    with started(FPROFBPF, "--", build_servant(), stdin=subprocess.PIPE) as capture:
-        wait_until(lambda: is_recording(capture.pid), "the capture")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with started(FPROFBPF, "--", build_servant(), **pipes) as capture:
+        Servant(capture).do("work 1")
         capture.terminate()
         assert capture.wait(TIMEOUT) == 128 + signal.SIGTERM
     assert Analysis().capture["duration_ms"] > 0

@@ -244,6 +244,7 @@ void estimator_add_half(struct estimator *estimator, const struct window_half *h
 				    .second_half = half->is_second,
 				    .running_ns = half->running_ns,
 				    .anchor_hits = half->anchor_hits,
+				    .cost_factor = half->cost_factor,
 				    .first_member = evidence->member_hits.count,
 				    .member_count = estimator->group.count,
 				    .first_caller = evidence->caller_hits.count };

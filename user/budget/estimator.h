@@ -45,6 +45,7 @@ struct window_half {
 	bool is_second;
 	uint64_t running_ns; /* less all costs but those of the window */
 	uint64_t anchor_hits;
+	double cost_factor; /* what a hit costs now, over its calibrated cost */
 	const struct window_hits *hits;
 	size_t hit_count;
 };

@@ -23,6 +23,7 @@ static struct trial trial_of(const struct evidence *evidence, const struct obser
 		.window = seen->window,
 		.second_half = seen->second_half,
 		.running_ns = (double)seen->running_ns,
+		.cost_factor = seen->cost_factor,
 		.anchor_hits = (double)seen->anchor_hits,
 		.anchor_rate = (double)slice->anchor_hits / (double)MAX(slice->own_ns, 1),
 	};

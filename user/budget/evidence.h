@@ -32,6 +32,7 @@ struct observation {
 	uint32_t slice, window;
 	bool second_half;
 	uint64_t running_ns, anchor_hits;
+	double cost_factor;
 	size_t first_member, member_count; /* in member_hits */
 	size_t first_caller, caller_count; /* in caller_hits */
 };

@@ -9,8 +9,10 @@
 
 #define GROUP_SIZE 24
 #define REFERENCES_WHEN_EXPLORING 4
-#define TIMED_SHARE 0.2
-#define MAX_TIMED_LOAD 0.2
+#define TIMED_SHARE 0.25
+/* The share of time that the probes of a timed group add. The rates may be far off at first. */
+#define LEAST_TIMED_LOAD 0.1
+#define TIMED_LOAD_SPAN 8
 #define FAVOURED_RANKS 150
 #define NEAREST_RANKS 12.0
 #define CONTESTANTS 3
@@ -75,20 +77,24 @@ static void explore(struct choice *choice, size_t unexplored)
 
 static void choose_timed(struct choice *choice)
 {
+	double most = LEAST_TIMED_LOAD * pow(TIMED_LOAD_SPAN, pow(random_unit(choice->random), 2));
 	size_t top = 0;
 	double load = 0;
 
 	while (top + 1 < choice->count &&
-	       choice->ranked[top].guess * choice->ranked[top].hit_cost_ns > MAX_TIMED_LOAD)
+	       choice->ranked[top].guess * choice->ranked[top].hit_cost_ns > most)
 		top++;
-	/* If the hit ones are all too hot, the coolest of them is the best clock there is. */
-	if (top && !choice->ranked[top].rate->hits)
-		take(choice, top - 1);
+	/* The next hotter ones may be the steadiest clock, or the only one, and cooler than
+	 * thought. */
+	if (top && (!choice->ranked[top].rate->hits || random_unit(choice->random) < 0.5)) {
+		take(choice, top - 1 - random_below(choice, MIN(top, (size_t)NEAREST_RANKS)));
+		most /= 4;
+	}
 	for (int i = 0; i < 4 * MAX_GROUP; i++) {
 		size_t rank = rank_near(choice, top);
 		double added = choice->ranked[rank].guess * choice->ranked[rank].hit_cost_ns;
 
-		if ((!choice->taken_count || load + added <= MAX_TIMED_LOAD) && take(choice, rank))
+		if ((!choice->taken_count || load + added <= most) && take(choice, rank))
 			load += added;
 	}
 }

@@ -17,6 +17,8 @@
 /* Where the probes add this share to the time, the clock counts as much as all the hits. */
 #define TIMEABLE_LOAD 0.1
 #define MAX_CLOCK_WEIGHT 1e3
+/* Rare calls come in bursts, and some go by the clock, so they matter only where timing fails. */
+#define ANCHOR_WEIGHT 0.02
 #define IDLE_CLOCK_RATE 1e-9
 #define LEAST_OWN_SHARE 0.01
 #define OTHER_COST_FACTOR 0.7
@@ -37,8 +39,8 @@ static const struct variant whole = { .cost_factor = 1, .omitted_part = PARTS };
 struct fit {
 	const struct fit_input *input;
 	struct variant variant;
-	double *hits, *exposure_ns; /* by member */
-	double *trial_hits, *timed_ns;
+	double *hits, *exposure_ns;		    /* by member */
+	double *trial_hits, *timed_ns, *timed_load; /* by trial */
 };
 
 static bool is_used(const struct fit *fit, const struct trial *trial)
@@ -62,10 +64,12 @@ static void prepare(struct fit *fit)
 
 			fit->hits[seen->member] += seen->hits;
 			fit->trial_hits[t] += seen->hits;
-			cost_ns += (double)seen->hits * input->hit_cost_ns[seen->member];
+			cost_ns +=
+				trial->cost_factor * seen->hits * input->hit_cost_ns[seen->member];
 		}
 		fit->timed_ns[t] = fmax(trial->running_ns - fit->variant.cost_factor * cost_ns,
 					LEAST_OWN_SHARE * cost_ns);
+		fit->timed_load[t] = cost_ns / fmax(fit->timed_ns[t], 1);
 		for (uint32_t i = 0; i < trial->member_count; i++)
 			fit->exposure_ns[trial->members[i].member] += fit->timed_ns[t];
 	}
@@ -74,9 +78,9 @@ static void prepare(struct fit *fit)
 /* The clock is one more member, with a known rate that is the lower the more the probes cost. */
 static double clock_rate(double rate, double load)
 {
-	double weight = load > 0 ? TIMEABLE_LOAD * TIMEABLE_LOAD / (load * load) : 0;
+	double weight = load > 0 ? TIMEABLE_LOAD / load : 0;
 
-	return rate * fmin(weight, MAX_CLOCK_WEIGHT) + IDLE_CLOCK_RATE;
+	return rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) + IDLE_CLOCK_RATE;
 }
 
 static void fit_round(struct fit *fit, double *rates)
@@ -87,7 +91,7 @@ static void fit_round(struct fit *fit, double *rates)
 	memset(fit->exposure_ns, 0, input->member_count * sizeof(*fit->exposure_ns));
 	for (size_t t = 0; t < input->trial_count; t++) {
 		const struct trial *trial = &input->trials[t];
-		double rate = 0, load = 0, clock, known, own_ns;
+		double rate = 0, load = 0, clock, known, known_rate, own_ns;
 
 		if (!is_used(fit, trial))
 			continue;
@@ -97,11 +101,14 @@ static void fit_round(struct fit *fit, double *rates)
 			rate += rates[member];
 			load += rates[member] * input->hit_cost_ns[member];
 		}
-		clock = clock_rate(rate, load);
-		known = trial->anchor_hits + clock * fit->timed_ns[t];
-		own_ns = (fit->trial_hits[t] + known) / (rate + trial->anchor_rate + clock);
+		/* Rates that are too high must not silence the clock that would correct them. */
+		clock = clock_rate(rate, fit->timed_load[t] > 0 ? fmin(load, 2 * fit->timed_load[t])
+								: load);
+		known = ANCHOR_WEIGHT * trial->anchor_hits + clock * fit->timed_ns[t];
+		known_rate = ANCHOR_WEIGHT * trial->anchor_rate + clock;
+		own_ns = (fit->trial_hits[t] + known) / (rate + known_rate);
 		known_hits += known;
-		known_expected += (trial->anchor_rate + clock) * own_ns;
+		known_expected += known_rate * own_ns;
 		for (uint32_t i = 0; i < trial->member_count; i++)
 			fit->exposure_ns[trial->members[i].member] += own_ns;
 	}
@@ -119,12 +126,13 @@ static void run(const struct fit_input *input, struct variant variant, int round
 		double *ret_exposure_ns)
 {
 	CLEANUP(freep)
-	double *memory = xcalloc(2 * (input->member_count + input->trial_count), sizeof(double));
+	double *memory = xcalloc(2 * input->member_count + 3 * input->trial_count, sizeof(double));
 	struct fit fit = { .input = input, .variant = variant, .hits = memory };
 
 	fit.exposure_ns = fit.hits + input->member_count;
 	fit.trial_hits = fit.exposure_ns + input->member_count;
 	fit.timed_ns = fit.trial_hits + input->trial_count;
+	fit.timed_load = fit.timed_ns + input->trial_count;
 	prepare(&fit);
 	for (size_t m = 0; m < input->member_count; m++) {
 		if (rates[m] <= 0 && fit.exposure_ns[m] > 0)
@@ -201,7 +209,8 @@ static double disagreement(double a, double b)
 	return a > 0 && b > 0 ? fmax(a / b, b / a) - 1 : 0;
 }
 
-static void add_other_errors(struct rate *rate, double with_other_cost, double from_first_halves)
+static void add_other_errors(struct rate *rate, double with_other_cost, double from_first_halves,
+			     double most_exposure_ns)
 {
 	double timing = disagreement(rate->value, with_other_cost);
 	double bursts = disagreement(rate->value, from_first_halves), scarcity;
@@ -213,21 +222,26 @@ static void add_other_errors(struct rate *rate, double with_other_cost, double f
 	scarcity = hypot(BURST_ERROR / rate->windows_hit, 2 / sqrt((double)rate->hits));
 	rate->error = fmax(rate->error, rate->value * fmax(bursts, scarcity));
 	rate->error = hypot(rate->error, rate->value * hypot(timing, LEAST_ERROR));
-	rate->unbounded = timing > UNBOUNDED_FACTOR - 1;
+	/* More own time than the clock allows means that it was tied to something driven by time.
+	 */
+	rate->unbounded = timing > UNBOUNDED_FACTOR - 1 || rate->exposure_ns > 2 * most_exposure_ns;
 }
 
 void rates_fit(const struct fit_input *input, struct rate *rates)
 {
 	const struct variant other_cost = { OTHER_COST_FACTOR, PARTS, false };
 	const struct variant first_halves = { 1, PARTS, true };
-	CLEANUP(freep) double *values = xcalloc(3 * input->member_count, sizeof(*values));
+	CLEANUP(freep) double *values = xcalloc(5 * input->member_count, sizeof(*values));
 	double *with_other_cost = values + input->member_count;
 	double *from_first_halves = with_other_cost + input->member_count;
+	double *most_exposure_ns = from_first_halves + input->member_count;
 
+	run(input, other_cost, 0, most_exposure_ns + input->member_count, most_exposure_ns);
 	fit_values(input, FIT_ROUNDS, values, rates);
 	find_chance_errors(input, values, rates);
 	run(input, other_cost, FIT_ROUNDS, with_other_cost, NULL);
 	run(input, first_halves, FIT_ROUNDS, from_first_halves, NULL);
 	for (size_t m = 0; m < input->member_count; m++)
-		add_other_errors(&rates[m], with_other_cost[m], from_first_halves[m]);
+		add_other_errors(&rates[m], with_other_cost[m], from_first_halves[m],
+				 most_exposure_ns[m]);
 }

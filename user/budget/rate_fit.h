@@ -22,7 +22,8 @@ struct trial {
 	uint32_t member_count;
 	uint32_t window;
 	bool second_half;
-	double running_ns; /* with the cost of the hits */
+	double running_ns;  /* with the cost of the hits */
+	double cost_factor; /* what a hit cost then, over its calibrated cost */
 	/* Calls of the functions that are counted all the time, and their known rate. */
 	double anchor_hits, anchor_rate;
 };

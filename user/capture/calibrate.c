@@ -162,16 +162,23 @@ static uint32_t measure_sample(struct kernel *kernel)
 	return count ? gaps[count / 2] : LEAST_GAP_NS;
 }
 
-static void derive_costs(struct kernel *kernel, struct probe_costs *costs)
+static void derive_costs(struct probe_costs *costs)
+{
+	uint32_t hit_ns = hit_cost_ns(costs->emulated);
+
+	costs->page_ns = hit_ns / 2;
+	costs->switch_ns = hit_ns / 4;
+	costs->timer_ns = costs->sample_ns / 4;
+	costs->breakpoint_ns = costs->sample_ns ? costs->sample_ns / 2 : 3 * hit_ns;
+}
+
+void calibration_publish(struct kernel *kernel, const struct probe_costs *costs, double factor)
 {
 	volatile struct shared_state *shared = kernel_shared(kernel);
 
-	shared->emulated_ns = hit_cost_ns(costs->emulated);
-	shared->stepped_ns = hit_cost_ns(costs->stepped);
-	shared->uretprobe_ns = hit_cost_ns(costs->uretprobe);
-	costs->page_ns = shared->emulated_ns / 2;
-	costs->switch_ns = shared->emulated_ns / 4;
-	costs->breakpoint_ns = costs->sample_ns ? costs->sample_ns / 2 : 3 * shared->emulated_ns;
+	shared->emulated_ns = (uint32_t)(factor * hit_cost_ns(costs->emulated));
+	shared->stepped_ns = (uint32_t)(factor * hit_cost_ns(costs->stepped));
+	shared->uretprobe_ns = (uint32_t)(factor * hit_cost_ns(costs->uretprobe));
 }
 
 static uint32_t less(uint32_t value, uint32_t part)
@@ -208,7 +215,8 @@ int calibrate(struct kernel *kernel, struct links *links, struct probe_costs *re
 		kernel_shared(kernel)->recording = true;
 		measure_costs(kernel, with_uretprobe, ret);
 		ret->sample_ns = measure_sample(kernel);
-		derive_costs(kernel, ret);
+		derive_costs(ret);
+		calibration_publish(kernel, ret, 1);
 		kernel_shared(kernel)->recording = false;
 		err = kernel_watch_self(kernel, false);
 		kernel_drain(kernel);

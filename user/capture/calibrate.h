@@ -15,6 +15,7 @@ struct probe_costs {
 	/* These are taken in proportion to the others: see docs/performance.md. */
 	uint32_t page_ns;	/* copying one of a stack */
 	uint32_t switch_ns;	/* the two records of a suspension */
+	uint32_t timer_ns;	/* what an enabled sampling clock adds to one */
 	uint32_t breakpoint_ns; /* to a running thread, when one is written or removed */
 };
 
@@ -25,3 +26,6 @@ static inline uint32_t hit_cost_ns(struct hit_cost cost)
 
 /* Takes a few milliseconds. Leaves @links closing, and no handler in @kernel. Logs a failure. */
 int calibrate(struct kernel *kernel, struct links *links, struct probe_costs *ret);
+
+/* Has the BPF programs charge @factor times @costs. */
+void calibration_publish(struct kernel *kernel, const struct probe_costs *costs, double factor);

@@ -162,16 +162,6 @@ static int run_until(struct capture *capture, uint64_t end_ns, enum stage last_s
 	return err;
 }
 
-static int arm(struct capture *capture)
-{
-	int err = run_until(capture, UINT64_MAX, STAGE_RAISING);
-
-	if (!err && capture->stopping)
-		return log_error(-EINTR, "%s before the probes were in place; nothing was captured",
-				 capture->running ? "stopped" : "the target ended");
-	return err;
-}
-
 int capture_start(const struct capture_options *options, struct catalog *catalog,
 		  struct event_sink sink, struct capture **ret)
 {
@@ -193,7 +183,7 @@ int capture_start(const struct capture_options *options, struct catalog *catalog
 	vigil_prepare_process();
 	err = err ?: targets_open(&capture->targets);
 	err = err ?: load_and_start_governor(capture);
-	err = err ?: arm(capture);
+	err = err ?: run_until(capture, UINT64_MAX, STAGE_RAISING);
 	if (err)
 		return err;
 	*ret = TAKE(capture);
@@ -212,6 +202,9 @@ static void begin_recording(struct capture *capture)
 	if (!capture->options->command)
 		kernel_locate_threads(capture->kernel);
 	kernel_find_threads(capture->kernel);
+	/* For scripts. A terminal has the progress line. */
+	if (!capture->options->command && !isatty(STDERR_FILENO))
+		log_notice("recording %s", capture->emitter.catalog->facts.target);
 }
 
 int capture_run(struct capture *capture)
@@ -219,6 +212,9 @@ int capture_run(struct capture *capture)
 	uint64_t duration_ns = capture->options->duration_ns, end_ns;
 	int err;
 
+	if (capture->stopping)
+		catalog_add_note(capture->emitter.catalog,
+				 "The capture ended while its probes were being armed.");
 	begin_recording(capture);
 	err = run_until(capture,
 			duration_ns ? capture->recorder.start_ns + duration_ns : UINT64_MAX,

@@ -1,6 +1,8 @@
 #include "capture/counting.h"
 
 #define MAX_SIGNATURE_DEPTH 256
+#define LEAST_GAPS 20
+#define MAX_COST_DRIFT 2.2
 
 void counting_done(struct counting *counting)
 {
@@ -37,7 +39,8 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 	struct window_half half = { .tid = thread->frames.tid,
 				    .is_second = counting->in_second_half,
 				    .running_ns = added.running_ns,
-				    .anchor_hits = added.anchor_hits };
+				    .anchor_hits = added.anchor_hits,
+				    .cost_factor = counting->cost_factor };
 	ARRAY(struct window_hits) sums = { 0 };
 
 	if (!added.running_ns)
@@ -56,8 +59,37 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 	ARRAY_FREE(sums);
 }
 
+static int compare_gaps(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* Among hot functions, the shortest times from one's hit to another's are all probe. */
+static void follow_cost(struct counting *counting)
+{
+	u64_array gaps = { 0 };
+	double factor = 0;
+
+	for (size_t i = 1; i < counting->hits.count; i++) {
+		const struct window_hit *hit = &counting->hits.items[i], *before = hit - 1;
+
+		if (hit->tid == before->tid && hit->function != before->function && hit->emulated &&
+		    before->emulated)
+			ARRAY_PUSH(gaps, hit->time_ns - before->time_ns);
+	}
+	ARRAY_SORT(gaps, compare_gaps);
+	if (gaps.items && gaps.count >= LEAST_GAPS &&
+	    gaps.items[gaps.count * 3 / 4] < 2 * gaps.items[gaps.count / 4])
+		factor =
+			(double)gaps.items[gaps.count / 4] / hit_cost_ns(counting->costs->emulated);
+	if (factor > 1 / MAX_COST_DRIFT && factor < MAX_COST_DRIFT)
+		counting->cost_factor += (factor - counting->cost_factor) / 3;
+	ARRAY_FREE(gaps);
+}
+
 static void end_half(struct counting *counting, uint64_t time_ns)
 {
+	follow_cost(counting);
 	ARRAY_SORT(counting->hits, compare_hits);
 	ARRAY_FOREACH(thread, counting->threads->all)
 		end_half_for(counting, *thread, time_ns);

@@ -3,10 +3,13 @@
 
 #include "budget/estimator.h"
 #include "capture/arming.h"
+#include "capture/calibrate.h"
 #include "capture/tally.h"
 
 struct window_hit {
 	uint32_t tid, function, caller;
+	bool emulated;
+	uint64_t time_ns;
 };
 
 /* Set the first group; zero the rest. */
@@ -15,6 +18,10 @@ struct counting {
 	const struct arming *arming;
 	struct threads *threads;
 	struct tally *tally;
+	const struct probe_costs *costs;
+	/* What a hit costs now, over its calibrated cost. A shared core makes that drift. Starts
+	 * at 1. */
+	double cost_factor;
 
 	const volatile struct window_state *window; /* NULL unless one is being recorded */
 	bool in_second_half;

@@ -144,6 +144,8 @@ static void review(struct governor *governor, uint64_t time_ns)
 	if (governor->stage != STAGE_RECORDING)
 		return;
 	counting_report(&governor->recorder->counting, NULL, time_ns);
+	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
+			    governor->recorder->counting.cost_factor);
 	warn_of_pinned_cost(governor);
 	if (leveller->policy.sharing && !governor->sampling.started)
 		start_sharing(governor);
@@ -214,7 +216,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns)
 		return wait_ns;
-	group = estimator_choose(recorder->counting.estimator);
+group = estimator_choose(recorder->counting.estimator);
 	if (!group.count)
 		return REVIEW_NS;
 	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,
@@ -240,7 +242,8 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 	else
 		wait_ns = governor->sampling.started ? run_windows(governor, time_ns) : REVIEW_NS;
 	if (governor->stage == STAGE_RECORDING)
-		wait_ns = MIN(wait_ns, sampling_step(&governor->sampling, time_ns));
+		wait_ns = MIN(wait_ns,
+			      sampling_step(&governor->sampling, time_ns, allowance(governor)));
 	*ret_next_ns = time_ns + wait_ns;
 	if (has_budget(governor))
 		*ret_next_ns = MIN(*ret_next_ns, governor->reviewed_ns + REVIEW_NS);

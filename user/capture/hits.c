@@ -120,9 +120,13 @@ static bool is_echo(struct recorded_thread *thread, const struct site *site, uin
 static struct hit_cost cost_of(const struct recorder *recorder, const struct record *record,
 			       const struct site *site)
 {
+	struct hit_cost cost = site->emulated ? recorder->costs.emulated : recorder->costs.stepped;
+	double factor = recorder->counting.cost_factor;
+
 	if (record->kind == RECORD_RETURN)
-		return recorder->costs.uretprobe;
-	return site->emulated ? recorder->costs.emulated : recorder->costs.stepped;
+		cost = recorder->costs.uretprobe;
+	return (struct hit_cost){ (uint32_t)(factor * cost.before_ns),
+				  (uint32_t)(factor * cost.after_ns) };
 }
 
 void hits_record(struct recorder *recorder, struct recorded_thread *thread,
@@ -140,10 +144,10 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 	if (record->kind == RECORD_WINDOW) {
 		thread->window_ns += hit_cost_ns(cost);
 		frames_charge(&thread->frames, hit_cost_ns(cost));
-		counting_add_hit(
-			&recorder->counting,
-			(struct window_hit){ record->tid, record->function,
-					     caller_key(recorder, thread, function, call) });
+		counting_add_hit(&recorder->counting,
+				 (struct window_hit){ record->tid, record->function,
+						      caller_key(recorder, thread, function, call),
+						      site->emulated, record->time_ns });
 		return;
 	}
 	thread_charge(thread, cost.before_ns);

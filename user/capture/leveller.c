@@ -149,7 +149,8 @@ static void record_level(struct leveller *leveller, struct function *function)
 		estimator_exclude(estimator, function_number(function), now_ns());
 	/* Without a row of its own, it would seem not to have been called. */
 	if (function->catalog_id != NO_ID ||
-	    (function->selected && function->level < LEVEL_COUNTED))
+	    (function->selected && function->level < LEVEL_COUNTED &&
+	     function->level == function->wanted_level))
 		function_register(function, leveller->recorder->emitter->catalog);
 }
 

@@ -17,7 +17,9 @@ void recorder_init(struct recorder *recorder, struct emitter *emitter, const str
 		.counting = { .estimator = estimator_new(now_ns()),
 			      .arming = arming,
 			      .threads = &recorder->threads,
-			      .tally = &recorder->tally },
+			      .tally = &recorder->tally,
+			      .costs = &recorder->costs,
+			      .cost_factor = 1 },
 	};
 }
 
@@ -112,7 +114,7 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
 		recorder->paths.inferred += !(record->head.flags & RECORD_HAS_STACK);
 	recorder->switches++;
-	recorder->observing_ns += recorder->costs.switch_ns;
+	observe(recorder, thread, recorder->switch_ns);
 	thread_set_running(thread, record->head.time_ns, false);
 	frames_out(&thread->frames, record->head.time_ns, record->sp,
 		   record->head.flags & RECORD_PREEMPTED, path);

@@ -11,6 +11,7 @@ struct recorder {
 	const struct arming *arming;
 	const process_array *processes;
 	struct probe_costs costs;
+	uint32_t switch_ns; /* what a suspension costs at present */
 	uint64_t start_ns;
 
 	struct threads threads;

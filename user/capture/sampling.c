@@ -13,6 +13,13 @@
 #define LEAST_INTERVAL_NS (1001 * NS_PER_US)
 #define MAX_INTERVAL_NS (101 * NS_PER_MS)
 
+/* The part of the allowance for the clocks' cost at context switches. */
+#define TIMER_SHARE 0.1
+#define CHECK_NS (100 * NS_PER_MS)
+#define MAX_SPREAD 64
+#define BURST_NS (4 * NS_PER_MS)
+#define LEAST_BURST_INTERVAL_NS (80 * NS_PER_US)
+
 #define LOCATING_INTERVAL_NS NS_PER_MS
 #define LOCATING_NS (200 * NS_PER_MS)
 
@@ -34,35 +41,90 @@ static double stack_cost_ns(const struct sampling *sampling)
 
 void sampling_prepare(struct sampling *sampling)
 {
+	sampling->recorder->switch_ns = sampling->recorder->costs.switch_ns;
 	kernel_shared(kernel_of(sampling))->stack_interval_ns =
 		interval_for(stack_cost_ns(sampling), STACK_SHARE * sampling->budget);
 }
 
-void sampling_start(struct sampling *sampling)
+static void give_up(struct sampling *sampling, int err)
 {
-	const struct recorder *recorder = sampling->recorder;
-	volatile struct shared_state *shared = kernel_shared(kernel_of(sampling));
-	int err = 0;
-
-	sampling->started = true;
-	sampling->interval_ns = interval_for(recorder->costs.sample_ns + stack_cost_ns(sampling),
-					     SAMPLE_SHARE * sampling->budget);
-	shared->wants_context = shared->sampling = true;
-	shared->sums_only = false;
-	ARRAY_FOREACH(process, *recorder->processes) {
-		if (!err && !(*process)->ended)
-			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
-						  (*process)->pid, sampling->interval_ns);
-	}
-	if (!err)
-		return;
 	sampler_close(&sampling->sampler);
 	sampling->interval_ns = 0;
 	log_warning("perf events are not available (%s), so functions that are not traced get no "
 		    "times; allow perf_event_open, or use --exact",
 		    strerror(-err));
-	catalog_add_note(recorder->emitter->catalog,
+	catalog_add_note(sampling->recorder->emitter->catalog,
 			 "Perf events were not available, so there are no samples.");
+}
+
+static void set_enabled(struct sampling *sampling, bool enabled)
+{
+	const struct probe_costs *costs = &sampling->recorder->costs;
+
+	sampling->enabled = enabled;
+	sampling->recorder->switch_ns = costs->switch_ns + (enabled ? costs->timer_ns : 0);
+}
+
+/* A thread that has inherited a clock cannot have its period changed, so all are opened anew. */
+static void open_clocks(struct sampling *sampling, uint32_t spread)
+{
+	int err = 0;
+
+	sampler_close(&sampling->sampler);
+	sampling->spread = spread;
+	ARRAY_FOREACH(process, *sampling->recorder->processes) {
+		if (!err && !(*process)->ended)
+			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
+						  (*process)->pid, sampling->interval_ns / spread);
+	}
+	set_enabled(sampling, !err);
+	sampling->toggle_ns = now_ns() + BURST_NS;
+	if (err)
+		give_up(sampling, err);
+}
+
+void sampling_start(struct sampling *sampling)
+{
+	volatile struct shared_state *shared = kernel_shared(kernel_of(sampling));
+
+	sampling->started = true;
+	sampling->interval_ns =
+		interval_for(sampling->recorder->costs.sample_ns + stack_cost_ns(sampling),
+			     SAMPLE_SHARE * sampling->budget);
+	sampling->checked_ns = sampling->random = now_ns();
+	sampling->checked_switches = sampling->recorder->switches;
+	shared->wants_context = shared->sampling = true;
+	shared->sums_only = false;
+	open_clocks(sampling, 1);
+}
+
+static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, double allowance)
+{
+	const struct recorder *recorder = sampling->recorder;
+	double cost = (double)(recorder->switches - sampling->checked_switches) *
+		      recorder->costs.timer_ns / (double)(time_ns - sampling->checked_ns);
+	double wanted = cost / (TIMER_SHARE * allowance);
+	uint32_t spread = sampling->spread;
+
+	sampling->checked_ns = time_ns;
+	sampling->checked_switches = recorder->switches;
+	while (spread < wanted && 2 * spread <= MAX_SPREAD &&
+	       sampling->interval_ns / spread >= 2 * LEAST_BURST_INTERVAL_NS)
+		spread *= 2;
+	while (spread > 1 && spread > 4 * wanted)
+		spread /= 2;
+	if (spread != sampling->spread)
+		open_clocks(sampling, spread);
+}
+
+static void toggle(struct sampling *sampling, uint64_t time_ns)
+{
+	double pause_ns =
+		(double)BURST_NS * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
+
+	set_enabled(sampling, !sampling->enabled);
+sampler_enable(&sampling->sampler, sampling->enabled);
+	sampling->toggle_ns = time_ns + (sampling->enabled ? BURST_NS : (uint64_t)pause_ns);
 }
 
 static void locate_running_threads(struct sampling *sampling, uint64_t time_ns)
@@ -75,13 +137,19 @@ static void locate_running_threads(struct sampling *sampling, uint64_t time_ns)
 	}
 }
 
-uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns)
+uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance)
 {
 	if (!sampling->locating_since_ns)
 		locate_running_threads(sampling, time_ns);
 	else if (time_ns >= sampling->locating_since_ns + LOCATING_NS)
 		sampler_close(&sampling->locator);
-	return UINT64_MAX;
+	if (sampling->interval_ns && time_ns >= sampling->checked_ns + CHECK_NS)
+		adapt_to_switches(sampling, time_ns, allowance);
+	if (!sampling->interval_ns || sampling->spread == 1)
+		return UINT64_MAX;
+	if (time_ns >= sampling->toggle_ns)
+		toggle(sampling, time_ns);
+	return sampling->toggle_ns - time_ns;
 }
 
 void sampling_stop(struct sampling *sampling)

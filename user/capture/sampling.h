@@ -12,6 +12,14 @@ struct sampling {
 	struct sampler sampler;
 	bool started;
 	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
+			      /*
+			       * A clock that is enabled costs each of its thread's context switches two timer updates.
+			       * Where		       those are many, it runs faster, for one part in `spread` of the time.
+			       */
+	uint32_t spread;
+	bool enabled;
+	uint64_t toggle_ns, random;
+	uint64_t checked_ns, checked_switches;
 	/* A thread that was running at the start is sampled until one stack of it is known. */
 	struct sampler locator;
 	uint64_t locating_since_ns;
@@ -24,5 +32,5 @@ void sampling_prepare(struct sampling *sampling);
 void sampling_start(struct sampling *sampling);
 
 /* Returns how long until it needs to be called again. */
-uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns);
+uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance);
 void sampling_stop(struct sampling *sampling);
