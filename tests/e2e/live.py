@@ -1,6 +1,7 @@
 """Running targets, and captures of them."""
 
 import contextlib
+import os
 import pathlib
 import select
 import signal
@@ -13,11 +14,11 @@ SERVANT = "tests/targets/servant.c"
 SERVANT_FLAGS = ("-D_GNU_SOURCE", "-pthread")
 
 
-def wait_until(condition, what):
+def wait_until(condition, what, pause=0.01):
     deadline = time.monotonic() + TIMEOUT
     while not condition():
         assert time.monotonic() < deadline, f"still waiting for {what}"
-        time.sleep(0.01)
+        time.sleep(pause)
 
 
 @contextlib.contextmanager
@@ -60,13 +61,32 @@ def running_servant(*flags):
         yield servant
 
 
+class Text:
+    """The place of a function's entry probe in a running, position-independent program."""
+
+    def __init__(self, pid, function):
+        program = os.readlink(f"/proc/{pid}/exe")
+        row = fprofbpf("list", "--only", function, program).stdout.splitlines()[2].split()
+        base = pathlib.Path(f"/proc/{pid}/maps").read_text().split("-")[0]
+        self.pid = pid
+        self.entry = int(base, 16) + int(row[0], 16) + int(row[2])
+
+    def is_probed(self):
+        with open(f"/proc/{self.pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), 1, self.entry) == b"\xcc"
+
+
+def wait_for_recording(capture):
+    assert select.select([capture.stderr], [], [], TIMEOUT)[0], "the capture did not begin"
+    line = capture.stderr.readline()
+    assert "recording" in line, line
+
+
 @contextlib.contextmanager
 def capturing(*arguments, stop=signal.SIGINT):
     """A capture that covers the block. It is then stopped by a signal, or else waited for."""
     with started(FPROFBPF, *arguments, stderr=subprocess.PIPE) as capture:
-        assert select.select([capture.stderr], [], [], TIMEOUT)[0], "the capture did not begin"
-        line = capture.stderr.readline()
-        assert "recording" in line, line
+        wait_for_recording(capture)
         yield capture
         if stop:
             capture.send_signal(stop)

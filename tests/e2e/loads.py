@@ -15,7 +15,7 @@ from support import compile_c
 
 LUA = ("-no-pie", "-I/usr/include/lua5.4", "-l:liblua5.4.a")
 SQLITE = ("-l:libsqlite3.a",)
-LIBRARIES = {"sqlite": SQLITE, "lua": LUA, "phases": LUA + SQLITE, "nested": ()}
+LIBRARIES = {"sqlite": SQLITE, "lua": LUA, "phases": LUA + SQLITE}
 GAUGE = struct.Struct("3q40x")
 GAUGES = 4
 
@@ -23,7 +23,8 @@ Gauge = collections.namedtuple("Gauge", "rounds busy_ns longest_ns")
 
 
 def build_driver(name):
-    return compile_c(f"tests/targets/{name}_driver.c", *LIBRARIES[name], "-lm")
+    libraries = (*LIBRARIES.get(name, ()), "-lm")
+    return compile_c(f"tests/targets/{name}_driver.c", "-D_GNU_SOURCE", *libraries)
 
 
 class Load:

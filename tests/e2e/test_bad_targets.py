@@ -43,9 +43,7 @@ def test_kernel_thread():
 
 def test_no_privileges(folder):
     program = shutil.copy(FPROFBPF, folder)
-    os.mkdir("own", 0o700)
-    os.chown("own", NOBODY, NOBODY)
-    result = run(program, "--", "true", user=NOBODY, cwd="own", status=1)
+    result = run(program, "--", "true", user=NOBODY, status=1)
     assert result.stderr.count("\n") == 1 and "sudo" in result.stderr
     assert "FAIL  privileges" in run(program, "check", user=NOBODY, status=1).stdout
 
@@ -56,7 +54,7 @@ def test_no_btf():
     assert result.stderr.count("\n") == 1 and "CONFIG_DEBUG_INFO_BTF" in result.stderr
 
 
-@pytest.mark.parametrize("option", ["--only", "--object", "--gc"])
+@pytest.mark.parametrize("option", ["--only", "--object", "--gc", "--exclude", "--func"])
 def test_pattern_that_matches_nothing(option):
     with running_servant() as servant:
         assert f"{option} 'absent*' matches no" in refusal(option, "absent*", "-p", servant.pid)

@@ -87,6 +87,28 @@ def test_excluded_function_is_not_counted():
     assert analysis.edge("step", "leaf")["cnt"] == 60
 
 
+def test_function_whose_end_was_not_seen_is_never_exact_in_time():
+    program = compile_c("tests/targets/callback.c")
+    analysis = profile_command("--", program)
+    assert analysis.function("compare_slowly")["time"] != "exact"
+    assert analysis.function("compare_slowly")["count"] == "exact"
+
+    analysis = profile_command("--only", "wrapper", "--only", "target", "--", program)
+    assert analysis.function("wrapper")["acc"] >= 20
+    assert analysis.edge("main", "target")["count"] == "estimated"  # in truth, forward() jumped
+
+
+def test_host_of_plugins_gets_no_uretprobe():
+    """What it loads later may throw through any of its frames."""
+    assert "uretprobe" in fprofbpf("list", build_servant()).stdout
+    assert "uretprobe" not in fprofbpf("list", build_servant("-Wl,-u,dlopen")).stdout
+
+
+def test_exec_from_a_second_thread_counts_no_call_twice():
+    analysis = profile_command("--", compile_c("tests/targets/callback.c"), "exec")
+    assert analysis.function("target")["cnt"] == 1
+
+
 def test_gc_names_the_collector():
     analysis = profile_command("--gc", "collect", "--", build_servant(), input="collect 100\n")
     collection = analysis.edge("allocate", "garbage_collect")

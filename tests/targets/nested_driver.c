@@ -3,7 +3,11 @@
  * inner(). Every 1,000 rounds it calls rare(), and every 20,000 it naps in doze().
  *
  * nested_driver turning: it spends its first 2.5 seconds in one function that calls nothing.
+ * nested_driver deep: it keeps more on its stack than a sample copies.
  */
+#include <alloca.h>
+#include <stdbool.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "function.h"
@@ -42,13 +46,12 @@ FUNCTION void doze(void)
 	sink++;
 }
 
-int main(int argc, char **argv)
+FUNCTION void run(bool turning)
 {
 	volatile struct gauge *gauge = meter_open();
 	long turn_ns = meter_now_ns() + 2500000000;
 
-	(void)argv;
-	for (gauge_start(gauge); argc > 1 && gauge->last_ns < turn_ns;)
+	for (gauge_start(gauge); turning && gauge->last_ns < turn_ns;)
 		gauge_end_round(gauge);
 	for (long round = 1;; round++) {
 		outer();
@@ -58,4 +61,14 @@ int main(int argc, char **argv)
 			doze();
 		gauge_end_round(gauge);
 	}
+}
+
+int main(int argc, char **argv)
+{
+	const char *manner = argc > 1 ? argv[1] : "";
+	volatile char *ballast = alloca(strcmp(manner, "deep") ? 1 : 1 << 20);
+
+	*ballast = 0;
+	run(!strcmp(manner, "turning"));
+	return *ballast;
 }

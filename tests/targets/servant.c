@@ -3,6 +3,7 @@
  *   work N      calls work(), which calls step() N times, each of which calls leaf() twice
  *   threads N   starts two threads that each do that
  *   rest MS     sleeps in one function, then spins in another
+ *   spin MS     only spins
  *   collect N   calls allocate() N times; every tenth one collects
  */
 #include <pthread.h>
@@ -89,6 +90,8 @@ FUNCTION void obey(const char *line)
 		run_threads(amount);
 	} else if (!strncmp(line, "rest ", 5)) {
 		doze(amount);
+		spin(amount);
+	} else if (!strncmp(line, "spin ", 5)) {
 		spin(amount);
 	} else if (!strncmp(line, "collect ", 8)) {
 		for (long i = 0; i < amount; i++)

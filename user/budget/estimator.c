@@ -1,8 +1,11 @@
 #include "budget/estimator.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 
 #define SLICE_SAMPLES 40
+#define MAX_SLICE_NS (400 * NS_PER_MS)
 /* Refit once a regime has this share more windows. */
 #define REFIT_GROWTH 0.05
 #define UNSEEN_HITS 3
@@ -138,6 +141,8 @@ static void close_slice(struct estimator *estimator, struct thread *thread)
 		return;
 	if (thread->signature.samples)
 		thread->regime = regimes_classify(&estimator->regimes, &thread->signature);
+	else if (thread->regime == NO_ID && !estimator->regimes.known.count)
+		thread->regime = 0; /* without any samples, all work is taken to be alike */
 	evidence->slices.items[thread->slice].regime = thread->regime;
 	for (size_t i = evidence->observations.count; thread->regime != NO_ID && i-- > 0;) {
 		uint32_t slice = evidence->observations.items[i].slice;
@@ -160,7 +165,7 @@ void estimator_add_sample(struct estimator *estimator, uint32_t tid, const uint3
 void estimator_add_progress(struct estimator *estimator, const struct progress *progress)
 {
 	struct thread *thread;
-	struct slice *slice;
+	struct slice *slice = NULL;
 
 	if (!progress->own_ns && idmap_get(&estimator->thread_ids, progress->tid) == NO_ID)
 		return;
@@ -173,7 +178,8 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 		slice->own_ns += progress->own_ns;
 		slice->anchor_hits += progress->anchor_hits;
 	}
-	if (progress->ended || thread->signature.samples >= SLICE_SAMPLES)
+	if (progress->ended || thread->signature.samples >= SLICE_SAMPLES ||
+	    (slice && slice->own_ns >= MAX_SLICE_NS))
 		close_slice(estimator, thread);
 	if (progress->ended)
 		remove_thread(estimator, thread);

@@ -14,7 +14,7 @@
 #define AVERAGING_NS (300.0 * NS_PER_MS)
 /* Little can be saved up, or one second could take much more than its share. */
 #define MAX_SAVING_NS (200.0 * NS_PER_MS)
-#define LEAST_MAX_BALANCE_NS (3.0 * NS_PER_MS)
+#define LEAST_MAX_BALANCE_NS (2.0 * NS_PER_MS)
 /* After a burst that could not be avoided, do not go blind for long. */
 #define MAX_DEBT_NS (1.0 * NS_PER_S)
 

@@ -21,6 +21,7 @@
 
 /* Less than this says nothing against a function that was caught in another's burst. */
 #define LEAST_BLAMED_CALLS 3
+#define LEAST_BLAMED_PART 0.25 /* of the mean */
 #define FIRST_BACKOFF_NS (2 * NS_PER_S)
 #define MAX_BACKOFF_DOUBLINGS 8
 #define RECENT_NS (1.0 * NS_PER_S)
@@ -113,7 +114,7 @@ static int compare_by_burst(const void *left, const void *right)
 static void demote_costliest(struct policy *policy, double allowance)
 {
 	ARRAY(struct subject *) costly = { 0 };
-	double cost_ns = 0, own_ns, goal_ns;
+	double cost_ns = 0, own_ns, goal_ns, least_blamed_ns;
 
 	ARRAY_FOREACH(subject, policy->subjects) {
 		if (subject->level >= LEVEL_COUNTED && subject->burst_ns > 0) {
@@ -126,9 +127,12 @@ static void demote_costliest(struct policy *policy, double allowance)
 	own_ns = fmax(policy->burst_elapsed_ns - cost_ns, policy->burst_elapsed_ns / 20);
 	policy->sharing |= costly.count > 0;
 	goal_ns = FILL_AFTER_DEMOTION * limit_of(policy, allowance) * own_ns;
+	least_blamed_ns = LEAST_BLAMED_PART * cost_ns / (double)MAX(costly.count, 1);
 	for (size_t i = 0; i < costly.count && cost_ns > goal_ns; i++) {
 		struct subject *subject = costly.items[i];
 
+		if (subject->burst_ns < least_blamed_ns)
+			break;
 		if (i > 0 && subject->burst_ns < LEAST_BLAMED_CALLS * subject->traced_ns &&
 		    subject->burst_calls < LEAST_BLAMED_CALLS)
 			continue;
@@ -181,12 +185,32 @@ static double cost_if_raised(const struct policy *policy, const struct subject *
 	return cost <= MAX_COUNTED_PART * limit ? cost : INFINITY;
 }
 
+/* An exact count for many is worth more than measured times for a few. Returns the cost saved. */
+static double stop_tracing_the_frequent(struct policy *policy, double limit)
+{
+	double saved = 0;
+
+	ARRAY_FOREACH(subject, policy->subjects) {
+		double counted_ns = subject->recent_calls * subject->counted_ns;
+
+		if (subject->level != LEVEL_TRACED || subject->needs_returns ||
+		    subject->recent_ns <= 2 * MAX_TRACED_PART * limit * RECENT_NS)
+			continue;
+		saved += (subject->recent_ns - counted_ns) / RECENT_NS;
+		subject->recent_ns = counted_ns;
+		set_level(subject, LEVEL_COUNTED);
+	}
+	return saved;
+}
+
 void policy_raise(struct policy *policy, double allowance, size_t limit)
 {
 	double share = limit_of(policy, allowance), room = FILL_AFTER_PROMOTION * share;
 
 	ARRAY_FOREACH(subject, policy->subjects)
 		room -= subject->recent_ns / RECENT_NS;
+	if (room < MAX_COUNTED_PART * share)
+		room += stop_tracing_the_frequent(policy, share);
 	while (limit--) {
 		struct subject *cheapest = NULL;
 		double least = room;

@@ -17,9 +17,11 @@
 /* Where the probes add this share to the time, the clock counts as much as all the hits. */
 #define TIMEABLE_LOAD 0.1
 #define MAX_CLOCK_WEIGHT 1e3
+#define MAX_TIMEABLE_LOAD 1.0
+#define LAST_RESORT_WEIGHT 1e-3
 /* Rare calls come in bursts, and some go by the clock, so they matter only where timing fails. */
 #define ANCHOR_WEIGHT 0.02
-#define IDLE_CLOCK_RATE 1e-9
+#define IDLE_CLOCK_RATE 1e-6
 #define LEAST_OWN_SHARE 0.01
 #define OTHER_COST_FACTOR 0.7
 
@@ -76,11 +78,19 @@ static void prepare(struct fit *fit)
 }
 
 /* The clock is one more member, with a known rate that is the lower the more the probes cost. */
-static double clock_rate(double rate, double load)
+static double clock_rate(double rate, double fitted_load, double timed_load)
 {
-	double weight = load > 0 ? TIMEABLE_LOAD / load : 0;
+	bool is_timeable = timed_load < MAX_TIMEABLE_LOAD;
+	double load = fmax(fitted_load, timed_load), weight;
 
-	return rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) + IDLE_CLOCK_RATE;
+	if (rate <= 0)
+		return IDLE_CLOCK_RATE;
+	/* Rates that are too high must not silence the clock that would correct them. */
+	if (is_timeable)
+		load = timed_load > 0 ? fmin(fitted_load, 2 * timed_load) : fitted_load;
+	weight = TIMEABLE_LOAD / load;
+	return rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) *
+	       (is_timeable ? 1 : LAST_RESORT_WEIGHT);
 }
 
 static void fit_round(struct fit *fit, double *rates)
@@ -101,9 +111,7 @@ static void fit_round(struct fit *fit, double *rates)
 			rate += rates[member];
 			load += rates[member] * input->hit_cost_ns[member];
 		}
-		/* Rates that are too high must not silence the clock that would correct them. */
-		clock = clock_rate(rate, fit->timed_load[t] > 0 ? fmin(load, 2 * fit->timed_load[t])
-								: load);
+		clock = clock_rate(rate, load, fit->timed_load[t]);
 		known = ANCHOR_WEIGHT * trial->anchor_hits + clock * fit->timed_ns[t];
 		known_rate = ANCHOR_WEIGHT * trial->anchor_rate + clock;
 		own_ns = (fit->trial_hits[t] + known) / (rate + known_rate);

@@ -17,6 +17,7 @@
 #define RAISED_AT_START 200
 /* Counts reach the trace this often, and the evidence for them is then dropped. */
 #define SETTLE_NS (64 * NS_PER_S)
+#define MAX_SWITCHING_SHARE 0.35
 #define LEAST_ACCOUNTED_NS NS_PER_MS
 
 #define WINDOW_COST_NS (1000 * NS_PER_US)
@@ -85,6 +86,17 @@ int governor_take_new_modules(struct governor *governor)
 			   leveller->policy.sharing ? LEVEL_COUNTED : leveller->best_level, true);
 }
 
+/* A target that does little but switch would otherwise leave nothing for windows. */
+static double excused_ns(const struct governor *governor, const struct reading *now)
+{
+	const struct reading *last = &governor->read;
+
+	return fmax((double)(now->switching_ns - last->switching_ns) -
+			    MAX_SWITCHING_SHARE * allowance(governor) *
+				    (double)(now->time_ns - last->time_ns),
+		    0);
+}
+
 static void account(struct governor *governor)
 {
 	struct reading *last = &governor->read, now;
@@ -99,7 +111,7 @@ static void account(struct governor *governor)
 	 */
 	now.cpu_ns = MAX(now.cpu_ns, MIN(others_ns, now.cpu_ns + REVIEW_NS));
 	if (!governor->leveller.policy.on_credit)
-		ledger_spend(&governor->ledger, (double)cost_ns);
+		ledger_spend(&governor->ledger, (double)cost_ns - excused_ns(governor, &now));
 	ledger_advance(&governor->ledger, now.time_ns - last->time_ns,
 		       now.cpu_ns - MIN(others_ns, now.cpu_ns));
 	*last = now;
@@ -216,7 +228,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns)
 		return wait_ns;
-group = estimator_choose(recorder->counting.estimator);
+	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count)
 		return REVIEW_NS;
 	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,

@@ -10,6 +10,7 @@ struct reading meter_read(const struct meter *meter)
 		.time_ns = now_ns(),
 		.cost_ns = shared->budgeted_ns + shared->passing_ns + recorder->observing_ns +
 			   meter->arming_ns,
+		.switching_ns = recorder->switching_ns,
 		.pinned_ns = recorder->pinned_ns,
 	};
 

@@ -77,9 +77,9 @@ static struct path walk(struct paths *paths, struct recorded_thread *thread,
 	if (!whole && record->kind != RECORD_HIT && record->flags & RECORD_PREEMPTED)
 		return (struct path){ 0 };
 	drop_hidden(&paths->steps, lowest_slot);
-	restore_once(paths, thread);
 	if (!whole)
 		mark_truncation(paths, thread, ((const struct short_record *)record)->sp);
+	restore_once(paths, thread);
 	return path_in(&paths->steps);
 }
 
@@ -115,11 +115,11 @@ struct path path_of_sample(struct paths *paths, struct recorded_thread *thread,
 	bool whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
 	struct path_step hidden_entry = drop_hidden(&paths->steps, 0);
 
-	restore_once(paths, thread);
 	if (hidden_entry.function)
 		ARRAY_PUSH(paths->steps, hidden_entry);
 	if (!whole)
 		mark_truncation(paths, thread, record->sp);
+	restore_once(paths, thread);
 	paths->samples += thread->sampling;
 	paths->unrooted_samples += thread->sampling && !whole;
 	return path_in(&paths->steps);

@@ -22,6 +22,7 @@ struct recorder {
 	uint64_t probe_hits;
 	/* Costs that the BPF side does not add up. */
 	uint64_t pinned_ns, observing_ns;
+	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */
 	uint64_t switches;
 	uint64_t children; /* processes that the targets forked */
 	uint64_t execs;

@@ -17,6 +17,10 @@
 #define TIMER_SHARE 0.1
 #define CHECK_NS (100 * NS_PER_MS)
 #define MAX_SPREAD 64
+/* A disabled clock still costs a little, so a few clocks are closed for a long pause. */
+#define DISABLED_COST_DIVISOR 6
+#define LEAST_CLOSING_SPREAD 4
+#define MAX_CLOSED_CLOCKS 32
 #define BURST_NS (4 * NS_PER_MS)
 #define LEAST_BURST_INTERVAL_NS (80 * NS_PER_US)
 
@@ -62,7 +66,22 @@ static void set_enabled(struct sampling *sampling, bool enabled)
 	const struct probe_costs *costs = &sampling->recorder->costs;
 
 	sampling->enabled = enabled;
-	sampling->recorder->switch_ns = costs->switch_ns + (enabled ? costs->timer_ns : 0);
+	sampling->recorder->switch_ns = costs->switch_ns;
+	if (sampling->sampler.events.count)
+		sampling->recorder->switch_ns +=
+			enabled ? costs->timer_ns : costs->timer_ns / DISABLED_COST_DIVISOR;
+}
+
+static void enable_clocks(struct sampling *sampling, bool enable)
+{
+	sampler_enable(&sampling->sampler, enable);
+	set_enabled(sampling, enable);
+}
+
+static void close_clocks(struct sampling *sampling)
+{
+	sampler_close(&sampling->sampler);
+	set_enabled(sampling, false);
 }
 
 /* A thread that has inherited a clock cannot have its period changed, so all are opened anew. */
@@ -122,8 +141,13 @@ static void toggle(struct sampling *sampling, uint64_t time_ns)
 	double pause_ns =
 		(double)BURST_NS * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
 
-	set_enabled(sampling, !sampling->enabled);
-sampler_enable(&sampling->sampler, sampling->enabled);
+	if (!sampling->sampler.events.count)
+		open_clocks(sampling, sampling->spread);
+	else if (sampling->enabled && sampling->spread >= LEAST_CLOSING_SPREAD &&
+		 sampling->sampler.events.count <= MAX_CLOSED_CLOCKS)
+		close_clocks(sampling);
+	else
+		enable_clocks(sampling, !sampling->enabled);
 	sampling->toggle_ns = time_ns + (sampling->enabled ? BURST_NS : (uint64_t)pause_ns);
 }
 

@@ -1,0 +1,179 @@
+"""Captures within the budget: what is exact, what is estimated, and that each says so."""
+
+import pathlib
+import time
+
+import pytest
+from live import build_servant, capturing, counts, running_redis, running_servant
+from loads import History, build_driver, calls_per_round, running_load
+from support import FPROFBPF, Analysis, compile_c, consult, fprofbpf, run
+
+pytestmark = pytest.mark.root
+
+
+def capture(load, *options, seconds=4):
+    """The analysis, and the rounds that the load made meanwhile."""
+    with History(load) as history:
+        messages = fprofbpf("--pid", load.pid, "--duration", seconds, *options).stderr
+    analysis = Analysis()
+    analysis.messages = messages
+    return analysis, history.during(analysis.capture)[0]
+
+
+def is_inside_interval(row, truth):
+    return abs(row["cnt"] - truth) <= row["cnt"] * row["count_error"]
+
+
+def assert_one_tree(analysis, cyclic=()):
+    for function in analysis.functions:
+        if function["object"] and function["name"] not in cyclic:
+            callees = [edge["acc"] for edge in analysis.edges if edge["caller"] == function["name"]]
+            assert function["acc"] == pytest.approx(function["own"] + sum(callees), abs=0.02)
+
+
+def test_busy_program_gets_all_three_levels_in_one_tree():
+    with running_load("nested") as load:
+        analysis, rounds = capture(load, seconds=8)
+    assert analysis.capture["overhead_percent"] <= 5
+    assert_one_tree(analysis)
+    assert consult("fprof.analysis")
+
+    for caller, callee, per_round in (("outer", "middle", 20), ("middle", "inner", 400)):
+        edge = analysis.edge(caller, callee)
+        assert (edge["count"], edge["time"]) == ("estimated", "sampled")
+        assert edge["cnt"] == pytest.approx(per_round * rounds, rel=0.3)
+    assert analysis.function("inner")["own"] > 0.7 * analysis.json["totals"]["own"]
+
+    rare, doze = analysis.function("rare"), analysis.function("doze")
+    assert rare["count"] == doze["count"] == "exact"
+    assert rare["cnt"] == pytest.approx(rounds / 1000, abs=2, rel=0.01)
+    assert doze["acc_error"] < 0.1
+    assert analysis.edge("doze", "suspend")["acc"] >= doze["cnt"]
+
+
+def test_sqlite_counts_are_inside_their_intervals():
+    per_round = calls_per_round("sqlite", rounds=2000)
+    with running_load("sqlite") as load:
+        analysis, rounds = capture(load, seconds=15)
+    top = sorted(per_round, key=per_round.get)[-100:]
+    rows = [(analysis.function(name), per_round[name] * rounds) for name in top]
+    assert all(row["count"] != "exact" for row, _ in rows)
+    assert sum(is_inside_interval(row, truth) for row, truth in rows) >= 85
+    assert sum(truth / 2 < row["cnt"] < 2 * truth for row, truth in rows) >= 90
+    assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
+    # The wrapper leaves no frame: it jumps to its callee.
+    assert analysis.edge("sqlite3_mutex_enter", "pthreadMutexEnter")["acc"] > 0
+    assert analysis.function("malloc")["object"] == "libc.so.6"
+
+
+def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():
+    with running_servant() as servant, capturing("--pid", servant.pid):
+        for _ in range(3):
+            servant.do("work 2")
+        servant.do("work 500000000")  # an hour, if it stayed traced
+        servant.do("collect 10")
+    analysis = Analysis()
+    assert analysis.function("leaf")["count"] != "exact"
+    for name, count in (("obey", 5), ("work", 4), ("allocate", 10)):
+        assert (analysis.function(name)["cnt"], analysis.function(name)["count"]) == (count, "exact")
+    assert_one_tree(analysis)
+
+
+def test_idle_daemon_is_exact_with_no_flags():
+    with running_redis() as redis, capturing("--pid", redis.pid):
+        time.sleep(1)
+        assert redis.ask("set", "key", "value") == "OK"
+        time.sleep(1)
+    analysis = Analysis()
+    assert analysis.json["totals"]["count"] == "exact" and analysis.capture["samples"] == 0
+    assert analysis.function("setCommand")["cnt"] == 1
+
+
+def test_short_command_is_exact_and_a_long_one_falls_back_with_a_notice():
+    program = build_servant()
+    assert "--exact" not in fprofbpf("--", program, input="work 20000\n").stderr
+    assert Analysis().json["totals"]["count"] == "exact"
+    assert counts(Analysis())["step", "leaf"] == 40000
+
+    assert "--exact" in fprofbpf("--", program, input="threads 200000000\n").stderr
+    analysis = Analysis()
+    assert analysis.function("leaf")["count"] != "exact" and analysis.function("leaf")["own"] > 0
+    assert analysis.edge("worker", "work")["cnt"] == 2
+
+
+def test_func_is_traced_whatever_it_costs_with_a_warning():
+    with running_load("nested") as load:
+        analysis, rounds = capture(load, "--func", "middle", seconds=2)
+    assert "--func is over the budget" in analysis.messages
+    middle = analysis.edge("outer", "middle")
+    assert middle["count"] == "exact" and middle["cnt"] == pytest.approx(20 * rounds, rel=0.1)
+    assert analysis.function("inner")["count"] != "exact"
+
+
+def test_waits_go_to_the_functions_that_wait_however_often_they_switch():
+    with running_load("switching") as load:
+        analysis, rounds = capture(load, seconds=3)
+    duration = analysis.capture["duration_ms"]
+    assert analysis.capture["lost_events"] == 0
+    for thread in analysis.json["threads"]:
+        assert 0.7 * duration < thread["own"] + thread["suspended"] < 1.01 * duration
+    assert analysis.edge("hibernate", "suspend")["acc"] == pytest.approx(duration, rel=0.01)
+    echo, receipt = (analysis.edge(name, "suspend") for name in ("await_echo", "await_receipt"))
+    assert echo["cnt"] == pytest.approx(3 * receipt["cnt"], rel=0.2)
+    assert echo["cnt"] + receipt["cnt"] == pytest.approx(4 * rounds, rel=0.2)
+    assert analysis.function("main")["acc"] > 0.7 * duration  # through the signal frame
+    assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
+
+
+def test_thread_that_spins_without_a_call_is_found():
+    with running_servant() as servant:
+        servant.tell("spin 100000")
+        fprofbpf("--exact", "--pid", servant.pid, "--duration", "0.2")
+    assert Analysis().edge("obey", "spin")["acc"] > 150
+
+
+def test_stack_that_cannot_be_unwound_is_kept_and_marked():
+    with running_load("nested", "deep") as load:
+        fprofbpf("--pid", load.pid, "--duration", "0.5")
+    analysis = Analysis()
+    assert analysis.capture["unrooted_samples"] > 0
+    assert analysis.function("truncated_stack")["acc"] > analysis.function("inner")["own"] > 0
+
+
+def test_trace_holds_all_that_the_one_step_form_uses():
+    with running_load("nested") as load:
+        fprofbpf("trace", "--pid", load.pid, "--duration", 3)
+    fprofbpf("profile")
+    analysis = Analysis()
+    assert analysis.json == Analysis("fprof.trace").json
+    inner = analysis.function("inner")
+    assert inner["cnt"] > 0 and inner["own"] > 0 and inner["count"] == "estimated"
+
+
+def test_without_perf_events_it_says_so_and_keeps_the_rest():
+    wrapper = compile_c("tests/targets/no_perf_events.c")
+    with running_load("nested") as load:
+        result = run(wrapper, FPROFBPF, "--pid", load.pid, "--duration", 3)
+    assert "perf events are not available" in result.stderr
+    analysis = Analysis()
+    assert analysis.function("inner")["time"] == "none"
+    assert analysis.function("inner")["count"] == "estimated" and analysis.function("inner")["cnt"]
+    assert analysis.function("rare")["count"] == "exact" and analysis.function("rare")["cnt"] > 0
+
+
+def test_cprof_counts_in_the_kernel():
+    fprofbpf("--exact", "--mode", "cprof", "--", build_servant(), input="threads 50\n")
+    assert "{{servant,leaf,0},200}" in consult("fprof.analysis")[0]
+    assert Analysis().function("leaf")["time"] == "none"
+
+    with running_load("nested") as load:
+        analysis, rounds = capture(load, "--mode", "cprof", seconds=5)
+    assert analysis.function("rare")["cnt"] == pytest.approx(rounds / 1000, abs=2, rel=0.01)
+    assert analysis.function("inner")["cnt"] == pytest.approx(400 * rounds, rel=0.35)
+
+
+def test_eprof_gives_its_table():
+    fprofbpf("--mode", "eprof", "--", build_driver("sqlite"), 3)
+    table = pathlib.Path("fprof.analysis").read_text()
+    assert "[uS / CALLS]" in table
+    assert next(line for line in table.splitlines() if ":run_statement/0" in line).split()[1] == "18"
