@@ -80,13 +80,27 @@ def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():
 
 
 def test_idle_daemon_is_exact_with_no_flags():
+    with running_servant() as servant, capturing("--pid", servant.pid):
+        for _ in range(5):
+            servant.do("threads 20")
+            time.sleep(0.3)
+    analysis = Analysis()
+    assert counts(analysis)["step", "leaf"] == 400 and analysis.capture["samples"] == 0
+    called = [row for row in analysis.functions if row["cnt"]]
+    assert {(row["count"], row["time"]) for row in called} == {("exact", "exact")}
+
+
+def test_idle_redis_keeps_its_own_counts_exact():
+    """Its allocator's statistics make 24,000 calls a second, which is over the budget."""
     with running_redis() as redis, capturing("--pid", redis.pid):
         time.sleep(1)
         assert redis.ask("set", "key", "value") == "OK"
         time.sleep(1)
     analysis = Analysis()
-    assert analysis.json["totals"]["count"] == "exact" and analysis.capture["samples"] == 0
     assert analysis.function("setCommand")["cnt"] == 1
+    for name in ("setCommand", "processCommand", "serverCron"):
+        assert analysis.function(name)["count"] == "exact"
+    assert analysis.capture["overhead_ms"] < 0.02 * analysis.capture["duration_ms"]
 
 
 def test_short_command_is_exact_and_a_long_one_falls_back_with_a_notice():

@@ -198,8 +198,7 @@ static void find_open_ends(struct plan *plan)
 
 			if (!(sites[i].roles & SITE_TAIL))
 				continue;
-			if (target == NO_ID || plan->decisions[target].plan.reason ||
-			    plan->options.partial)
+			if (target == NO_ID || plan->decisions[target].plan.reason)
 				set_open_ended(plan, function, &pending);
 			else
 				lists_add(&jumps_to, target, i);
@@ -252,6 +251,7 @@ static int compare_sites(const void *left, const void *right)
 static void merge_site(struct site *into, const struct site *site)
 {
 	into->roles |= site->roles;
+	into->optional &= site->optional;
 	if (site->roles & SITE_RESUME)
 		into->return_address = site->return_address;
 	else
@@ -298,10 +298,12 @@ static void gather_sites(struct plan *plan, uint32_t function)
 		if (call->has_site && call->always_watched)
 			ARRAY_PUSH(sites, call_resume_site(call));
 	}
-	if (decision->plan.open_ended) {
+	if (decision->plan.open_ended ||
+	    (plan->options.with_optional && survey->has_tail_jump && !decision->uretprobe)) {
 		for (uint32_t i = plan->calls_to.first[function]; i != NO_ID;
 		     i = plan->calls_to.next[i])
-			ARRAY_PUSH(sites, call_resume_site(&calls[i]));
+			ARRAY_PUSH(sites, call_resume_site(&calls[i]))->optional =
+				!decision->plan.open_ended;
 	}
 	merge_sites(&sites);
 	decision->plan.sites = xreallocarray(sites.items, sites.count, sizeof(*sites.items));

@@ -18,7 +18,8 @@ struct plan_options {
 	enum returns_mode returns;
 	bool unsafe_process; /* it may unwind, switch stacks or use seccomp: auto takes sites */
 	bool shadow_stack;   /* no call instruction may be probed, and no uretprobe used */
-	bool partial;	     /* a function that is jumped to may have no probes */
+
+	bool with_optional; /* some functions may go untraced, so give the optional sites too */
 	/* Whether another file has a probed function of this name. NULL if there is no other. */
 	bool (*is_probed_elsewhere)(const void *context, const char *symbol);
 	const void *context;
@@ -44,6 +45,8 @@ struct site {
 	uint8_t roles;		 /* enum site_role */
 	uint8_t condition;	 /* SITE_TAIL: an x86 condition code, 0 to 15, or SITE_ALWAYS */
 	bool emulated;		 /* by the kernel, so cheap; otherwise single-stepped */
+	bool optional; /* a resume site that is needed only if a jump leads to an untraced function
+			*/
 };
 
 struct function_plan {

@@ -5,7 +5,7 @@
 #include <math.h>
 
 #define SLICE_SAMPLES 40
-#define MAX_SLICE_NS (400 * NS_PER_MS)
+#define MAX_SLICE_NS (500 * NS_PER_MS)
 /* Refit once a regime has this share more windows. */
 #define REFIT_GROWTH 0.05
 #define UNSEEN_HITS 3
@@ -15,7 +15,7 @@ struct thread {
 	uint32_t slice;	     /* the open one, or NO_ID */
 	uint32_t last_slice; /* or NO_ID */
 	uint32_t regime;     /* of its last slice, or NO_ID */
-	uint64_t recent_ns;  /* its own time in its last report */
+	uint64_t recent_ns;  /* its own time in its last reports */
 	struct signature signature;
 };
 
@@ -170,7 +170,7 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 	if (!progress->own_ns && idmap_get(&estimator->thread_ids, progress->tid) == NO_ID)
 		return;
 	thread = thread_for(estimator, progress->tid);
-	thread->recent_ns = progress->own_ns;
+	thread->recent_ns = progress->own_ns + thread->recent_ns / 4;
 	if (progress->own_ns) {
 		slice = open_slice(estimator, thread);
 		slice->start_ns = slice->start_ns ?: progress->start_ns;
@@ -179,7 +179,7 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 		slice->anchor_hits += progress->anchor_hits;
 	}
 	if (progress->ended || thread->signature.samples >= SLICE_SAMPLES ||
-	    (slice && slice->own_ns >= MAX_SLICE_NS))
+	    (slice && slice->end_ns - slice->start_ns >= MAX_SLICE_NS))
 		close_slice(estimator, thread);
 	if (progress->ended)
 		remove_thread(estimator, thread);

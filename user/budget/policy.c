@@ -6,6 +6,9 @@
 
 /* The part of the allowance for probes that are always on, once it has to be shared. */
 #define SHARE_WHEN_SHARING 0.3
+/* Samples and windows cost little in a target that hardly runs. */
+#define MORE_WHEN_IDLE 0.5
+#define BUSY_CORES 0.15
 
 /* The slack is how long a function that turns hot can hold the target up. */
 #define MAX_SLACK_NS (12.0 * NS_PER_MS)
@@ -22,13 +25,19 @@
 /* Less than this says nothing against a function that was caught in another's burst. */
 #define LEAST_BLAMED_CALLS 3
 #define LEAST_BLAMED_PART 0.25 /* of the mean */
+/* The cheap tail of a burst may be harmless on its own. If it is not, the alarm comes again. */
+#define LEFT_FOR_NEXT_ROUND 0.15
 #define FIRST_BACKOFF_NS (2 * NS_PER_S)
 #define MAX_BACKOFF_DOUBLINGS 8
 #define RECENT_NS (1.0 * NS_PER_S)
 
 static double limit_of(const struct policy *policy, double allowance)
 {
-	return policy->sharing ? SHARE_WHEN_SHARING * allowance : allowance;
+	double idleness = fmax(1 - policy->busy_cores / BUSY_CORES, 0);
+
+	if (!policy->sharing)
+		return allowance;
+	return (SHARE_WHEN_SHARING + MORE_WHEN_IDLE * idleness) * allowance;
 }
 
 static double full_slack_ns(const struct policy *policy, double allowance)
@@ -114,7 +123,7 @@ static int compare_by_burst(const void *left, const void *right)
 static void demote_costliest(struct policy *policy, double allowance)
 {
 	ARRAY(struct subject *) costly = { 0 };
-	double cost_ns = 0, own_ns, goal_ns, least_blamed_ns;
+	double cost_ns = 0, own_ns, goal_ns, enough_ns, least_blamed_ns;
 
 	ARRAY_FOREACH(subject, policy->subjects) {
 		if (subject->level >= LEVEL_COUNTED && subject->burst_ns > 0) {
@@ -128,7 +137,8 @@ static void demote_costliest(struct policy *policy, double allowance)
 	policy->sharing |= costly.count > 0;
 	goal_ns = FILL_AFTER_DEMOTION * limit_of(policy, allowance) * own_ns;
 	least_blamed_ns = LEAST_BLAMED_PART * cost_ns / (double)MAX(costly.count, 1);
-	for (size_t i = 0; i < costly.count && cost_ns > goal_ns; i++) {
+	enough_ns = fmax(goal_ns, LEFT_FOR_NEXT_ROUND * cost_ns);
+	for (size_t i = 0; i < costly.count && cost_ns > enough_ns; i++) {
 		struct subject *subject = costly.items[i];
 
 		if (subject->burst_ns < least_blamed_ns)
@@ -181,7 +191,7 @@ static double cost_if_raised(const struct policy *policy, const struct subject *
 	}
 	if (subject->level != LEVEL_ESTIMATED || subject->estimated_rate < 0)
 		return INFINITY;
-	cost = subject->estimated_rate * subject->counted_ns;
+	cost = subject->estimated_rate * policy->busy_cores * subject->counted_ns;
 	return cost <= MAX_COUNTED_PART * limit ? cost : INFINITY;
 }
 
@@ -228,7 +238,7 @@ void policy_raise(struct policy *policy, double allowance, size_t limit)
 		room -= least;
 		cheapest->recent_ns = least * RECENT_NS;
 		if (cheapest->level == LEVEL_ESTIMATED)
-			cheapest->recent_calls = cheapest->estimated_rate * RECENT_NS;
+			cheapest->recent_calls = least * RECENT_NS / cheapest->counted_ns;
 		cheapest->raise_after_ns = policy->time_ns + FIRST_BACKOFF_NS;
 		set_level(cheapest, cheapest->level + 1);
 	}

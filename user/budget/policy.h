@@ -16,7 +16,7 @@ struct subject {
 	bool needs_returns;    /* its entry probe alone cannot count it */
 	uint32_t counted_ns;   /* what a call costs at that level */
 	uint32_t traced_ns;    /* about the same for this one */
-	double estimated_rate; /* calls a nanosecond at most, while estimated; negative if unknown
+	double estimated_rate; /* at most, for each ns of CPU time; negative if unknown
 				*/
 	bool changed;	       /* the caller clears it once it has acted on the level */
 	/* Private. */
@@ -29,8 +29,9 @@ struct subject {
 struct policy {
 	ARRAY(struct subject) subjects;
 	struct idmap subject_ids;
-	double slack_ns; /* what the probes may cost, at once, before some must go */
-	bool sharing;	 /* not all is traced, so samples and windows need most of the budget */
+	double slack_ns;   /* what the probes may cost, at once, before some must go */
+	double busy_cores; /* the caller keeps it up to date */
+	bool sharing;	   /* not all is traced, so samples and windows need most of the budget */
 	/* Private. */
 	bool on_credit;
 	uint64_t time_ns;

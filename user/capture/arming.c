@@ -8,6 +8,7 @@
 /* Small shards are quick to arm anew, but each link takes a thread to close. */
 #define LEAST_SHARD_FUNCTIONS 24
 #define MAX_MODULE_SHARDS 160
+#define REMOVAL_US 4 /* about the least that one takes */
 
 const struct site *function_entry(const struct function *function)
 {
@@ -164,8 +165,8 @@ size_t shard_changes(const struct shard *shard)
 	return changes;
 }
 
-static void list_probes(const struct shard *shard, struct probe_list *sites,
-			struct probe_list *returns)
+static void list_probes(const struct arming *arming, const struct shard *shard,
+			struct probe_list *sites, struct probe_list *returns)
 {
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		const struct function *function = &shard->functions[i];
@@ -177,6 +178,8 @@ static void list_probes(const struct shard *shard, struct probe_list *sites,
 		for (size_t j = 0; j < function->plan->site_count; j++) {
 			const struct site *site = &function->plan->sites[j];
 
+			if (site->optional && !arming->some_untraced && !function->pinned)
+				continue;
 			add_probe(sites, function, site, LEVEL_TRACED, shard->generation);
 			if (site->roles & SITE_URETPROBE)
 				add_probe(returns, function, site, LEVEL_TRACED, shard->generation);
@@ -241,7 +244,8 @@ int arming_apply(struct arming *arming, struct shard *shard)
 	int err;
 
 	shard->generation = shard->generation % MAX_GENERATION + 1;
-	list_probes(shard, &sites, &returns);
+	list_probes(arming, shard, &sites, &returns);
+	shard->probe_count = sites.offsets.count + returns.offsets.count;
 	err = attach(arming, shard, &sites, PROGRAM_SITE, &fresh);
 	err = err ?: attach(arming, shard, &returns, PROGRAM_RETURN, &fresh);
 	hand_over(arming, shard);
@@ -258,10 +262,15 @@ int arming_apply(struct arming *arming, struct shard *shard)
 	return 0;
 }
 
+/* Removals take one lock, so closers that all start at once mostly wake each other in vain. */
 void arming_close(struct arming *arming)
 {
-	ARRAY_FOREACH(shard, arming->shards)
+	ARRAY_FOREACH(shard, arming->shards) {
 		links_close(&shard->links);
+		if (shard->probe_count && shard != &ARRAY_LAST(arming->shards))
+			usleep(shard->probe_count * REMOVAL_US);
+		shard->probe_count = 0;
+	}
 }
 
 void arming_done(struct arming *arming)

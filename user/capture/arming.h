@@ -16,6 +16,7 @@ struct shard {
 	struct function *functions;
 	uint32_t function_count;
 	uint32_t generation;
+	uint32_t probe_count;
 	bool pending; /* some function wants another level */
 	bool urgent;  /* a lower one */
 	struct links links;
@@ -25,6 +26,8 @@ struct shard {
 struct arming {
 	struct kernel *kernel;
 	bool whole_modules; /* levels will not change, so one shard does for each */
+	bool some_untraced; /* so optional sites are needed; shards that are armed already go
+			       without */
 
 	ARRAY(struct function *) functions; /* by their numbers in records */
 	ARRAY(struct shard) shards;

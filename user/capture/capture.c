@@ -61,6 +61,7 @@ static int load(struct capture *capture)
 	int err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), &capture->kernel);
 
 	capture->arming.kernel = capture->kernel;
+	capture->arming.some_untraced = targets_have_unselected_functions(&capture->targets);
 	capture->arming.whole_modules = capture->options->exact;
 	err = err ?: calibrate(capture->kernel, &capture->calibration, &capture->recorder.costs);
 	return err ?: watch_targets(capture);
@@ -223,8 +224,8 @@ int capture_run(struct capture *capture)
 	kernel_shared(capture->kernel)->recording = false;
 	end_ns = now_ns();
 	outcome_end(&capture->outcome, end_ns);
-	arming_close(&capture->arming);
 	governor_stop(&capture->governor);
+	arming_close(&capture->arming);
 	while (!kernel_drain(capture->kernel))
 		continue;
 	recorder_finish(&capture->recorder, end_ns);

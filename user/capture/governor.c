@@ -151,6 +151,7 @@ static void review(struct governor *governor, uint64_t time_ns)
 	if (!is_due && !leveller_is_alarmed(leveller))
 		return;
 	vigil_heartbeat(&governor->vigil);
+	leveller->policy.busy_cores = governor->ledger.busy_cores;
 	leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
 	governor->reviewed_ns = time_ns;
 	if (governor->stage != STAGE_RECORDING)

@@ -156,7 +156,10 @@ static void record_level(struct leveller *leveller, struct function *function)
 
 int leveller_apply(struct leveller *leveller, struct shard *shard)
 {
-	int err = arming_apply(leveller->arming, shard);
+	int err;
+
+	leveller->arming->some_untraced |= leveller->policy.sharing;
+	err = arming_apply(leveller->arming, shard);
 
 	/* The records from before the change are to be read by the old levels. */
 	kernel_drain(leveller->arming->kernel);

@@ -111,7 +111,8 @@ static void plan_module(const struct targets *targets, const struct process *pro
 {
 	struct plan_options options = process_plan_options(process, targets->options->returns);
 
-	options.partial = !targets->options->exact || targets_have_unselected_functions(targets);
+	options.with_optional =
+		!targets->options->exact || targets_have_unselected_functions(targets);
 	module_plan(module, options);
 	module->armed_late = late || process->ran_unheld;
 	if (module->armed_late) {

@@ -58,6 +58,10 @@ struct phrase phrase_overhead(const struct capture_facts *facts)
 		add(&phrase, "nearly all of the target's CPU time");
 	else
 		add(&phrase, "%s of CPU time", phrase_duration(facts->overhead_ns).text);
+	/* The budget of a target that hardly runs is a share of a core. */
+	if (facts->budget_ppm && facts->target_cpu_ns < facts->duration_ns / 5)
+		add(&phrase, " (%.2f%% of one core)",
+		    100.0 * (double)facts->overhead_ns / (double)facts->duration_ns);
 	return phrase;
 }
 

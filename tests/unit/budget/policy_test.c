@@ -38,6 +38,7 @@ static void start(struct simulation *run, size_t count, double busy_cores, uint6
 
 	run->allowance = ledger_allowance(&ledger);
 	run->policy = policy_new(run->allowance, credit_ns);
+	run->policy.busy_cores = busy_cores;
 	for (uint32_t id = 0; id < count; id++)
 		policy_add(&run->policy, (struct subject){ .id = id,
 							   .level = LEVEL_TRACED,
