@@ -6,7 +6,8 @@
 #include <math.h>
 
 #define LAUNCH_CREDIT_NS (2 * NS_PER_S)
-#define IDLE_CORES 0.02
+#define IDLE_CORES 0.05
+#define PACED_CORES 0.1
 #define WATCH_NS (150 * NS_PER_MS)
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
 #define MAX_IDLE_PROBES 2000
@@ -176,7 +177,9 @@ static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t 
 	bool hurry = shard->urgent;
 	int err;
 
-	if (has_budget(governor) && !hurry && !governor->leveller.policy.on_credit)
+	/* A breakpoint costs only a thread that is running. */
+	if (has_budget(governor) && !hurry && !governor->leveller.policy.on_credit &&
+	    governor->ledger.busy_cores > PACED_CORES)
 		*ret_wait_ns = ledger_wait_ns(&governor->ledger, (double)cost_ns);
 	if (*ret_wait_ns)
 		return 0;

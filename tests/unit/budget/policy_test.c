@@ -116,7 +116,7 @@ static void a_busy_program_keeps_its_rare_functions_and_its_budget(void **state)
 	for (int second = 0; second < 4; second++)
 		assert_true(run_for(&run, 1) < 0.015);
 	assert_int_equal(level_of(&run, 0), LEVEL_ESTIMATED);
-	assert_int_equal(level_of(&run, 120), LEVEL_COUNTED);
+	assert_int_equal(level_of(&run, 135), LEVEL_COUNTED);
 	assert_int_equal(level_of(&run, 180), LEVEL_TRACED);
 	policy_done(&run.policy);
 }
