@@ -1,6 +1,23 @@
 /* When the targets' threads leave a CPU and get one again. */
 #include "stack.h"
 
+/* Two callers of one function often wait at the same depth. The top of the stack tells which. */
+static __always_inline void send_with_top(struct thread_state *thread, struct record head,
+					  const struct pt_regs *regs)
+{
+	struct wait_record *record;
+
+	head.flags |= RECORD_HAS_TOP;
+	record = reserve(thread, sizeof(*record), head);
+	if (!record)
+		return;
+	record->call.sp = regs->sp;
+	record->call.address = regs->ip;
+	record->bp = regs->bp;
+	bpf_probe_read_user(record->top, sizeof(record->top), (const void *)regs->sp);
+	submit(record);
+}
+
 static __always_inline void send_out(struct thread_state *thread, struct task_struct *task,
 				     bool preempted)
 {
@@ -14,7 +31,10 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
 	if (head.flags == RECORD_HAS_STACK)
 		thread->needs_stack = false;
-	send_call(thread, head, regs->sp, regs->ip);
+	if (shared.wants_context && !(head.flags & RECORD_HAS_STACK))
+		send_with_top(thread, head, regs);
+	else
+		send_call(thread, head, regs->sp, regs->ip);
 }
 
 static __always_inline void send_in(struct thread_state *thread)

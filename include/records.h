@@ -7,6 +7,7 @@
 
 #define STACK_PAGE_SIZE 4096
 #define MAX_STACK_PAGES 32
+#define STACK_TOP_SIZE 512
 #define COMM_SIZE 16
 #define USER_REGISTER_COUNT 17
 
@@ -42,6 +43,7 @@ enum record_flag {
 	RECORD_TAKEN = 1 << 2,	    /* RECORD_HIT: the cookie's condition holds */
 	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT and RECORD_PRESENT: it could go on running */
 	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
+	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
 };
 
 struct record {
@@ -62,6 +64,13 @@ struct call_record {
 	struct record head;
 	__u64 sp;
 	__u64 address; /* at an entry, the return address */
+};
+
+/* RECORD_OUT with RECORD_HAS_TOP. */
+struct wait_record {
+	struct call_record call;
+	__u64 bp;
+	__u8 top[STACK_TOP_SIZE]; /* of the stack */
 };
 
 struct life_record {

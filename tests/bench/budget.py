@@ -87,7 +87,7 @@ def stalls() -> Iterator[Figure]:
 
 
 def bucket(program: str, object_name: str, function: str) -> str:
-    """perf names the insides of libc, where fprofbpf names the way in. Neither names static code."""
+    """perf names the insides of libc, and fprofbpf the way in. Neither names stripped code."""
     named = object_name == program and not function.startswith(("0x", "[unknown]"))
     return re.sub(r"\.cold$|#\d+$", "", function) if named else object_name
 
@@ -110,7 +110,8 @@ def own_against_perf(name: str, pid: int, analysis: Any) -> Iterator[Figure]:
     program = os.path.basename(os.readlink(f"/proc/{pid}/exe"))
     own: dict[str, float] = collections.defaultdict(float)
     for row in analysis.functions:
-        own[bucket(program, row["object"], row["name"])] += row["own"] / analysis.json["totals"]["own"]
+        share = row["own"] / analysis.json["totals"]["own"]
+        own[bucket(program, row["object"], row["name"])] += share
     first, second = perf_shares(pid, program), perf_shares(pid, program)
     mine = (overlap(own, first) + overlap(own, second)) / 2
     yield Figure(f"{name}: overlap of two perf runs", [overlap(first, second)], "%")
@@ -118,7 +119,9 @@ def own_against_perf(name: str, pid: int, analysis: Any) -> Iterator[Figure]:
     yield Figure(f"{name}: OWN's overlap with perf, below that", below, "points", at_most=5)
 
 
-def counts_against_truth(name: str, truth: collections.Counter[str], analysis: Any) -> Iterator[Figure]:
+def counts_against_truth(
+    name: str, truth: collections.Counter[str], analysis: Any
+) -> Iterator[Figure]:
     rows = {name_of(row): row for row in analysis.functions}
     missing = {"cnt": 0, "count": "none", "count_error": 0}
     top = [(count, rows.get(function, missing)) for function, count in truth.most_common(TOP)]
@@ -131,9 +134,10 @@ def counts_against_truth(name: str, truth: collections.Counter[str], analysis: A
         for function, count in truth.items()
         if count and rows.get(function, missing)["count"] == "estimated"
     ]
-    yield Figure(f"{name}: top 100 counts within 20%", within(lambda n, _: n / 5, top), "", at_least=80)
+    close = within(lambda n, _: n / 5, top)
+    yield Figure(f"{name}: top 100 counts within 20%", close, "", at_least=80)
     yield Figure(f"{name}: top 100 counts within 10%", within(lambda n, _: n / 10, top), "")
-    inside = within(lambda _, row: row["cnt"] * row["count_error"], estimates)
+    inside = within(lambda _, row: float(row["cnt"] * row["count_error"]), estimates)
     yield Figure(f"{name}: true count inside the stated interval", inside, "%", at_least=90)
     errors = [100 * row["count_error"] for _, row in top]
     yield Figure(f"{name}: stated error of the top 100", errors, "%")

@@ -75,7 +75,8 @@ def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():
     analysis = Analysis()
     assert analysis.function("leaf")["count"] != "exact"
     for name, count in (("obey", 5), ("work", 4), ("allocate", 10)):
-        assert (analysis.function(name)["cnt"], analysis.function(name)["count"]) == (count, "exact")
+        row = analysis.function(name)
+        assert (row["cnt"], row["count"]) == (count, "exact")
     assert_one_tree(analysis)
 
 
@@ -139,6 +140,28 @@ def test_waits_go_to_the_functions_that_wait_however_often_they_switch():
     assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
 
 
+def test_waits_at_the_same_depth_are_told_apart():
+    with running_load("bursts", "waits") as load:
+        analysis, rounds = capture(load, seconds=3)
+    assert analysis.function("leisurely")["acc"] == pytest.approx(20 * rounds, rel=0.2)
+    assert {edge["caller"] for edge in analysis.edges if edge["callee"] == "hasty"} == {"run"}
+
+
+def test_bursts_longer_than_a_window_get_no_count():
+    with running_load("bursts") as load:
+        analysis, _ = capture(load, seconds=3)
+    burst = analysis.function("burst")
+    assert burst["count"] == "none" and burst["own"] > 0
+    assert analysis.json["totals"]["count"] != "exact"
+
+
+def test_probes_that_a_dead_leader_silences_are_not_called_exact():
+    with running_load("bursts", "leaderless") as load:
+        analysis, rounds = capture(load, seconds=4)
+    spin = analysis.function("spin")
+    assert spin["count"] == "none" or spin["cnt"] == pytest.approx(rounds, abs=2)
+
+
 def test_thread_that_spins_without_a_call_is_found():
     with running_servant() as servant:
         servant.tell("spin 100000")
@@ -186,8 +209,14 @@ def test_cprof_counts_in_the_kernel():
     assert analysis.function("inner")["cnt"] == pytest.approx(400 * rounds, rel=0.35)
 
 
+def test_cprof_does_not_count_the_turns_of_a_loop_as_calls():
+    fprofbpf("--exact", "--mode", "cprof", "--", compile_c("tests/targets/hazards/backedge.c"))
+    assert Analysis().function("gcd")["count"] == "none"
+
+
 def test_eprof_gives_its_table():
     fprofbpf("--mode", "eprof", "--", build_driver("sqlite"), 3)
     table = pathlib.Path("fprof.analysis").read_text()
     assert "[uS / CALLS]" in table
-    assert next(line for line in table.splitlines() if ":run_statement/0" in line).split()[1] == "18"
+    row = next(line for line in table.splitlines() if ":run_statement/0" in line)
+    assert row.split()[1] == "18"

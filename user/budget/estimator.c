@@ -29,6 +29,9 @@ struct estimator {
 	struct evidence evidence;
 	struct regimes regimes;
 	struct guide guides[MAX_REGIMES];
+	struct fitted_regime fits[MAX_REGIMES];
+	double brief_ns;       /* the recent own time of brief threads */
+	uint32_t brief_regime; /* of the last thread that ended in its first slice, or NO_ID */
 	struct idmap member_ids, thread_ids;
 	ARRAY(struct thread *) threads;
 	struct group group; /* of members, in the latest window */
@@ -41,6 +44,7 @@ struct estimator *estimator_new(uint64_t seed)
 	struct estimator *estimator = NEW(struct estimator);
 
 	estimator->random = seed;
+	estimator->brief_regime = NO_ID;
 	return estimator;
 }
 
@@ -48,8 +52,10 @@ void estimator_free(struct estimator *estimator)
 {
 	if (!estimator)
 		return;
-	for (size_t i = 0; i < MAX_REGIMES; i++)
+	for (size_t i = 0; i < MAX_REGIMES; i++) {
 		ARRAY_FREE(estimator->guides[i].rates);
+		fitted_regime_done(&estimator->fits[i]);
+	}
 	ARRAY_FOREACH(thread, estimator->threads)
 		free(*thread);
 	ARRAY_FREE(estimator->threads);
@@ -166,6 +172,7 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 {
 	struct thread *thread;
 	struct slice *slice = NULL;
+	bool is_brief;
 
 	if (!progress->own_ns && idmap_get(&estimator->thread_ids, progress->tid) == NO_ID)
 		return;
@@ -178,9 +185,17 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 		slice->own_ns += progress->own_ns;
 		slice->anchor_hits += progress->anchor_hits;
 	}
+	is_brief = progress->ended && thread->regime == NO_ID;
+	/* Brief threads are many and alike, and most end before any sample falls in them. */
+	if (is_brief)
+		thread->regime = estimator->brief_regime;
 	if (progress->ended || thread->signature.samples >= SLICE_SAMPLES ||
 	    (slice && slice->end_ns - slice->start_ns >= MAX_SLICE_NS))
 		close_slice(estimator, thread);
+	if (is_brief && thread->regime != NO_ID) {
+		estimator->brief_regime = thread->regime;
+		estimator->brief_ns += (double)thread->recent_ns;
+	}
 	if (progress->ended)
 		remove_thread(estimator, thread);
 }
@@ -188,8 +203,10 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 /* The regime of a running thread, the likelier the more that runs. NO_ID if none has one. */
 static uint32_t pick_regime(struct estimator *estimator)
 {
-	uint32_t regime = NO_ID;
-	double total_ns = 0;
+	uint32_t regime = estimator->brief_regime;
+	double total_ns = estimator->brief_ns;
+
+	estimator->brief_ns /= 2;
 
 	ARRAY_FOREACH(thread, estimator->threads) {
 		double recent_ns = (*thread)->regime == NO_ID ? 0 : (double)(*thread)->recent_ns;
@@ -204,12 +221,21 @@ static uint32_t pick_regime(struct estimator *estimator)
 static void update_guide(struct estimator *estimator, uint32_t regime)
 {
 	struct guide *guide = &estimator->guides[regime];
+	CLEANUP(freep) struct rate *rates = NULL;
 	struct regime_trials trials;
 
 	if ((double)guide->new_trials <= REFIT_GROWTH * (double)guide->fitted_trials)
 		return;
 	trials = evidence_trials(&estimator->evidence, regime, false);
-	rates_refine(&trials.input, guide->rates.items);
+	rates = xreallocarray(NULL, guide->rates.count, sizeof(*rates));
+	for (size_t i = 0; i < guide->rates.count; i++)
+		rates[i] = guide->rates.items[i];
+	rates_refine(&trials.input, rates);
+	/* What was learnt before the last settlement stands until there is something newer. */
+	for (size_t i = 0; i < guide->rates.count; i++) {
+		if (rates[i].windows)
+			guide->rates.items[i] = rates[i];
+	}
 	guide->fitted_trials = trials.trials.count;
 	guide->new_trials = 0;
 	regime_trials_done(&trials);
@@ -293,7 +319,7 @@ void estimator_settle(struct estimator *estimator, struct estimate_sink sink)
 		close_slice(estimator, *thread);
 		(*thread)->last_slice = NO_ID;
 	}
-	evidence_settle(&estimator->evidence, sink);
+	evidence_settle(&estimator->evidence, estimator->fits, sink);
 	evidence_forget(&estimator->evidence);
 	for (size_t i = 0; i < MAX_REGIMES; i++)
 		estimator->guides[i].fitted_trials = estimator->guides[i].new_trials = 0;

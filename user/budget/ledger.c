@@ -16,7 +16,7 @@
 #define MAX_SAVING_NS (200.0 * NS_PER_MS)
 #define LEAST_MAX_BALANCE_NS (2.0 * NS_PER_MS)
 /* After a burst that could not be avoided, do not go blind for long. */
-#define MAX_DEBT_NS (1.0 * NS_PER_S)
+#define MAX_DEBT_NS (0.6 * NS_PER_S)
 
 static double allowance_at(const struct ledger *ledger, double busy_cores)
 {

@@ -17,16 +17,16 @@
 /* Where the probes add this share to the time, the clock counts as much as all the hits. */
 #define TIMEABLE_LOAD 0.1
 #define MAX_CLOCK_WEIGHT 1e3
-#define MAX_TIMEABLE_LOAD 1.0
+#define MAX_TIMEABLE_LOAD 0.5
 #define LAST_RESORT_WEIGHT 1e-3
-/* Rare calls come in bursts, and some go by the clock, so they matter only where timing fails. */
-#define ANCHOR_WEIGHT 0.02
+#define LEAST_ANCHOR_WEIGHT 0.02
 #define IDLE_CLOCK_RATE 1e-6
 #define LEAST_OWN_SHARE 0.01
-#define OTHER_COST_FACTOR 0.7
+#define COST_DOUBT 0.3
 
 #define LEAST_ERROR 0.05
-#define UNBOUNDED_FACTOR 3.0
+#define MAX_ERROR 1.2
+#define MAX_RATE 2.0	/* calls a nanosecond */
 #define UNSEEN_HITS 3.0 /* the 95% bound on a count of zero */
 #define BURST_ERROR 1.5 /* of a function that was hit in one window only */
 
@@ -41,6 +41,7 @@ static const struct variant whole = { .cost_factor = 1, .omitted_part = PARTS };
 struct fit {
 	const struct fit_input *input;
 	struct variant variant;
+	double anchor_weight;
 	double *hits, *exposure_ns;		    /* by member */
 	double *trial_hits, *timed_ns, *timed_load; /* by trial */
 };
@@ -75,6 +76,20 @@ static void prepare(struct fit *fit)
 		for (uint32_t i = 0; i < trial->member_count; i++)
 			fit->exposure_ns[trial->members[i].member] += fit->timed_ns[t];
 	}
+}
+
+/* Rare calls often come in bursts, and a burst is worth no more than one call. */
+static double weigh_anchors(const struct fit *fit)
+{
+	double hits = 0, squares = 0;
+
+	for (size_t t = 0; t < fit->input->trial_count; t++) {
+		if (fit->timed_load[t] > MAX_TIMEABLE_LOAD) {
+			hits += fit->input->trials[t].anchor_hits;
+			squares += pow(fit->input->trials[t].anchor_hits, 2);
+		}
+	}
+	return hits > 0 ? fmax(hits / squares, LEAST_ANCHOR_WEIGHT) : LEAST_ANCHOR_WEIGHT;
 }
 
 /* The clock is one more member, with a known rate that is the lower the more the probes cost. */
@@ -112,8 +127,8 @@ static void fit_round(struct fit *fit, double *rates)
 			load += rates[member] * input->hit_cost_ns[member];
 		}
 		clock = clock_rate(rate, load, fit->timed_load[t]);
-		known = ANCHOR_WEIGHT * trial->anchor_hits + clock * fit->timed_ns[t];
-		known_rate = ANCHOR_WEIGHT * trial->anchor_rate + clock;
+		known = fit->anchor_weight * trial->anchor_hits + clock * fit->timed_ns[t];
+		known_rate = fit->anchor_weight * trial->anchor_rate + clock;
 		own_ns = (fit->trial_hits[t] + known) / (rate + known_rate);
 		known_hits += known;
 		known_expected += known_rate * own_ns;
@@ -142,6 +157,7 @@ static void run(const struct fit_input *input, struct variant variant, int round
 	fit.timed_ns = fit.trial_hits + input->trial_count;
 	fit.timed_load = fit.timed_ns + input->trial_count;
 	prepare(&fit);
+	fit.anchor_weight = weigh_anchors(&fit);
 	for (size_t m = 0; m < input->member_count; m++) {
 		if (rates[m] <= 0 && fit.exposure_ns[m] > 0)
 			rates[m] = fit.hits[m] / fit.exposure_ns[m];
@@ -217,11 +233,17 @@ static double disagreement(double a, double b)
 	return a > 0 && b > 0 ? fmax(a / b, b / a) - 1 : 0;
 }
 
-static void add_other_errors(struct rate *rate, double with_other_cost, double from_first_halves,
-			     double most_exposure_ns)
+/* The other fits of one member. */
+struct refits {
+	double with_lower_cost, with_higher_cost, from_first_halves;
+	double most_exposure_ns; /* by the clock */
+};
+
+static void add_other_errors(struct rate *rate, struct refits refits)
 {
-	double timing = disagreement(rate->value, with_other_cost);
-	double bursts = disagreement(rate->value, from_first_halves), scarcity;
+	double timing = fmax(disagreement(rate->value, refits.with_lower_cost),
+			     disagreement(rate->value, refits.with_higher_cost));
+	double bursts = disagreement(rate->value, refits.from_first_halves), scarcity;
 
 	if (!rate->hits) {
 		rate->error = rate->exposure_ns > 0 ? UNSEEN_HITS / rate->exposure_ns : 0;
@@ -230,26 +252,39 @@ static void add_other_errors(struct rate *rate, double with_other_cost, double f
 	scarcity = hypot(BURST_ERROR / rate->windows_hit, 2 / sqrt((double)rate->hits));
 	rate->error = fmax(rate->error, rate->value * fmax(bursts, scarcity));
 	rate->error = hypot(rate->error, rate->value * hypot(timing, LEAST_ERROR));
+	/* Such an error is one of ratio, and an interval around the value would not hold the truth.
+	 */
+	rate->unbounded = hypot(timing, bursts) > MAX_ERROR || rate->value > MAX_RATE;
 	/* More own time than the clock allows means that it was tied to something driven by time.
 	 */
-	rate->unbounded = timing > UNBOUNDED_FACTOR - 1 || rate->exposure_ns > 2 * most_exposure_ns;
+	rate->unbounded |= rate->exposure_ns > 2 * refits.most_exposure_ns;
+}
+
+/* From the clock's word. The caller frees the result. */
+static double *refit(const struct fit_input *input, struct variant variant, int rounds,
+		     double *ret_exposure_ns)
+{
+	double *values = xcalloc(input->member_count, sizeof(*values));
+
+	run(input, variant, rounds, values, ret_exposure_ns);
+	return values;
 }
 
 void rates_fit(const struct fit_input *input, struct rate *rates)
 {
-	const struct variant other_cost = { OTHER_COST_FACTOR, PARTS, false };
+	const struct variant lower_cost = { 1 - COST_DOUBT, PARTS, false };
+	const struct variant higher_cost = { 1 + COST_DOUBT, PARTS, false };
 	const struct variant first_halves = { 1, PARTS, true };
-	CLEANUP(freep) double *values = xcalloc(5 * input->member_count, sizeof(*values));
-	double *with_other_cost = values + input->member_count;
-	double *from_first_halves = with_other_cost + input->member_count;
-	double *most_exposure_ns = from_first_halves + input->member_count;
+	CLEANUP(freep) double *values = xcalloc(input->member_count, sizeof(*values));
+	CLEANUP(freep) double *most_exposure_ns = xcalloc(input->member_count, sizeof(double));
+	CLEANUP(freep) double *lower = refit(input, lower_cost, FIT_ROUNDS, NULL);
+	CLEANUP(freep) double *higher = refit(input, higher_cost, FIT_ROUNDS, NULL);
+	CLEANUP(freep) double *first = refit(input, first_halves, FIT_ROUNDS, NULL);
 
-	run(input, other_cost, 0, most_exposure_ns + input->member_count, most_exposure_ns);
+	free(refit(input, lower_cost, 0, most_exposure_ns));
 	fit_values(input, FIT_ROUNDS, values, rates);
 	find_chance_errors(input, values, rates);
-	run(input, other_cost, FIT_ROUNDS, with_other_cost, NULL);
-	run(input, first_halves, FIT_ROUNDS, from_first_halves, NULL);
 	for (size_t m = 0; m < input->member_count; m++)
-		add_other_errors(&rates[m], with_other_cost[m], from_first_halves[m],
-				 most_exposure_ns[m]);
+		add_other_errors(&rates[m], (struct refits){ lower[m], higher[m], first[m],
+							     most_exposure_ns[m] });
 }

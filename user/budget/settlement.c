@@ -10,12 +10,6 @@
 #define NEGLIGIBLE_TIME_SHARE 0.1
 #define NORMAL_95 1.96
 
-struct fitted_regime {
-	struct rate *rates;		   /* by member; NULL if it has too few trials */
-	ARRAY(struct caller_hits) callers; /* by member, then by caller; one for each pair */
-	double own_ns;
-};
-
 /* What one thread did in one regime. */
 struct stint {
 	uint32_t tid, regime;
@@ -27,7 +21,7 @@ struct stint {
 struct settling {
 	const struct evidence *evidence;
 	struct estimate_sink sink;
-	struct fitted_regime regimes[MAX_REGIMES];
+	struct fitted_regime *regimes;
 	ARRAY(struct stint) stints;
 	struct idmap stint_ids;
 	double own_ns;
@@ -62,14 +56,38 @@ static void sum_callers(const struct evidence *evidence, const struct regime_tri
 	regime->callers.count = kept;
 }
 
+void fitted_regime_done(struct fitted_regime *regime)
+{
+	free(regime->rates);
+	ARRAY_FREE(regime->callers);
+	*regime = (struct fitted_regime){ 0 };
+}
+
+static void keep_fit(struct fitted_regime *regime, size_t member_count)
+{
+	if (!regime->rates)
+		return;
+	regime->rates = xreallocarray(regime->rates, member_count, sizeof(*regime->rates));
+	while (regime->member_count < member_count)
+		regime->rates[regime->member_count++] = (struct rate){ 0 };
+	/* Its claim weakens, so that a regime which has become rare is fitted again. */
+	regime->trial_count /= 2;
+	regime->own_ns = 0;
+}
+
 static void fit_regime(struct settling *settling, uint32_t id)
 {
 	CLEANUP(regime_trials_done)
 	struct regime_trials trials = evidence_trials(settling->evidence, id, true);
 	struct fitted_regime *regime = &settling->regimes[id];
 
-	if (trials.trials.count < LEAST_TRIALS)
+	if (trials.trials.count < MAX(LEAST_TRIALS, regime->trial_count / 4)) {
+		keep_fit(regime, trials.input.member_count);
 		return;
+	}
+	fitted_regime_done(regime);
+	regime->member_count = trials.input.member_count;
+	regime->trial_count = trials.trials.count;
 	regime->rates = xcalloc(trials.input.member_count, sizeof(*regime->rates));
 	rates_fit(&trials.input, regime->rates);
 	sum_callers(settling->evidence, &trials, regime);
@@ -215,16 +233,18 @@ static void settle_member(const struct settling *settling, const struct stint *s
 		estimate.count_error =
 			rate->error * time_ns +
 			BORROWED_RATE_ERROR * estimate.calls * stint->borrowed_ns / stint->own_ns;
-		estimate.unbounded = rate->unbounded && share > NEGLIGIBLE_TIME_SHARE;
+		estimate.unbounded =
+			rate->unbounded && (share > NEGLIGIBLE_TIME_SHARE || rate->value > 1);
 		split_among_callers(settling, regime, id, estimate);
 		return;
 	}
 	settling->sink.take(settling->sink.context, &estimate);
 }
 
-void evidence_settle(const struct evidence *evidence, struct estimate_sink sink)
+void evidence_settle(const struct evidence *evidence, struct fitted_regime *regimes,
+		     struct estimate_sink sink)
 {
-	struct settling settling = { .evidence = evidence, .sink = sink };
+	struct settling settling = { .evidence = evidence, .sink = sink, .regimes = regimes };
 
 	for (uint32_t i = 0; i < MAX_REGIMES; i++)
 		fit_regime(&settling, i);
@@ -235,10 +255,7 @@ void evidence_settle(const struct evidence *evidence, struct estimate_sink sink)
 			settle_member(&settling, stint, i);
 		ARRAY_FREE(stint->slices);
 	}
-	for (uint32_t i = 0; i < MAX_REGIMES; i++) {
-		free(settling.regimes[i].rates);
-		ARRAY_FREE(settling.regimes[i].callers);
-	}
+
 	ARRAY_FREE(settling.stints);
 	idmap_clear(&settling.stint_ids);
 }

@@ -19,5 +19,19 @@ struct estimate_sink {
 	void *context;
 };
 
-/* All slices must be closed. */
-void evidence_settle(const struct evidence *evidence, struct estimate_sink sink);
+/* All zeros is one that could not be fitted. */
+struct fitted_regime {
+	struct rate *rates; /* by member */
+	size_t member_count, trial_count;
+	ARRAY(struct caller_hits) callers; /* by member, then by caller; one for each pair */
+	double own_ns;
+};
+
+void fitted_regime_done(struct fitted_regime *regime);
+
+/*
+ * All slices must be closed. @regimes, of which there are MAX_REGIMES, are those of the last time.
+ * One is kept if there is much less evidence for it now.
+ */
+void evidence_settle(const struct evidence *evidence, struct fitted_regime *regimes,
+		     struct estimate_sink sink);

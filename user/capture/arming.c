@@ -63,7 +63,7 @@ static const char *check_limits(const struct function *function)
 	return NULL;
 }
 
-static void take_plan(struct function *function)
+static void take_plan(struct function *function, enum level best_level)
 {
 	if (!function->selected || function->reason)
 		return;
@@ -72,11 +72,14 @@ static void take_plan(struct function *function)
 	function->never_called = function->plan->never_called;
 	function->jumps_unseen = function->plan->jumps_unseen;
 	function->reason = check_limits(function);
+	if (function->entry_repeats && best_level < LEVEL_TRACED)
+		function->reason = "a loop leads back to its entry, so only tracing can count it";
 	if (function->reason)
 		function->plan = NULL;
 }
 
-static void add_shards(struct arming *arming, const struct process *process, struct module *module)
+static void add_shards(struct arming *arming, const struct process *process, struct module *module,
+		       enum level best_level)
 {
 	uint32_t count = module->function_count;
 
@@ -86,7 +89,7 @@ static void add_shards(struct arming *arming, const struct process *process, str
 				     ? count
 				     : MAX(count / MAX_MODULE_SHARDS, LEAST_SHARD_FUNCTIONS);
 	for (uint32_t i = 0; i < count; i++) {
-		take_plan(&module->functions[i]);
+		take_plan(&module->functions[i], best_level);
 		ARRAY_PUSH(arming->functions, &module->functions[i]);
 		if (i % module->shard_size == 0)
 			ARRAY_PUSH(arming->shards,
@@ -98,21 +101,21 @@ static void add_shards(struct arming *arming, const struct process *process, str
 }
 
 int arming_add_module(struct arming *arming, const struct process *process, struct module *module,
-		      enum level level, enum level pinned_level)
+		      enum level level, enum level best_level)
 {
 	if (!module->shard_size) {
 		if (arming->functions.count + module->function_count >
 		    kernel_function_capacity(arming->kernel))
 			return log_error(-E2BIG, "too many functions with %s; choose with --object",
 					 module->name);
-		add_shards(arming, process, module);
+		add_shards(arming, process, module, best_level);
 	}
 	module->armed = true;
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
 		if (function->plan)
-			arming_want(arming, function, function->pinned ? pinned_level : level);
+			arming_want(arming, function, function->pinned ? best_level : level);
 	}
 	return 0;
 }
@@ -260,6 +263,14 @@ int arming_apply(struct arming *arming, struct shard *shard)
 		return support_explain(err, what);
 	}
 	return 0;
+}
+
+void arming_cancel(struct arming *arming, struct shard *shard)
+{
+	for (uint32_t i = 0; i < shard->function_count; i++)
+		shard->functions[i].wanted_level = shard->functions[i].level;
+	arming->pending_shards -= shard->pending;
+	shard->pending = shard->urgent = false;
 }
 
 /* Removals take one lock, so closers that all start at once mostly wake each other in vain. */

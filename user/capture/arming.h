@@ -41,9 +41,10 @@ static inline uint32_t function_number(const struct function *function)
 
 const struct site *function_entry(const struct function *function);
 
-/* Asks for @level for all that can be probed in @module, which has a plan. Logs a failure. */
+/* Asks for @level, or @best_level if pinned, for all that can be probed in @module, which has a
+ * plan. Logs a failure. */
 int arming_add_module(struct arming *arming, const struct process *process, struct module *module,
-		      enum level level, enum level pinned_level);
+		      enum level level, enum level best_level);
 
 void arming_want(struct arming *arming, struct function *function, enum level level);
 
@@ -55,6 +56,9 @@ size_t shard_changes(const struct shard *shard);
 
 /* Arms the wanted levels. The caller then sets each function's level. Logs a failure. */
 int arming_apply(struct arming *arming, struct shard *shard);
+
+/* Leaves its levels as they are. */
+void arming_cancel(struct arming *arming, struct shard *shard);
 
 /* Starts to disarm all. */
 void arming_close(struct arming *arming);

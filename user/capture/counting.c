@@ -1,7 +1,10 @@
 #include "capture/counting.h"
 
 #define MAX_SIGNATURE_DEPTH 256
-#define LEAST_GAPS 20
+#define LEAST_GAPS 10
+/* An estimate with a larger error says nothing, unless it is of a few calls. */
+#define MAX_ERROR 2.0
+#define FEW_CALLS 1000
 #define MAX_COST_DRIFT 2.2
 
 void counting_done(struct counting *counting)
@@ -13,6 +16,7 @@ void counting_done(struct counting *counting)
 void counting_begin_window(struct counting *counting, const volatile struct window_state *window)
 {
 	counting->window = window;
+	counting->windows++;
 	counting->in_second_half = false;
 	counting->hits.count = 0;
 	ARRAY_FOREACH(thread, counting->threads->all)
@@ -59,32 +63,40 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 	ARRAY_FREE(sums);
 }
 
-static int compare_gaps(const void *left, const void *right)
+static int compare_ratios(const void *left, const void *right)
 {
-	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+static struct hit_cost calibrated_cost(const struct counting *counting,
+				       const struct window_hit *hit)
+{
+	return hit->emulated ? counting->costs->emulated : counting->costs->stepped;
 }
 
 /* Among hot functions, the shortest times from one's hit to another's are all probe. */
 static void follow_cost(struct counting *counting)
 {
-	u64_array gaps = { 0 };
-	double factor = 0;
+	ARRAY(double) ratios = { 0 };
 
 	for (size_t i = 1; i < counting->hits.count; i++) {
 		const struct window_hit *hit = &counting->hits.items[i], *before = hit - 1;
+		uint32_t cost_ns = calibrated_cost(counting, before).after_ns +
+				   calibrated_cost(counting, hit).before_ns;
 
-		if (hit->tid == before->tid && hit->function != before->function && hit->emulated &&
-		    before->emulated)
-			ARRAY_PUSH(gaps, hit->time_ns - before->time_ns);
+		if (hit->tid == before->tid && hit->time_ns > before->time_ns &&
+		    hit->function != before->function)
+			ARRAY_PUSH(ratios, (double)(hit->time_ns - before->time_ns) / cost_ns);
 	}
-	ARRAY_SORT(gaps, compare_gaps);
-	if (gaps.items && gaps.count >= LEAST_GAPS &&
-	    gaps.items[gaps.count * 3 / 4] < 2 * gaps.items[gaps.count / 4])
-		factor =
-			(double)gaps.items[gaps.count / 4] / hit_cost_ns(counting->costs->emulated);
-	if (factor > 1 / MAX_COST_DRIFT && factor < MAX_COST_DRIFT)
-		counting->cost_factor += (factor - counting->cost_factor) / 3;
-	ARRAY_FREE(gaps);
+	ARRAY_SORT(ratios, compare_ratios);
+	if (ratios.items && ratios.count >= LEAST_GAPS) {
+		double low = ratios.items[ratios.count / 4],
+		       high = ratios.items[ratios.count * 3 / 4];
+
+		if (high < 2 * low && low * MAX_COST_DRIFT > 1 && low < MAX_COST_DRIFT)
+			counting->cost_factor += (low - counting->cost_factor) / 3;
+	}
+	ARRAY_FREE(ratios);
 }
 
 static void end_half(struct counting *counting, uint64_t time_ns)
@@ -118,6 +130,12 @@ void counting_add_sample(struct counting *counting, uint32_t tid, struct path pa
 	for (size_t i = 0; i < count; i++)
 		functions[i] = function_id(path.steps[path.count - 1 - i].function,
 					   counting->tally->emitter->catalog);
+	counting->samples++;
+	for (size_t i = 0; i < path.count; i++) {
+		if (path.steps[i].function->plan)
+			sightings_add_sample(function_sightings(path.steps[i].function),
+					     counting->samples);
+	}
 	estimator_add_sample(counting->estimator, tid, functions, count);
 }
 
@@ -141,6 +159,10 @@ static void report(struct counting *counting, struct recorded_thread *thread, ui
 void counting_report(struct counting *counting, struct recorded_thread *ended, uint64_t time_ns)
 {
 	if (ended) {
+		if (counting->window) {
+			ARRAY_SORT(counting->hits, compare_hits);
+			end_half_for(counting, ended, MIN(time_ns, counting->window->end_ns));
+		}
 		report(counting, ended, time_ns, true);
 		return;
 	}
@@ -149,23 +171,56 @@ void counting_report(struct counting *counting, struct recorded_thread *ended, u
 	counting->reported_ns = time_ns;
 }
 
+static const char not_pinned_down[] = "windows could not pin its count down; capture for longer, "
+				      "or count it at any cost with --func";
+
+static void withdraw(const struct counting *counting, struct function *function, const char *reason)
+{
+	struct catalog *catalog = counting->tally->emitter->catalog;
+
+	catalog_mark_function(catalog, function_id(function, catalog), FUNCTION_UNMEASURED, reason);
+}
+
 static void take_estimate(void *context, const struct estimate *estimate)
 {
 	const struct counting *counting = context;
 	struct function *function = counting->arming->functions.items[estimate->function];
-	struct catalog *catalog = counting->tally->emitter->catalog;
 	struct estimate named = *estimate;
 
-	named.function = function_id(function, catalog);
-	if (estimate->unbounded)
-		catalog_mark_function(catalog, named.function, FUNCTION_UNMEASURED,
-				      "too hot to count, with no cooler function to compare it to; "
-				      "--func counts it at any cost");
-	else
-		tally_add(counting->tally, &named);
+	if (estimate->unbounded) {
+		withdraw(counting, function, not_pinned_down);
+		return;
+	}
+	named.function = function_id(function, counting->tally->emitter->catalog);
+	if (named.caller == NO_ID && function->last_caller)
+		named.caller = function->last_caller;
+	function_sightings(function)->calls += estimate->calls;
+	function->seen->error += estimate->count_error;
+	tally_add(counting->tally, &named);
 }
 
 void counting_settle(struct counting *counting)
 {
 	estimator_settle(counting->estimator, (struct estimate_sink){ take_estimate, counting });
+}
+
+void counting_check(struct counting *counting)
+{
+	uint64_t interval_ns = counting->tally->emitter->catalog->facts.sample_interval_ns;
+
+	ARRAY_FOREACH(item, counting->arming->functions) {
+		struct function *function = *item;
+		const struct sightings *seen;
+
+		if (!function->plan || function->lowest_level != LEVEL_ESTIMATED)
+			continue;
+		seen = function_sightings(function);
+		if (seen->calls > FEW_CALLS && seen->error > MAX_ERROR * seen->calls)
+			withdraw(counting, function, not_pinned_down);
+		else if (!estimate_is_plausible(seen, function->level == LEVEL_ESTIMATED,
+						interval_ns))
+			withdraw(counting, function,
+				 "its calls come in bursts that windows miss or cut short; --func "
+				 "counts it at any cost");
+	}
 }

@@ -24,6 +24,8 @@ struct counting {
 	double cost_factor;
 
 	const volatile struct window_state *window; /* NULL unless one is being recorded */
+	uint32_t windows;
+	uint64_t samples;
 	bool in_second_half;
 	ARRAY(struct window_hit) hits; /* in this half */
 	uint64_t reported_ns;
@@ -43,3 +45,6 @@ void counting_add_sample(struct counting *counting, uint32_t tid, struct path pa
 void counting_report(struct counting *counting, struct recorded_thread *ended, uint64_t time_ns);
 
 void counting_settle(struct counting *counting);
+
+/* After the last settlement, withdraws the counts that the samples belie. */
+void counting_check(struct counting *counting);

@@ -81,6 +81,10 @@ static size_t first_missing(struct frames *frames, struct path path)
 		if ((!step->slot || step->slot == known->entry.slot) &&
 		    step->function == known->entry.function)
 			return i;
+		/* A path that was seen earlier may have had another function in this place. */
+		if (step->slot == known->entry.slot && !known->jumped &&
+		    !known->entry.function->jumps_unseen)
+			return i;
 	}
 	return 0;
 }

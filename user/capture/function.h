@@ -1,7 +1,8 @@
 /* function: one function of one process, as the capture sees it. */
 #pragma once
 
-#include "base/macros.h"
+#include "base/alloc.h"
+#include "capture/plausibility.h"
 #include "levels.h"
 
 struct function_plan;
@@ -13,6 +14,8 @@ struct function {
 	const char *reason;		  /* why it has none although it was selected, or NULL */
 	const char *called_as;		  /* if it is hidden, the name that it was imported by */
 	struct function *called_back_by; /* through hidden code, in the last stack that showed it */
+	struct sightings *seen;		 /* NULL until function_sightings() */
+	uint32_t last_caller;		 /* as a tally's key, or 0 */
 	uint32_t index;			 /* in the module's binary */
 	uint32_t catalog_id;		 /* NO_ID until it is first needed: see function_id() */
 	uint8_t level, wanted_level;	 /* enum level */
@@ -28,4 +31,11 @@ struct function {
 static inline bool is_traced(const struct function *function)
 {
 	return function->level == LEVEL_TRACED;
+}
+
+static inline struct sightings *function_sightings(struct function *function)
+{
+	if (!function->seen)
+		function->seen = NEW(struct sightings);
+	return function->seen;
 }

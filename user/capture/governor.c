@@ -111,7 +111,9 @@ static void account(struct governor *governor)
 	/* The CPU clock of a running thread lags, so what is missing now comes in a later reading.
 	 */
 	now.cpu_ns = MAX(now.cpu_ns, MIN(others_ns, now.cpu_ns + REVIEW_NS));
-	if (!governor->leveller.policy.on_credit)
+	if (governor->leveller.policy.on_credit)
+		governor->forgiven_until_ns = now.time_ns + REVIEW_NS;
+	if (now.time_ns > governor->forgiven_until_ns)
 		ledger_spend(&governor->ledger, (double)cost_ns - excused_ns(governor, &now));
 	ledger_advance(&governor->ledger, now.time_ns - last->time_ns,
 		       now.cpu_ns - MIN(others_ns, now.cpu_ns));
@@ -233,7 +235,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	if (wait_ns)
 		return wait_ns;
 	group = estimator_choose(recorder->counting.estimator);
-	if (!group.count)
+	if (!group.count || !window_can_open(&governor->window, &group))
 		return REVIEW_NS;
 	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,
 							  governor->ledger.busy_cores);

@@ -35,6 +35,7 @@ struct governor {
 	struct vigil vigil;
 	struct reading read, at_start; /* the last reading, and that when recording began */
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
+	uint64_t forgiven_until_ns; /* the credit also covers the demotions at its end */
 	bool warned_of_pinned;
 };
 

@@ -25,10 +25,12 @@ void hits_report_losses(struct recorder *recorder)
 }
 
 static uint32_t caller_key(struct recorder *recorder, const struct recorded_thread *thread,
-			   const struct function *function, const struct call_record *record)
+			   struct function *function, const struct call_record *record)
 {
-	return tally_caller_key(&recorder->tally, caller_of(&recorder->paths, thread->process,
-							    record->address, function));
+	function->last_caller =
+		tally_caller_key(&recorder->tally, caller_of(&recorder->paths, thread->process,
+							     record->address, function));
+	return function->last_caller;
 }
 
 static void on_count(struct recorder *recorder, struct recorded_thread *thread,
@@ -129,6 +131,18 @@ static struct hit_cost cost_of(const struct recorder *recorder, const struct rec
 				  (uint32_t)(factor * cost.after_ns) };
 }
 
+static void note_entry(const struct recorder *recorder, struct function *function,
+		       const struct record *record)
+{
+	struct sightings *seen = function_sightings(function);
+
+	sightings_add_entry(seen, record->tid, record->time_ns);
+	if (record->kind == RECORD_WINDOW)
+		sightings_add_window(seen, recorder->counting.windows);
+	else
+		seen->calls++;
+}
+
 void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 		 const struct record *record)
 {
@@ -139,6 +153,8 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
 
 	recorder->probe_hits += !echo;
+	if (site->roles & SITE_ENTRY && record->kind != RECORD_RETURN && !function->pinned)
+		note_entry(recorder, function, record);
 	if (function->pinned)
 		recorder->pinned_ns += hit_cost_ns(cost);
 	if (record->kind == RECORD_WINDOW) {

@@ -154,9 +154,29 @@ static void record_level(struct leveller *leveller, struct function *function)
 		function_register(function, leveller->recorder->emitter->catalog);
 }
 
+static void give_up_on(struct shard *shard)
+{
+	for (uint32_t i = 0; i < shard->function_count; i++) {
+		struct function *function = &shard->functions[i];
+
+		if (function->plan && function->level != LEVEL_ESTIMATED) {
+			function->wanted_level = LEVEL_NONE;
+			function->reason =
+				"its probes could not be changed once the main thread had exited";
+		}
+	}
+}
+
 int leveller_apply(struct leveller *leveller, struct shard *shard)
 {
 	int err;
+
+	if (shard->process->leaderless && !shard->urgent && shard->generation) {
+		arming_cancel(leveller->arming, shard);
+		return 0;
+	}
+	if (shard->process->leaderless)
+		give_up_on(shard);
 
 	leveller->arming->some_untraced |= leveller->policy.sharing;
 	err = arming_apply(leveller->arming, shard);
@@ -166,6 +186,9 @@ int leveller_apply(struct leveller *leveller, struct shard *shard)
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		struct function *function = &shard->functions[i];
 
+		if (leveller->recording && function->level > LEVEL_ESTIMATED &&
+		    function->wanted_level == LEVEL_ESTIMATED)
+			function_sightings(function)->turned_hot = true;
 		function->level = function->wanted_level;
 		if (leveller->recording)
 			record_level(leveller, function);

@@ -70,6 +70,8 @@ void module_free(struct module *module)
 {
 	if (!module)
 		return;
+	for (uint32_t i = 0; i < module->function_count; i++)
+		free(module->functions[i].seen);
 	plan_free(module->plan);
 	binary_free(module->binary);
 	idmap_clear(&module->return_watchers);
@@ -235,6 +237,8 @@ int modules_check_selection(const module_array *modules, const struct selection 
 
 static void mark_level(const struct function *function, struct catalog *catalog, uint32_t id)
 {
+	if (function->plan && function->lowest_level <= LEVEL_ESTIMATED)
+		catalog_mark_function(catalog, id, FUNCTION_ESTIMATED, NULL);
 	if (!function->selected || function->reason) {
 		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
 				      function->reason ?: REASON_NOT_SELECTED);
@@ -246,8 +250,6 @@ static void mark_level(const struct function *function, struct catalog *catalog,
 			"loaded during the capture, so its first calls may be missing");
 	if (function->lowest_level <= LEVEL_COUNTED)
 		catalog_mark_function(catalog, id, FUNCTION_SAMPLED, NULL);
-	if (function->lowest_level <= LEVEL_ESTIMATED)
-		catalog_mark_function(catalog, id, FUNCTION_ESTIMATED, NULL);
 }
 
 uint32_t function_register(struct function *function, struct catalog *catalog)

@@ -112,8 +112,8 @@ void outcome_complete(struct outcome *outcome, bool suspended)
 	const struct recorder *recorder = outcome->governor->recorder;
 	struct catalog *catalog = outcome->catalog;
 
-update_totals(outcome);
-catalog->facts.overhead_ns += recorder->pinned_ns - outcome->pinned_ns;
+	update_totals(outcome);
+	catalog->facts.overhead_ns += recorder->pinned_ns - outcome->pinned_ns;
 	if (recorder->children)
 		catalog_add_note(catalog, "The target started other processes, which are not in "
 					  "this profile.");

@@ -103,9 +103,37 @@ static struct path find_path(struct paths *paths, struct recorded_thread *thread
 	return path;
 }
 
+/* The frames that the top of the stack shows, under the outer ones of the path last seen there. */
+static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
+			    const struct wait_record *record)
+{
+	struct path outer =
+		contexts_recall(&paths->contexts, record->call.address, record->call.sp);
+	struct path_step last, *steps;
+	bool whole;
+
+	snapshot_take_top(&thread->snapshot, record);
+	whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
+	if (!paths->steps.count)
+		return outer;
+	/* The walk ended in this frame, so its slot is only known to be no lower than this. */
+	last = paths->steps.items[0];
+	drop_hidden(&paths->steps, 0);
+	steps = paths->steps.items;
+	while (outer.count && (whole || outer.steps[outer.count - 1].slot < last.slot))
+		outer.count--;
+	if (outer.count && !last.function->module->hidden)
+		steps[0].slot = outer.steps[--outer.count].slot;
+	if (outer.count)
+		prepend(&paths->steps, outer);
+	return path_in(&paths->steps);
+}
+
 struct path path_of_wait(struct paths *paths, struct recorded_thread *thread,
 			 const struct call_record *record)
 {
+	if (record->head.kind == RECORD_OUT && record->head.flags & RECORD_HAS_TOP)
+		return walk_top(paths, thread, (const struct wait_record *)record);
 	return find_path(paths, thread, record, 0);
 }
 

@@ -19,6 +19,7 @@ struct process {
 	u64_array unreadable; /* inodes that were warned about */
 	bool ran_unheld;      /* launched, but some of its code ran before it could be held */
 	uint64_t cpu_ns;      /* when it was last read */
+	bool leaderless;      /* its main thread has exited, so a new link would never fire */
 	bool ended;
 };
 

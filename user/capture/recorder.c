@@ -173,8 +173,16 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	thread->stack_known = true;
 	contexts_clear(&recorder->paths.contexts);
 	recorder->execs++;
+	thread->process->leaderless = false;
 	thread->process->mappings.count = 0;
 	process_refresh(thread->process);
+}
+
+static void on_thread_exit(struct recorder *recorder, struct recorded_thread *thread,
+			   const struct life_record *record)
+{
+	thread->process->leaderless |= record->head.tid == record->pid;
+	end_thread(recorder, thread, record->head.time_ns);
 }
 
 static void on_life(struct recorder *recorder, struct recorded_thread *thread,
@@ -191,7 +199,7 @@ static void on_life(struct recorder *recorder, struct recorded_thread *thread,
 	else if (record->head.kind == RECORD_CHILD)
 		recorder->children++;
 	else if (record->head.kind == RECORD_EXIT)
-		end_thread(recorder, thread, record->head.time_ns);
+		on_thread_exit(recorder, thread, record);
 }
 
 /* A record that only a running thread can send. */
@@ -266,6 +274,7 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns)
 	while (recorder->threads.all.count)
 		end_thread(recorder, ARRAY_LAST(recorder->threads.all), end_ns);
 	counting_settle(&recorder->counting);
+	counting_check(&recorder->counting);
 	tally_flush(&recorder->tally);
 	if (!recorder->emitter->counts_only)
 		hits_report_losses(recorder);

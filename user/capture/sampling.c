@@ -123,7 +123,7 @@ static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, doubl
 	double cost = (double)(recorder->switches - sampling->checked_switches) *
 		      recorder->costs.timer_ns / (double)(time_ns - sampling->checked_ns);
 	double wanted = cost / (TIMER_SHARE * allowance);
-	uint32_t spread = sampling->spread;
+	uint32_t spread = MAX(sampling->spread, 1);
 
 	sampling->checked_ns = time_ns;
 	sampling->checked_switches = recorder->switches;

@@ -12,10 +12,11 @@ struct sampling {
 	struct sampler sampler;
 	bool started;
 	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
-			      /*
-			       * A clock that is enabled costs each of its thread's context switches two timer updates.
-			       * Where		       those are many, it runs faster, for one part in `spread` of the time.
-			       */
+	/*
+	 * A clock that is enabled costs each of its thread's context switches two timer updates.
+	 * Where		       those are many, it runs faster, for one part in `spread` of
+	 * the time.
+	 */
 	uint32_t spread;
 	bool enabled;
 	uint64_t toggle_ns, random;

@@ -72,7 +72,7 @@ void tally_doubt(struct tally *tally, uint32_t tid, struct function *function, s
 static void emit(struct tally *tally, const struct tallied_edge *edge, enum event_kind kind,
 		 double sum)
 {
-	/* More than this is nonsense from a fit, and would take too many events. */
+	/* Only an error can be this large, and then its size no longer matters. */
 	const double most = 0x1p44;
 
 	for (uint64_t left = (uint64_t)fmin(sum, most); left;) {

@@ -126,7 +126,7 @@ static void plan_module(const struct targets *targets, const struct process *pro
 }
 
 int targets_arm(struct targets *targets, struct arming *arming, enum level level,
-		enum level pinned_level, bool late)
+		enum level best_level, bool late)
 {
 	ARRAY_FOREACH(process, targets->processes) {
 		ARRAY_FOREACH(mapping, (*process)->mappings) {
@@ -137,7 +137,7 @@ int targets_arm(struct targets *targets, struct arming *arming, enum level level
 				continue;
 			plan_module(targets, *process, mapping->module, late);
 			err = arming_add_module(arming, *process, mapping->module, level,
-						pinned_level);
+						best_level);
 			if (err)
 				return err;
 		}

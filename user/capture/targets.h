@@ -27,7 +27,7 @@ uint64_t targets_cpu_ns(const struct targets *targets);
 
 /* Adds the mapped modules that are not armed yet. @late: they may have run. Logs a failure. */
 int targets_arm(struct targets *targets, struct arming *arming, enum level level,
-		enum level pinned_level, bool late);
+		enum level best_level, bool late);
 
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);

@@ -31,6 +31,21 @@ void snapshot_add_page(struct snapshot *snapshot, const struct page_record *reco
 	snapshot->bytes.count = MAX(snapshot->bytes.count, end);
 }
 
+void snapshot_take_top(struct snapshot *snapshot, const struct wait_record *record)
+{
+	snapshot->registers = (struct unwind_frame){
+		.registers = { [REGISTER_BP] = record->bp,
+			       [REGISTER_SP] = record->call.sp,
+			       [REGISTER_IP] = record->call.address },
+		.known = 1U << REGISTER_BP | 1U << REGISTER_SP | 1U << REGISTER_IP,
+		.interrupted = true,
+	};
+	snapshot->start = record->call.sp;
+	ARRAY_RESERVE(snapshot->bytes, sizeof(record->top));
+	memcpy(snapshot->bytes.items, record->top, sizeof(record->top));
+	snapshot->bytes.count = sizeof(record->top);
+}
+
 void snapshot_done(struct snapshot *snapshot)
 {
 	ARRAY_FREE(snapshot->bytes);

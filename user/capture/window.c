@@ -34,6 +34,11 @@ static void *close_when_due(void *argument)
 	return NULL;
 }
 
+static const struct process *process_of(const struct arming *arming, const struct module *module)
+{
+	return arming->shards.items[module->first_shard].process;
+}
+
 /* One link for each module, since a link takes one file. A probe that fails stays silent. */
 static void arm_group(struct window *window, const struct group *group, struct links *links)
 {
@@ -55,17 +60,28 @@ static void arm_group(struct window *window, const struct group *group, struct l
 				armed[j] = true;
 			}
 		}
-		attach_probes(
-			&(struct attach_request){
-				.program_fd = kernel_program_fd(arming->kernel, PROGRAM_SITE),
-				.file_fd = module->fd,
-				.pid = arming->shards.items[module->first_shard].process->pid,
-				.offsets = list.offsets.items,
-				.cookies = list.cookies.items,
-				.count = list.offsets.count },
-			links, &refused);
+		attach_probes(&(struct attach_request){ .program_fd = kernel_program_fd(
+								arming->kernel, PROGRAM_SITE),
+							.file_fd = module->fd,
+							.pid = process_of(arming, module)->pid,
+							.offsets = list.offsets.items,
+							.cookies = list.cookies.items,
+							.count = list.offsets.count },
+			      links, &refused);
 		ARRAY_FREE(refused);
 	}
+}
+
+bool window_can_open(const struct window *window, const struct group *group)
+{
+	for (uint32_t i = 0; i < group->count; i++) {
+		const struct process *process = process_of(
+			window->arming, window->arming->functions.items[group->members[i]]->module);
+
+		if (process->leaderless && !process->ended)
+			return false;
+	}
+	return true;
 }
 
 static bool start_closer(struct closing *closing)

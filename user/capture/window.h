@@ -23,6 +23,9 @@ struct window {
 void window_open(struct window *window, const struct group *group, uint64_t max_cost_ns,
 		 uint64_t max_ns);
 
+/* False if the probes of some member would stay silent. */
+bool window_can_open(const struct window *window, const struct group *group);
+
 /* Whether the next may open.  */
 bool window_is_over(struct window *window);
 

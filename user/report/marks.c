@@ -243,6 +243,7 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 static double count_doubt(const struct table *table, const struct section *section)
 {
 	double calls = (double)table->catalog->facts.lost_events;
+	bool lacks_hot = false;
 
 	ARRAY_FOREACH(edge, section->edges) {
 		uint32_t flags = table->methods[edge->function].flags;
@@ -250,8 +251,11 @@ static double count_doubt(const struct table *table, const struct section *secti
 			       (flags & FUNCTION_ESTIMATED && !edge->count_error);
 
 		calls += (double)(unknown ? edge->cnt : edge->count_error);
+		/* It was too hot to count, so it may well outnumber all the rest. */
+		if (flags & FUNCTION_ESTIMATED && flags & FUNCTION_UNMEASURED && edge->acc_us)
+			lacks_hot = true;
 	}
-	return calls;
+	return lacks_hot ? MAX(calls, UNKNOWN_ERROR * (double)section->cnt) : calls;
 }
 
 struct marks marks_of_section(const struct table *table, const struct section *section)

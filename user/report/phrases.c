@@ -91,7 +91,8 @@ struct phrase phrase_counts(const struct table *table)
 		add(&phrase, "incomplete: %" PRIu64 " event%s lost; see the rows marked ~", lost,
 		    plural(lost));
 	else if (!marks_counts_are_exact(table))
-		add(&phrase, "estimated in the rows marked ~; no events lost");
+		add(&phrase,
+		    "estimated in the rows marked ~, or missing where so marked; no events lost");
 	else if (has_estimated_edges(table))
 		add(&phrase, "exact for functions, estimated for some callers; no events lost");
 	else

@@ -259,8 +259,7 @@ static bool has_inexact_counts(const struct table *table)
 	ARRAY_FOREACH(function, table->catalog->functions) {
 		uint32_t flags = function->flags;
 
-		if (flags & FUNCTION_PARTIAL ||
-		    (flags & FUNCTION_ESTIMATED && !(flags & FUNCTION_UNMEASURED)))
+		if (flags & (FUNCTION_PARTIAL | FUNCTION_ESTIMATED))
 			return true;
 	}
 	ARRAY_FOREACH(missed, table->profile->missed_hits) {

@@ -138,8 +138,12 @@ static struct outcome simulate(const struct program *program)
 		if (program->rate(0, i) + program->rate(1, i) > 0)
 			estimator_include(estimator, i, HIT_NS, 1);
 	}
-	for (int tick = 0; tick < 200; tick++)
+	for (int tick = 0; tick < 202; tick++) {
+		/* What follows a settlement may be too short for a fit of its own. */
+		if (tick == 200)
+			estimator_settle(estimator, (struct estimate_sink){ take, &outcome });
 		run_tick(estimator, program, tick, &outcome);
+	}
 	estimator_settle(estimator, (struct estimate_sink){ take, &outcome });
 	return outcome;
 }
