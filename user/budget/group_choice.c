@@ -9,10 +9,13 @@
 
 #define GROUP_SIZE 24
 #define REFERENCES_WHEN_EXPLORING 4
-#define TIMED_SHARE 0.25
-/* The share of time that the probes of a timed group add. The rates may be far off at first. */
-#define LEAST_TIMED_LOAD 0.1
-#define TIMED_LOAD_SPAN 8
+#define TIMED_SHARE 0.4
+/* The share of time that the probes of a timed group add. */
+#define BEST_CLOCK_LOAD 0.15
+/* Of the timed groups, those built around one clock. The others are for the coolest functions. */
+#define CLOCKED_SHARE 0.8
+#define CLOCK_CONTESTANTS 6
+#define COMPANY_LOAD 0.02
 #define FAVOURED_RANKS 150
 #define NEAREST_RANKS 12.0
 #define CONTESTANTS 3
@@ -75,27 +78,51 @@ static void explore(struct choice *choice, size_t unexplored)
 		take(choice, (first + i * 7919) % unexplored);
 }
 
+static double load_of(const struct choice *choice, size_t rank)
+{
+	return choice->ranked[rank].guess * choice->ranked[rank].hit_cost_ns;
+}
+
+/* The best clock is hit often enough to tie the hot ones to it, and comes in no bursts. */
+static size_t pick_clock(const struct choice *choice, size_t top)
+{
+	size_t best = top;
+	double best_worth = -1;
+
+	for (int i = 0; i < CLOCK_CONTESTANTS; i++) {
+		size_t rank = top + random_below(choice, 2 * (size_t)NEAREST_RANKS);
+		double load, worth;
+
+		/* The next hotter ones may be the only clock, or cooler than they seem. */
+		rank = MIN(rank - MIN(rank, (size_t)NEAREST_RANKS), choice->count - 1);
+		load = load_of(choice, rank);
+		worth = choice->ranked[rank].rate->steadiness *
+			fmin(load / BEST_CLOCK_LOAD, BEST_CLOCK_LOAD / load);
+		if (choice->ranked[rank].rate->hits && worth > best_worth) {
+			best_worth = worth;
+			best = rank;
+		}
+	}
+	return best;
+}
+
 static void choose_timed(struct choice *choice)
 {
-	double most = LEAST_TIMED_LOAD * pow(TIMED_LOAD_SPAN, pow(random_unit(choice->random), 2));
-	size_t top = 0;
 	double load = 0;
+	size_t top = 0;
 
-	while (top + 1 < choice->count &&
-	       choice->ranked[top].guess * choice->ranked[top].hit_cost_ns > most)
+	while (top + 1 < choice->count && load_of(choice, top) > BEST_CLOCK_LOAD)
 		top++;
-	/* The next hotter ones may be the steadiest clock, or the only one, and cooler than
-	 * thought. */
-	if (top && (!choice->ranked[top].rate->hits || random_unit(choice->random) < 0.5)) {
-		take(choice, top - 1 - random_below(choice, MIN(top, (size_t)NEAREST_RANKS)));
-		most /= 4;
+	if (random_unit(choice->random) < CLOCKED_SHARE) {
+		take(choice, pick_clock(choice, top));
+		load = BEST_CLOCK_LOAD - COMPANY_LOAD;
 	}
 	for (int i = 0; i < 4 * MAX_GROUP; i++) {
 		size_t rank = rank_near(choice, top);
-		double added = choice->ranked[rank].guess * choice->ranked[rank].hit_cost_ns;
 
-		if ((!choice->taken_count || load + added <= most) && take(choice, rank))
-			load += added;
+		if ((!choice->taken_count || load + load_of(choice, rank) <= BEST_CLOCK_LOAD) &&
+		    take(choice, rank))
+			load += load_of(choice, rank);
 	}
 }
 

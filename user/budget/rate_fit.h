@@ -32,6 +32,7 @@ struct rate {
 	double value;	    /* calls for each nanosecond of the thread's own time */
 	double error;	    /* the half-width of a 95% interval, in the same unit */
 	double exposure_ns; /* the own time in which it was armed */
+	double steadiness; /* 1 if its hits scatter no more than chance explains; less for bursts */
 	uint64_t hits;
 	uint32_t windows, windows_hit;
 	bool unbounded; /* nothing ties it to a time: the value may be wrong many times over */
