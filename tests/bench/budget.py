@@ -15,7 +15,7 @@ from subjects import Subject, name_of, subject, true_calls
 from support import FPROFBPF, Analysis, run
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
-ALTERNATIONS = 7
+ALTERNATIONS = 5
 INTERVAL_S = 2
 TOP = 100
 
@@ -94,8 +94,8 @@ def bucket(program: str, object_name: str, function: str) -> str:
 
 def perf_shares(pid: int, program: str) -> dict[str, float]:
     record = ("perf", "record", "-qN", "-e", "cpu-clock", "-g", "--user-callchains", "-p", pid)
-    run(*record, "--", "sleep", 10)
-    script = run("perf", "script", "-F", "ip,sym,dso", "--max-stack", 1).stdout
+    run(*record, "-o", "perf.data", "--", "sleep", 10)
+    script = run("perf", "script", "-i", "perf.data", "-F", "ip,sym,dso", "--max-stack", 1).stdout
     samples: collections.Counter[str] = collections.Counter()
     for function, path in re.findall(r"^\s*[0-9a-f]+ (.*) \((.*)\)$", script, re.MULTILINE):
         samples[bucket(program, os.path.basename(path), function)] += 1

@@ -9,7 +9,7 @@
 #define FLOOR_BUDGET 0.05
 
 /* Aim below the budget: a probe also leaves caches and predictors cold, which no clock shows. */
-#define MARGIN 0.75
+#define MARGIN 0.62
 
 #define AVERAGING_NS (300.0 * NS_PER_MS)
 /* Little can be saved up, or one second could take much more than its share. */

@@ -13,7 +13,8 @@
 #define STUDENT_95 2.26 /* for as many parts as there are */
 #define COST_DOUBT 0.3
 
-#define LEAST_ERROR 0.05
+/* A program may run at another pace in windows than between them, which no refit can show. */
+#define LEAST_ERROR 0.2
 #define MAX_ERROR 1.2
 #define MAX_RATE 2.0	/* calls a nanosecond */
 #define UNSEEN_HITS 3.0 /* the 95% bound on a count of zero */

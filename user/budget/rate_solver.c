@@ -14,7 +14,7 @@
 #define MAX_MOVE 0.7
 
 /* Where the probes add this share to the time, the clock counts as much as all the hits. */
-#define TIMEABLE_LOAD 0.25
+#define TIMEABLE_LOAD 0.15
 #define MAX_CLOCK_WEIGHT 1e3
 #define MAX_TIMEABLE_LOAD 0.6
 #define LAST_RESORT_WEIGHT 1e-3
