@@ -184,6 +184,7 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 		slice->end_ns = progress->end_ns;
 		slice->own_ns += progress->own_ns;
 		slice->anchor_hits += progress->anchor_hits;
+		slice->waits += progress->waits;
 	}
 	is_brief = progress->ended && thread->regime == NO_ID;
 	/* Brief threads are many and alike, and most end before any sample falls in them. */
@@ -276,6 +277,7 @@ void estimator_add_half(struct estimator *estimator, const struct window_half *h
 				    .second_half = half->is_second,
 				    .running_ns = half->running_ns,
 				    .anchor_hits = half->anchor_hits,
+				    .waits = half->waits,
 				    .cost_factor = half->cost_factor,
 				    .first_member = evidence->member_hits.count,
 				    .member_count = estimator->group.count,

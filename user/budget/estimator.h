@@ -27,6 +27,7 @@ struct progress {
 	uint64_t start_ns, end_ns;
 	uint64_t own_ns;      /* running, less all that the capture cost it */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
+	uint64_t waits;	      /* suspensions by its own choice */
 	bool ended;
 };
 
@@ -44,7 +45,7 @@ struct window_half {
 	uint32_t tid;
 	bool is_second;
 	uint64_t running_ns; /* less all costs but those of the window */
-	uint64_t anchor_hits;
+	uint64_t anchor_hits, waits;
 	double cost_factor; /* what a hit costs now, over its calibrated cost */
 	const struct window_hits *hits;
 	size_t hit_count;

@@ -1,5 +1,8 @@
 #include "budget/evidence.h"
 
+#define LEAST_WAITS 10
+#define MAX_PACE_CHANGE 2.5
+
 static bool differs(const struct evidence *evidence, uint32_t slice, uint32_t regime)
 {
 	uint32_t other = slice == NO_ID ? NO_ID : evidence->slices.items[slice].regime;
@@ -13,6 +16,32 @@ static bool is_steady(const struct evidence *evidence, const struct slice *slice
 	       !differs(evidence, slice->next, slice->regime);
 }
 
+/*
+ * A server that waits for each request runs slower in a window, beside a collector that is awake.
+ * Its waits then measure its progress better than the clock does.
+ */
+static double running_time(const struct evidence *evidence, const struct observation *seen)
+{
+	const struct slice *slice = &evidence->slices.items[seen->slice];
+	double cost_ns = 0, by_clock_ns, by_waits_ns;
+
+	if (seen->waits < LEAST_WAITS || !slice->waits)
+		return (double)seen->running_ns;
+	for (size_t i = 0; i < seen->member_count; i++) {
+		const struct member_hits *hits =
+			&evidence->member_hits.items[seen->first_member + i];
+
+		cost_ns +=
+			seen->cost_factor * hits->hits * evidence->hit_cost_ns.items[hits->member];
+	}
+	by_clock_ns = (double)seen->running_ns - cost_ns;
+	by_waits_ns = (double)seen->waits * (double)slice->own_ns / (double)slice->waits;
+	if (by_waits_ns > MAX_PACE_CHANGE * by_clock_ns ||
+	    by_clock_ns > MAX_PACE_CHANGE * by_waits_ns)
+		return (double)seen->running_ns;
+	return by_waits_ns + cost_ns;
+}
+
 static struct trial trial_of(const struct evidence *evidence, const struct observation *seen)
 {
 	const struct slice *slice = &evidence->slices.items[seen->slice];
@@ -22,7 +51,7 @@ static struct trial trial_of(const struct evidence *evidence, const struct obser
 		.member_count = seen->member_count,
 		.window = seen->window,
 		.second_half = seen->second_half,
-		.running_ns = (double)seen->running_ns,
+		.running_ns = running_time(evidence, seen),
 		.cost_factor = seen->cost_factor,
 		.anchor_hits = (double)seen->anchor_hits,
 		.anchor_rate = (double)slice->anchor_hits / (double)MAX(slice->own_ns, 1),

@@ -18,7 +18,7 @@ struct slice {
 	uint32_t regime;	 /* NO_ID without samples */
 	uint32_t previous, next; /* the thread's neighbouring slices, or NO_ID */
 	uint64_t start_ns, end_ns;
-	uint64_t own_ns, anchor_hits;
+	uint64_t own_ns, anchor_hits, waits;
 };
 
 struct caller_hits {
@@ -31,7 +31,7 @@ struct caller_hits {
 struct observation {
 	uint32_t slice, window;
 	bool second_half;
-	uint64_t running_ns, anchor_hits;
+	uint64_t running_ns, anchor_hits, waits;
 	double cost_factor;
 	size_t first_member, member_count; /* in member_hits */
 	size_t first_caller, caller_count; /* in caller_hits */

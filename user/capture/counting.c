@@ -44,6 +44,7 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 				    .is_second = counting->in_second_half,
 				    .running_ns = added.running_ns,
 				    .anchor_hits = added.anchor_hits,
+				    .waits = added.waits,
 				    .cost_factor = counting->cost_factor };
 	ARRAY(struct window_hits) sums = { 0 };
 
@@ -149,6 +150,7 @@ static void report(struct counting *counting, struct recorded_thread *thread, ui
 		.end_ns = time_ns,
 		.own_ns = added.running_ns - MIN(added.window_ns, added.running_ns),
 		.anchor_hits = added.anchor_hits,
+		.waits = added.waits,
 		.ended = ended,
 	};
 

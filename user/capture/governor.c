@@ -18,7 +18,7 @@
 #define RAISED_AT_START 200
 /* Counts reach the trace this often, and the evidence for them is then dropped. */
 #define SETTLE_NS (64 * NS_PER_S)
-#define MAX_SWITCHING_SHARE 0.35
+#define MAX_SWITCHING_SHARE 0.15
 #define LEAST_ACCOUNTED_NS NS_PER_MS
 
 #define WINDOW_COST_NS (1000 * NS_PER_US)

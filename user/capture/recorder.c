@@ -114,6 +114,7 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
 		recorder->paths.inferred += !(record->head.flags & RECORD_HAS_STACK);
 	recorder->switches++;
+	thread->waits += !(record->head.flags & RECORD_PREEMPTED);
 	recorder->switching_ns += recorder->costs.switch_ns;
 	observe(recorder, thread, recorder->switch_ns);
 	thread_set_running(thread, record->head.time_ns, false);

@@ -8,6 +8,7 @@ struct thread_totals {
 	uint64_t running_ns;  /* on a CPU, less all that the capture cost it outside windows */
 	uint64_t window_ns;   /* the cost of the hits in windows */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
+	uint64_t waits;	      /* suspensions by its own choice */
 };
 
 struct recorded_thread {
@@ -24,7 +25,7 @@ struct recorded_thread {
 	uint64_t last_sp;
 
 	uint64_t running_since_ns; /* 0 while it is scheduled out */
-	uint64_t ran_ns, charged_ns, window_ns, anchor_hits;
+	uint64_t ran_ns, charged_ns, window_ns, anchor_hits, waits;
 	struct thread_totals at_report, at_window;
 };
 
