@@ -14,7 +14,9 @@ static __always_inline void send_with_top(struct thread_state *thread, struct re
 	record->call.sp = regs->sp;
 	record->call.address = regs->ip;
 	record->bp = regs->bp;
-	bpf_probe_read_user(record->top, sizeof(record->top), (const void *)regs->sp);
+	/* It fails where the top reaches into a page that was never touched. */
+	if (bpf_probe_read_user(record->top, sizeof(record->top), (const void *)regs->sp))
+		record->call.head.flags &= ~RECORD_HAS_TOP;
 	submit(record);
 }
 

@@ -37,23 +37,24 @@ static int compare_callers(const void *left, const void *right)
 static void sum_callers(const struct evidence *evidence, const struct regime_trials *trials,
 			struct fitted_regime *regime)
 {
+	__typeof__(regime->callers) callers = { 0 };
 	size_t kept = 0;
 
 	ARRAY_FOREACH(index, trials->observations) {
 		const struct observation *seen = &evidence->observations.items[*index];
 
 		for (size_t i = 0; i < seen->caller_count; i++)
-			ARRAY_PUSH(regime->callers,
-				   evidence->caller_hits.items[seen->first_caller + i]);
+			ARRAY_PUSH(callers, evidence->caller_hits.items[seen->first_caller + i]);
 	}
-	ARRAY_SORT(regime->callers, compare_callers);
-	ARRAY_FOREACH(caller, regime->callers) {
-		if (kept && !compare_callers(&regime->callers.items[kept - 1], caller))
-			regime->callers.items[kept - 1].hits += caller->hits;
+	ARRAY_SORT(callers, compare_callers);
+	ARRAY_FOREACH(caller, callers) {
+		if (kept && !compare_callers(&callers.items[kept - 1], caller))
+			callers.items[kept - 1].hits += caller->hits;
 		else
-			regime->callers.items[kept++] = *caller;
+			callers.items[kept++] = *caller;
 	}
-	regime->callers.count = kept;
+	callers.count = kept;
+	regime->callers = callers;
 }
 
 void fitted_regime_done(struct fitted_regime *regime)
@@ -170,11 +171,11 @@ static double mean_rate(const struct settling *settling, uint32_t member)
 	double calls = 0, time_ns = 0;
 
 	for (size_t i = 0; i < MAX_REGIMES; i++) {
-		const struct fitted_regime *regime = &settling->regimes[i];
+		struct fitted_regime regime = settling->regimes[i];
 
-		if (regime->rates && regime->rates[member].windows) {
-			calls += regime->rates[member].value * regime->own_ns;
-			time_ns += regime->own_ns;
+		if (regime.rates && regime.rates[member].windows) {
+			calls += regime.rates[member].value * regime.own_ns;
+			time_ns += regime.own_ns;
 		}
 	}
 	return time_ns > 0 ? calls / time_ns : 0;
@@ -210,9 +211,9 @@ static void split_among_callers(const struct settling *settling, const struct fi
 static void settle_member(const struct settling *settling, const struct stint *stint, uint32_t id)
 {
 	const struct member *member = &settling->evidence->members.items[id];
-	const struct fitted_regime *regime =
-		stint->regime == NO_ID ? NULL : &settling->regimes[stint->regime];
-	const struct rate *rate = regime && regime->rates[id].windows ? &regime->rates[id] : NULL;
+	const struct rate *rates =
+		stint->regime == NO_ID ? NULL : settling->regimes[stint->regime].rates;
+	const struct rate *rate = rates && rates[id].windows ? &rates[id] : NULL;
 	double time_ns = estimated_time_ns(settling, stint, member), mean = mean_rate(settling, id);
 	double share = time_ns / fmax(settling->own_ns, 1);
 	struct estimate estimate = { .tid = stint->tid,
@@ -235,7 +236,7 @@ static void settle_member(const struct settling *settling, const struct stint *s
 			BORROWED_RATE_ERROR * estimate.calls * stint->borrowed_ns / stint->own_ns;
 		estimate.unbounded =
 			rate->unbounded && (share > NEGLIGIBLE_TIME_SHARE || rate->value > 1);
-		split_among_callers(settling, regime, id, estimate);
+		split_among_callers(settling, &settling->regimes[stint->regime], id, estimate);
 		return;
 	}
 	settling->sink.take(settling->sink.context, &estimate);

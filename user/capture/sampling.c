@@ -123,7 +123,7 @@ static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, doubl
 	double cost = (double)(recorder->switches - sampling->checked_switches) *
 		      recorder->costs.timer_ns / (double)(time_ns - sampling->checked_ns);
 	double wanted = cost / (TIMER_SHARE * allowance);
-	uint32_t spread = MAX(sampling->spread, 1);
+	uint32_t spread = sampling->spread;
 
 	sampling->checked_ns = time_ns;
 	sampling->checked_switches = recorder->switches;
@@ -133,7 +133,7 @@ static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, doubl
 	while (spread > 1 && spread > 4 * wanted)
 		spread /= 2;
 	if (spread != sampling->spread)
-		open_clocks(sampling, spread);
+		open_clocks(sampling, spread ?: 1);
 }
 
 static void toggle(struct sampling *sampling, uint64_t time_ns)
