@@ -41,6 +41,17 @@ void idmap_set(struct idmap *map, uint64_t key, uint32_t id)
 	*slot = (struct idmap_slot){ .key = key, .id = id };
 }
 
+uint32_t idmap_number(struct idmap *map, uint64_t key)
+{
+	uint32_t number = idmap_get(map, key);
+
+	if (number == NO_ID) {
+		number = map->count;
+		idmap_set(map, key, number);
+	}
+	return number;
+}
+
 void idmap_remove(struct idmap *map, uint64_t key)
 {
 	size_t hole;

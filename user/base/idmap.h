@@ -39,5 +39,7 @@ static inline uint32_t idmap_get(const struct idmap *map, uint64_t key)
 
 /* Adds or replaces. @id must not be NO_ID. */
 void idmap_set(struct idmap *map, uint64_t key, uint32_t id);
+/* Numbers keys from 0 in order of first use, in a map that nothing is removed from. */
+uint32_t idmap_number(struct idmap *map, uint64_t key);
 void idmap_remove(struct idmap *map, uint64_t key);
 void idmap_clear(struct idmap *map); /* frees its memory too */

@@ -12,22 +12,11 @@ uint32_t tally_caller_key(struct tally *tally, struct caller caller)
 	return id << CERTAINTY_BITS | caller.certainty;
 }
 
-static uint32_t number_of(struct idmap *numbers, uint64_t key)
-{
-	uint32_t number = idmap_get(numbers, key);
-
-	if (number == NO_ID) {
-		number = numbers->count;
-		idmap_set(numbers, key, number);
-	}
-	return number;
-}
-
 static struct tallied_edge *find_edge(struct tally *tally, uint32_t tid, uint32_t function,
 				      uint32_t caller)
 {
-	uint32_t edge = number_of(&tally->edge_numbers, idmap_pair(caller, function));
-	uint32_t id = number_of(&tally->ids, idmap_pair(tid, edge));
+	uint32_t edge = idmap_number(&tally->edge_numbers, idmap_pair(caller, function));
+	uint32_t id = idmap_number(&tally->ids, idmap_pair(tid, edge));
 
 	if (id == tally->edges.count)
 		ARRAY_PUSH(tally->edges, (struct tallied_edge){ .tid = tid,

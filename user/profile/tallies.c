@@ -1,20 +1,9 @@
 #include "profile/tallies.h"
 
-static uint32_t number_of(struct idmap *ids, uint64_t key)
-{
-	uint32_t id = idmap_get(ids, key);
-
-	if (id == NO_ID) {
-		id = ids->count;
-		idmap_set(ids, key, id);
-	}
-	return id;
-}
-
 void tallies_add(struct tallies *tallies, const struct event *event)
 {
-	uint32_t edge = number_of(&tallies->edge_ids, idmap_pair(event->other, event->arg));
-	uint32_t id = number_of(&tallies->ids, idmap_pair(event->tid, edge));
+	uint32_t edge = idmap_number(&tallies->edge_ids, idmap_pair(event->other, event->arg));
+	uint32_t id = idmap_number(&tallies->ids, idmap_pair(event->tid, edge));
 	struct tally *tally;
 
 	if (id == tallies->list.count)
