@@ -2,6 +2,7 @@
  * Errors come from fitting again: without each part of the windows in turn (chance), with other
  * probe costs (timing), and with first halves only (windows cut bursts short).
  */
+#include "base/quantile.h"
 #include "budget/rate_solver.h"
 
 #include <math.h>
@@ -20,7 +21,11 @@
 #define UNSEEN_HITS 3.0 /* the 95% bound on a count of zero */
 #define BURST_ERROR 1.5 /* of a function that was hit in one window only */
 
-static const struct variant whole = { .cost_factor = 1, .omitted_part = PARTS };
+/* In these windows the probes take most of the time, but the program still runs between hits. */
+#define LEAST_TELLING_LOAD 1.0
+#define MAX_TELLING_LOAD 15.0
+#define LEAST_TELLING_TRIALS 8
+#define MAX_COST_FACTOR 2.0
 
 static void count_evidence(const struct fit_input *input, struct rate *rates)
 {
@@ -44,10 +49,46 @@ static void count_evidence(const struct fit_input *input, struct rate *rates)
 	}
 }
 
-static void fit_values(const struct fit_input *input, int rounds, double *values,
-		       struct rate *rates)
+/*
+ * A hit also leaves caches and predictors cold, which calibration cannot see. Where the probes take
+ * most of a window, the rates give its own time well enough for the rest to show the full cost.
+ */
+static double measure_cost_factor(const struct fit_input *input, const double *values)
 {
-	rates_solve(input, whole, rounds, values, rates);
+	double_array factors = { 0 };
+	double factor = 1;
+
+	for (const struct trial *trial = input->trials; trial < input->trials + input->trial_count;
+	     trial++) {
+		double hits = 0, cost_ns = 0, rate = 0, load = 0;
+
+		for (const struct member_hits *seen = trial->members;
+		     seen < trial->members + trial->member_count; seen++) {
+			double hit_ns = trial->cost_factor * input->hit_cost_ns[seen->member];
+
+			hits += seen->hits;
+			cost_ns += seen->hits * hit_ns;
+			rate += values[seen->member];
+			load += values[seen->member] * hit_ns;
+		}
+		if (hits > 0 && load >= LEAST_TELLING_LOAD && load <= MAX_TELLING_LOAD)
+			ARRAY_PUSH(factors, (trial->running_ns - hits / rate) / cost_ns);
+	}
+	if (factors.count >= LEAST_TELLING_TRIALS)
+		factor = fmin(fmax(quantile(&factors, 0.5), 1), MAX_COST_FACTOR);
+	ARRAY_FREE(factors);
+	return factor;
+}
+
+static struct variant whole_with(double cost_factor)
+{
+	return (struct variant){ .cost_factor = cost_factor, .omitted_part = PARTS };
+}
+
+static void fit_values(const struct fit_input *input, double cost_factor, int rounds,
+		       double *values, struct rate *rates)
+{
+	rates_solve(input, whole_with(cost_factor), rounds, values, rates);
 	count_evidence(input, rates);
 }
 
@@ -57,18 +98,19 @@ void rates_refine(const struct fit_input *input, struct rate *rates)
 
 	for (size_t m = 0; m < input->member_count; m++)
 		values[m] = rates[m].value;
-	fit_values(input, REFINE_ROUNDS, values, rates);
+	fit_values(input, 1, REFINE_ROUNDS, values, rates);
 }
 
 /* The jackknife. */
-static void find_chance_errors(const struct fit_input *input, const double *values,
-			       struct rate *rates)
+static void find_chance_errors(const struct fit_input *input, double cost_factor,
+			       const double *values, struct rate *rates)
 {
 	CLEANUP(freep) double *other = xcalloc(input->member_count, sizeof(*other));
 
 	for (uint32_t part = 0; part < PARTS; part++) {
 		memcpy(other, values, input->member_count * sizeof(*other));
-		rates_solve(input, (struct variant){ .cost_factor = 1, .omitted_part = part },
+		rates_solve(input,
+			    (struct variant){ .cost_factor = cost_factor, .omitted_part = part },
 			    REFIT_ROUNDS, other, NULL);
 		for (size_t m = 0; m < input->member_count; m++)
 			rates[m].error += pow(other[m] - values[m], 2);
@@ -122,18 +164,19 @@ static double *refit(const struct fit_input *input, struct variant variant, int 
 
 void rates_fit(const struct fit_input *input, struct rate *rates)
 {
-	const struct variant lower_cost = { 1 - COST_DOUBT, PARTS, false };
-	const struct variant higher_cost = { 1 + COST_DOUBT, PARTS, false };
-	const struct variant first_halves = { 1, PARTS, true };
-	CLEANUP(freep) double *values = xcalloc(input->member_count, sizeof(*values));
+	CLEANUP(freep) double *values = refit(input, whole_with(1), FIT_ROUNDS, NULL);
+	const double cost_factor = measure_cost_factor(input, values);
+	const struct variant lower_cost = whole_with(cost_factor * (1 - COST_DOUBT));
+	const struct variant higher_cost = whole_with(cost_factor * (1 + COST_DOUBT));
+	const struct variant first_halves = { cost_factor, PARTS, true };
 	CLEANUP(freep) struct rate *by_clock = xcalloc(input->member_count, sizeof(*by_clock));
 	CLEANUP(freep) double *lower = refit(input, lower_cost, FIT_ROUNDS, NULL);
 	CLEANUP(freep) double *higher = refit(input, higher_cost, FIT_ROUNDS, NULL);
 	CLEANUP(freep) double *first = refit(input, first_halves, FIT_ROUNDS, NULL);
 
 	free(refit(input, lower_cost, 0, by_clock));
-	fit_values(input, FIT_ROUNDS, values, rates);
-	find_chance_errors(input, values, rates);
+	fit_values(input, cost_factor, FIT_ROUNDS, values, rates);
+	find_chance_errors(input, cost_factor, values, rates);
 	for (size_t m = 0; m < input->member_count; m++)
 		add_other_errors(&rates[m], (struct refits){ lower[m], higher[m], first[m],
 							     by_clock[m].exposure_ns });

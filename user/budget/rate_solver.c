@@ -17,6 +17,7 @@
 #define TIMEABLE_LOAD 0.15
 #define MAX_CLOCK_WEIGHT 1e3
 #define MAX_TIMEABLE_LOAD 0.6
+#define MAX_OVERSHOOT 4
 #define LAST_RESORT_WEIGHT 1e-3
 #define LEAST_ANCHOR_WEIGHT 0.02
 #define IDLE_CLOCK_RATE 1e-6
@@ -93,6 +94,8 @@ static double clock_rate(double rate, double fitted_load, double timed_load)
 	/* Rates that are too high must not silence the clock that would correct them. */
 	if (is_timeable)
 		load = timed_load > 0 ? fmin(fitted_load, 2 * timed_load) : fitted_load;
+	/* But a hot window in which the thread was held up only looks cool. */
+	load = fmax(load, fitted_load / MAX_OVERSHOOT);
 	weight = TIMEABLE_LOAD / load;
 	return rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) *
 	       (is_timeable ? 1 : LAST_RESORT_WEIGHT);

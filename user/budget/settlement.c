@@ -76,6 +76,24 @@ static void keep_fit(struct fitted_regime *regime, size_t member_count)
 	regime->own_ns = 0;
 }
 
+/* Such as the mixture at a change of phase: its neighbours in time say more than its own fit. */
+static bool is_brief_and_loose(const struct evidence *evidence, const struct fitted_regime *regime,
+			       uint32_t id)
+{
+	double own_ns = 0, all_ns = 0;
+	size_t hit = 0, unbounded = 0;
+
+	ARRAY_FOREACH(slice, evidence->slices) {
+		all_ns += (double)slice->own_ns;
+		own_ns += slice->regime == id ? (double)slice->own_ns : 0;
+	}
+	for (size_t i = 0; i < regime->member_count; i++) {
+		hit += regime->rates[i].hits > 0;
+		unbounded += regime->rates[i].unbounded;
+	}
+	return own_ns <= NEGLIGIBLE_TIME_SHARE * all_ns && 4 * unbounded > hit;
+}
+
 static void fit_regime(struct settling *settling, uint32_t id)
 {
 	CLEANUP(regime_trials_done)
@@ -91,7 +109,10 @@ static void fit_regime(struct settling *settling, uint32_t id)
 	regime->trial_count = trials.trials.count;
 	regime->rates = xcalloc(trials.input.member_count, sizeof(*regime->rates));
 	rates_fit(&trials.input, regime->rates);
-	sum_callers(settling->evidence, &trials, regime);
+	if (is_brief_and_loose(settling->evidence, regime, id))
+		fitted_regime_done(regime);
+	else
+		sum_callers(settling->evidence, &trials, regime);
 }
 
 static bool is_fitted(const struct settling *settling, uint32_t regime)

@@ -1,5 +1,7 @@
 #include "capture/counting.h"
 
+#include "base/quantile.h"
+
 #define MAX_SIGNATURE_DEPTH 256
 #define LEAST_GAPS 10
 /* An estimate with a larger error says nothing, unless it is of a few calls. */
@@ -64,11 +66,6 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 	ARRAY_FREE(sums);
 }
 
-static int compare_ratios(const void *left, const void *right)
-{
-	return COMPARE(*(const double *)left, *(const double *)right);
-}
-
 static struct hit_cost calibrated_cost(const struct counting *counting,
 				       const struct window_hit *hit)
 {
@@ -78,7 +75,7 @@ static struct hit_cost calibrated_cost(const struct counting *counting,
 /* Among hot functions, the shortest times from one's hit to another's are all probe. */
 static void follow_cost(struct counting *counting)
 {
-	ARRAY(double) ratios = { 0 };
+	double_array ratios = { 0 };
 
 	for (size_t i = 1; i < counting->hits.count; i++) {
 		const struct window_hit *hit = &counting->hits.items[i], *before = hit - 1;
@@ -89,10 +86,8 @@ static void follow_cost(struct counting *counting)
 		    hit->function != before->function)
 			ARRAY_PUSH(ratios, (double)(hit->time_ns - before->time_ns) / cost_ns);
 	}
-	ARRAY_SORT(ratios, compare_ratios);
-	if (ratios.items && ratios.count >= LEAST_GAPS) {
-		double low = ratios.items[ratios.count / 4],
-		       high = ratios.items[ratios.count * 3 / 4];
+	if (ratios.count >= LEAST_GAPS) {
+		double low = quantile(&ratios, 0.25), high = quantile(&ratios, 0.75);
 
 		if (high < 2 * low && low * MAX_COST_DRIFT > 1 && low < MAX_COST_DRIFT)
 			counting->cost_factor += (low - counting->cost_factor) / 3;
@@ -126,16 +121,18 @@ void counting_pass_time(struct counting *counting, uint64_t time_ns)
 void counting_add_sample(struct counting *counting, uint32_t tid, struct path path)
 {
 	uint32_t functions[MAX_SIGNATURE_DEPTH];
-	size_t count = MIN(path.count, MAX_SIGNATURE_DEPTH);
+	size_t count = 0;
 
-	for (size_t i = 0; i < count; i++)
-		functions[i] = function_id(path.steps[path.count - 1 - i].function,
-					   counting->tally->emitter->catalog);
 	counting->samples++;
-	for (size_t i = 0; i < path.count; i++) {
-		if (path.steps[i].function->plan)
-			sightings_add_sample(function_sightings(path.steps[i].function),
-					     counting->samples);
+	for (size_t i = path.count; i-- > 0;) {
+		struct function *function = path.steps[i].function;
+
+		if (function->plan)
+			sightings_add_sample(function_sightings(function), counting->samples);
+		/* Threads that do the same work may have come to it by different outer frames. */
+		if (count < MAX_SIGNATURE_DEPTH && (!count || function->level == LEVEL_ESTIMATED))
+			functions[count++] =
+				function_id(function, counting->tally->emitter->catalog);
 	}
 	estimator_add_sample(counting->estimator, tid, functions, count);
 }
