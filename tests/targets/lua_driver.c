@@ -12,7 +12,7 @@
 #include "meter.h"
 
 static char stack[1 << 20] __attribute__((aligned(4096)));
-static char first_block[4096] __attribute__((aligned(16)));
+static struct lua_heap heap;
 static long rounds;
 
 time_t time(time_t *timer)
@@ -22,24 +22,11 @@ time_t time(time_t *timer)
 	return 0;
 }
 
-/* The first block is the state, whose address is part of the seed. */
-FUNCTION void *allocate(void *used, void *block, size_t old_size, size_t size)
-{
-	(void)old_size;
-	if (!(*(long *)used)++)
-		return size <= sizeof(first_block) ? first_block : NULL;
-	if (size)
-		return realloc(block, size);
-	if (block != first_block)
-		free(block);
-	return NULL;
-}
-
 FUNCTION void *interpret(void *unused)
 {
 	volatile struct gauge *gauge = meter_open();
-	long allocations = 0, sum = 0;
-	lua_State *lua = lua_newstate(allocate, &allocations);
+	long sum = 0;
+	lua_State *lua = lua_newstate(allocate, &heap);
 
 	lua_load_open(lua);
 	gauge_start(gauge);

@@ -19,6 +19,26 @@ static const char script[] =
 	"  return fib(6) + #text + math.floor(index[words[1]:upper()] / 2) + (ok and 1 or 0)\n"
 	"end";
 
+/* The first block is the state, whose address is part of Lua's seed. */
+struct lua_heap {
+	char first_block[4096] __attribute__((aligned(16)));
+	long allocations;
+};
+
+FUNCTION void *allocate(void *context, void *block, size_t old_size, size_t size)
+{
+	struct lua_heap *heap = context;
+
+	(void)old_size;
+	if (!heap->allocations++)
+		return size <= sizeof(heap->first_block) ? heap->first_block : NULL;
+	if (size)
+		return realloc(block, size);
+	if (block != heap->first_block)
+		free(block);
+	return NULL;
+}
+
 FUNCTION void lua_load_open(lua_State *lua)
 {
 	luaL_openlibs(lua);

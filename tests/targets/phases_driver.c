@@ -14,7 +14,8 @@ FUNCTION void *change_loads(void *number)
 {
 	volatile struct gauge *own = gauges + 2 * (long)number;
 	const long phase_ns = number ? 3700000000 : 2300000000;
-	lua_State *lua = luaL_newstate();
+	struct lua_heap heap = { .allocations = 0 };
+	lua_State *lua = lua_newstate(allocate, &heap);
 	struct sqlite_load sqlite;
 
 	sqlite_load_open(&sqlite);

@@ -244,6 +244,12 @@ void policy_raise(struct policy *policy, double allowance, size_t limit)
 	}
 }
 
+void policy_start_sharing(struct policy *policy)
+{
+	policy->sharing = true;
+	policy->slack_ns = fmin(policy->slack_ns, SLACK_AFTER_DEMOTION_NS);
+}
+
 bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, double allowance)
 {
 	double cost_ns = 0;

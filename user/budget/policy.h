@@ -55,3 +55,7 @@ void policy_raise(struct policy *policy, double allowance, size_t limit);
 
 /* Whether all could be traced, going by their calls in the @observed_ns since the start. */
 bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, double allowance);
+
+/* For when they cannot: the probes lose their slack, so that the costliest go at their next burst.
+ */
+void policy_start_sharing(struct policy *policy);

@@ -273,6 +273,20 @@ void arming_cancel(struct arming *arming, struct shard *shard)
 	shard->pending = shard->urgent = false;
 }
 
+size_t arming_close_next(struct arming *arming)
+{
+	ARRAY_FOREACH(shard, arming->shards) {
+		size_t probes = shard->probe_count;
+
+		if (probes) {
+			links_close(&shard->links);
+			shard->probe_count = 0;
+			return probes;
+		}
+	}
+	return 0;
+}
+
 /* Removals take one lock, so closers that all start at once mostly wake each other in vain. */
 void arming_close(struct arming *arming)
 {

@@ -60,6 +60,9 @@ int arming_apply(struct arming *arming, struct shard *shard);
 /* Leaves its levels as they are. */
 void arming_cancel(struct arming *arming, struct shard *shard);
 
+/* Starts to disarm one shard, and returns how many probes it had. 0 once none is left. */
+size_t arming_close_next(struct arming *arming);
+
 /* Starts to disarm all. */
 void arming_close(struct arming *arming);
 void arming_done(struct arming *arming);

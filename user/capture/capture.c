@@ -208,6 +208,26 @@ static void begin_recording(struct capture *capture)
 		log_notice("recording %s", capture->emitter.catalog->facts.target);
 }
 
+/* As fast as the budget allows. A signal, or a function that turns hot, hurries it. */
+static void disarm(struct capture *capture)
+{
+	uint64_t wait_ns;
+
+	while (capture->running && !capture->suspended &&
+	       (wait_ns = governor_disarm_step(&capture->governor))) {
+		struct wakeup wakeup;
+
+		if (!capture->options->command)
+			log_progress("removing probes within the budget; Ctrl-C hurries it");
+		wakeup = waiter_wait(&capture->waiter, MIN(wait_ns, TICK_NS));
+		handle_wakeup(capture, wakeup);
+		if (wakeup.signal)
+			break;
+	}
+	arming_close(&capture->arming);
+	vigil_stop(&capture->governor.vigil);
+}
+
 int capture_run(struct capture *capture)
 {
 	uint64_t duration_ns = capture->options->duration_ns, end_ns;
@@ -225,7 +245,7 @@ int capture_run(struct capture *capture)
 	end_ns = now_ns();
 	outcome_end(&capture->outcome, end_ns);
 	governor_stop(&capture->governor);
-	arming_close(&capture->arming);
+	disarm(capture);
 	while (!kernel_drain(capture->kernel))
 		continue;
 	recorder_finish(&capture->recorder, end_ns);

@@ -6,7 +6,7 @@
 #include <math.h>
 
 #define LAUNCH_CREDIT_NS (2 * NS_PER_S)
-#define IDLE_CORES 0.05
+
 #define PACED_CORES 0.1
 #define WATCH_NS (150 * NS_PER_MS)
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
@@ -36,6 +36,13 @@ static double allowance(const struct governor *governor)
 	return ledger_allowance(&governor->ledger);
 }
 
+/* A breakpoint costs only a thread that is running. */
+static bool is_paced(const struct governor *governor)
+{
+	return has_budget(governor) && !governor->leveller.policy.on_credit &&
+	       governor->ledger.busy_cores > PACED_CORES;
+}
+
 static int add_modules(struct governor *governor, enum level level, bool late)
 {
 	struct leveller *leveller = &governor->leveller;
@@ -54,7 +61,7 @@ int governor_start(struct governor *governor, struct targets *targets, struct ar
 {
 	const struct capture_options *options = targets->options;
 	enum level best_level = options->mode == MODE_CPROF ? LEVEL_COUNTED : LEVEL_TRACED;
-	bool surveys = !options->exact && !options->command && busy_cores > IDLE_CORES;
+	bool surveys = !options->exact && !options->command;
 
 	*governor = (struct governor){
 		.options = options,
@@ -179,9 +186,7 @@ static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t 
 	bool hurry = shard->urgent;
 	int err;
 
-	/* A breakpoint costs only a thread that is running. */
-	if (has_budget(governor) && !hurry && !governor->leveller.policy.on_credit &&
-	    governor->ledger.busy_cores > PACED_CORES)
+	if (!hurry && is_paced(governor))
 		*ret_wait_ns = ledger_wait_ns(&governor->ledger, (double)cost_ns);
 	if (*ret_wait_ns)
 		return 0;
@@ -207,9 +212,11 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 					 allowance(governor))) {
 			leveller_raise_all(leveller);
 		} else if (leveller->best_level == LEVEL_TRACED) {
-			leveller->policy.sharing = true;
+			policy_start_sharing(&leveller->policy);
+			leveller_review(leveller, 0, allowance(governor));
 			leveller_raise(leveller, allowance(governor), RAISED_AT_START);
-			leveller_raise_idle(leveller, MAX_IDLE_PROBES);
+			leveller_raise_idle(leveller,
+					    is_paced(governor) ? MAX_IDLE_PROBES : SIZE_MAX);
 		}
 	}
 	enter_stage(governor, governor->stage + 1);
@@ -288,11 +295,25 @@ void governor_stop(struct governor *governor)
 {
 	sampling_stop(&governor->sampling);
 	window_done(&governor->window);
-	vigil_stop(&governor->vigil);
+}
+
+uint64_t governor_disarm_step(struct governor *governor)
+{
+	struct leveller *leveller = &governor->leveller;
+	size_t probes;
+
+	if (!is_paced(governor) || leveller_is_alarmed(leveller))
+		return 0;
+	vigil_heartbeat(&governor->vigil);
+	probes = arming_close_next(leveller->arming);
+	/* Nothing else is spent now, and the cost of a breakpoint is taken on the high side. */
+	return (uint64_t)((double)meter_arming_cost_ns(&governor->meter, probes, 1) /
+			  governor->options->budget);
 }
 
 void governor_done(struct governor *governor)
 {
 	governor_stop(governor);
+	vigil_stop(&governor->vigil);
 	leveller_done(&governor->leveller);
 }

@@ -1,9 +1,9 @@
 /*
  * governor: holds a capture to its budget.
  *
- * Before recording, it surveys a busy target: it arms entry probes a shard at a time, and removes
- * those that prove hot at once. While recording, it moves functions between levels, samples once
- * not all are traced, and spends what is left of the budget on windows.
+ * Before recording, it surveys a running target: it arms entry probes a shard at a time, and
+ * removes those that prove hot at once. While recording, it moves functions between levels, samples
+ * once not all are traced, and spends what is left of the budget on windows.
  */
 #pragma once
 
@@ -54,4 +54,10 @@ int governor_take_new_modules(struct governor *governor);
 
 /* Stops all but the probes that are always on. */
 void governor_stop(struct governor *governor);
+/*
+ * Then removes some of those, and says how long to wait before the next step. 0 means that the rest
+ * should go at once.
+ */
+uint64_t governor_disarm_step(struct governor *governor);
+
 void governor_done(struct governor *governor);

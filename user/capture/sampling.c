@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The parts of the budget for samples, and for the stacks of entries and suspensions. */
-#define SAMPLE_SHARE 0.15
+#define SAMPLE_SHARE 0.2
 #define STACK_SHARE 0.03
 #define TYPICAL_STACK_PAGES 3
 #define LEAST_INTERVAL_NS (1001 * NS_PER_US)

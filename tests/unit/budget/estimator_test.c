@@ -11,7 +11,6 @@
 #define FUNCTIONS 120
 #define THREADS 2
 #define HIT_NS 1500
-#define TRUE_HIT_NS 1650 /* the calibration is off */
 #define TICK_NS (100 * NS_PER_MS)
 #define HALF_HITS 300
 #define MAX_WINDOW_NS 4e7
@@ -32,6 +31,7 @@ struct outcome {
 };
 
 static uint64_t seed;
+static uint32_t true_hit_ns = 1650; /* the calibration is off */
 
 static uint32_t poisson(double mean)
 {
@@ -56,7 +56,7 @@ static void run_half(struct estimator *estimator, const struct program *program,
 		for (uint32_t i = 0; i < group->count; i++)
 			rate += program->rate(program->work_at(thread, tick), group->members[i]) /
 				1e9;
-		hits_per_ns += rate / (1 + rate * TRUE_HIT_NS);
+		hits_per_ns += rate / (1 + rate * true_hit_ns);
 	}
 	wall_ns = fmin(HALF_HITS / fmax(hits_per_ns, 1e-12), MAX_WINDOW_NS / 2);
 	for (int thread = 0; thread < program->threads; thread++) {
@@ -68,7 +68,7 @@ static void run_half(struct estimator *estimator, const struct program *program,
 		double load = 0, own_ns;
 
 		for (uint32_t i = 0; i < group->count; i++)
-			load += program->rate(work, group->members[i]) / 1e9 * TRUE_HIT_NS;
+			load += program->rate(work, group->members[i]) / 1e9 * true_hit_ns;
 		own_ns = wall_ns / (1 + load);
 		half.running_ns = (uint64_t)own_ns;
 		/* Caller 0 makes a quarter of the calls, and caller 1 the rest. */
@@ -77,7 +77,7 @@ static void run_half(struct estimator *estimator, const struct program *program,
 			uint32_t count = poisson(program->rate(work, function) * own_ns / 1e9 *
 						 (i % 2 ? 0.75 : 0.25));
 
-			half.running_ns += count * TRUE_HIT_NS;
+			half.running_ns += count * true_hit_ns;
 			if (count)
 				hits[half.hit_count++] =
 					(struct window_hits){ function, i % 2, count };
@@ -212,6 +212,20 @@ static void ratios_carry_the_scale_over_three_decades(void **state)
 	assert_true(fabs(outcome.by_first_caller[10] / outcome.calls[0][10] - 0.25) < 0.06);
 }
 
+static void a_hit_that_costs_more_than_calibrated_biases_nothing(void **state)
+{
+	uint32_t usual_ns = true_hit_ns;
+	struct outcome outcome;
+	double mean = 0;
+
+	true_hit_ns = 9 * HIT_NS / 5;
+	outcome = simulate(&(struct program){ 1, spread_rates, always_the_same, 0, false });
+	true_hit_ns = usual_ns;
+	for (int i = 0; i < FUNCTIONS; i++)
+		mean += outcome.calls[0][i] / outcome.truth[0][i] / FUNCTIONS;
+	assert_true(fabs(mean - 1) < 0.04);
+}
+
 static void threads_that_do_different_work_get_their_own_counts(void **state)
 {
 	struct outcome outcome =
@@ -256,6 +270,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(ratios_carry_the_scale_over_three_decades),
 		cmocka_unit_test(threads_that_do_different_work_get_their_own_counts),
+		cmocka_unit_test(a_hit_that_costs_more_than_calibrated_biases_nothing),
 		cmocka_unit_test(phases_are_weighted_by_their_time),
 		cmocka_unit_test(a_counted_function_anchors_one_that_cannot_be_timed),
 		cmocka_unit_test(no_count_is_given_where_nothing_ties_it_to_a_time),
