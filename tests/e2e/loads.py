@@ -55,7 +55,7 @@ def running_load(name, *arguments):
     with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as page:
         with started(build_driver(name), *arguments, env=environment) as process:
             load = Load(process, page)
-            wait_until(lambda: load.rounds()[0] > 0, "the load")
+            wait_until(lambda: any(load.rounds()), "the load")
             yield load
 
 

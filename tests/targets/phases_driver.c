@@ -20,9 +20,11 @@ FUNCTION void *change_loads(void *number)
 
 	sqlite_load_open(&sqlite);
 	lua_load_open(lua);
-	for (long phase = (long)number;; phase++) {
+	/* By the clock, so that two copies of the program keep in step. */
+	for (;;) {
+		long phase = meter_now_ns() / phase_ns;
 		volatile struct gauge *gauge = &own[phase % 2];
-		long end_ns = meter_now_ns() + phase_ns;
+		long end_ns = (phase + 1) * phase_ns;
 
 		for (gauge_start(gauge); gauge->last_ns < end_ns; gauge_end_round(gauge)) {
 			if (phase % 2)
