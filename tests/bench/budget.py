@@ -88,6 +88,8 @@ def stalls() -> Iterator[Figure]:
 
 def bucket(program: str, object_name: str, function: str) -> str:
     """perf names the insides of libc, and fprofbpf the way in. Neither names stripped code."""
+    if "vdso" in object_name:
+        return "vdso"
     named = object_name == program and not function.startswith(("0x", "[unknown]"))
     return re.sub(r"\.cold$|#\d+$", "", function) if named else object_name
 

@@ -18,7 +18,7 @@
 #define RAISED_AT_START 200
 /* Counts reach the trace this often, and the evidence for them is then dropped. */
 #define SETTLE_NS (64 * NS_PER_S)
-#define MAX_SWITCHING_SHARE 0.15
+#define SWITCHING_PART 0.3 /* of the allowance */
 #define LEAST_ACCOUNTED_NS NS_PER_MS
 
 #define WINDOW_COST_NS (1000 * NS_PER_US)
@@ -94,15 +94,18 @@ int governor_take_new_modules(struct governor *governor)
 			   leveller->policy.sharing ? LEVEL_COUNTED : leveller->best_level, true);
 }
 
-/* A target that does little but switch would otherwise leave nothing for windows. */
+/*
+ * The records of switches cannot be rationed. Their first part comes out of the ledger's margin, as
+ * they disturb no cache. Beyond a second part, they would leave nothing for windows.
+ */
 static double excused_ns(const struct governor *governor, const struct reading *now)
 {
 	const struct reading *last = &governor->read;
+	double cost_ns = (double)(now->switching_ns - last->switching_ns);
+	double part_ns =
+		SWITCHING_PART * allowance(governor) * (double)(now->time_ns - last->time_ns);
 
-	return fmax((double)(now->switching_ns - last->switching_ns) -
-			    MAX_SWITCHING_SHARE * allowance(governor) *
-				    (double)(now->time_ns - last->time_ns),
-		    0);
+	return cost_ns - fmin(fmax(cost_ns - part_ns, 0), part_ns);
 }
 
 static void account(struct governor *governor)
