@@ -171,6 +171,7 @@ void binary_free(struct binary *binary)
 	if (!binary)
 		return;
 	unwind_cache_free(binary->unwind_cache);
+	imports_free(binary->imports);
 	ARRAY_FOREACH(function, binary->functions)
 		free(function->name);
 	ARRAY_FREE(binary->functions);
@@ -272,4 +273,27 @@ size_t binary_read_some(const struct binary *binary, uint64_t address, void *buf
 		return MAX(done, 0);
 	}
 	return 0;
+}
+
+int binary_open_named(int fd, const struct debug_search *search, struct binary **ret)
+{
+	(void)search;
+	return binary_open(fd, ret);
+}
+const char *binary_problem(const struct binary *binary)
+{
+	(void)binary;
+	return NULL;
+}
+const char *binary_function_source(struct binary *binary, uint32_t function, uint32_t *ret_line)
+{
+	(void)binary;
+	(void)function;
+	*ret_line = 0;
+	return NULL;
+}
+bool binary_is_go(const struct binary *binary)
+{
+	GElf_Shdr header;
+	return binary_section_named(binary, ".gopclntab", &header);
 }

@@ -15,6 +15,18 @@ struct binary;
  * quick.
  */
 int binary_open(int fd, struct binary **ret);
+/* Where the debug file of a binary without .symtab is looked for, besides this system's folders. */
+struct debug_search {
+	int root_fd;	  /* the root folder of the process that has it mapped, or -1 */
+	const char *path; /* of the binary, under that root */
+	bool remote;	  /* debuginfod may be asked, if DEBUGINFOD_URLS is set */
+};
+
+/* As binary_open(), with the names of its debug file too. A bad debug file is no failure. */
+int binary_open_named(int fd, const struct debug_search *search, struct binary **ret);
+/* Why some of its names are missing, as "cause; remedy", or NULL. */
+const char *binary_problem(const struct binary *binary);
+
 void binary_free(struct binary *binary); /* accepts NULL */
 DEFINE_CLEANUP(struct binary *, binary_free)
 
@@ -45,3 +57,8 @@ const char *binary_function_alias(const struct binary *binary, uint32_t function
 
 /* Whether a function that other files can call has this symbol. */
 bool binary_defines(struct binary *binary, const char *symbol);
+
+/* Where it is defined, or NULL without DWARF. The first call may be slow. Lives as @binary does. */
+const char *binary_function_source(struct binary *binary, uint32_t function, uint32_t *ret_line);
+
+bool binary_is_go(const struct binary *binary);

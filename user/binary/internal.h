@@ -3,6 +3,7 @@
 
 #include <gelf.h>
 
+#include "base/hash.h"
 #include "binary/binary.h"
 #include "binary/eh_frame.h"
 #include "binary/symbols.h"
@@ -43,6 +44,7 @@ struct binary {
 	struct idmap global_names; /* their hashes; filled on demand */
 	struct Dwarf_CFI_s *cfi;   /* NULL without .eh_frame */
 	struct unwind_cache *unwind_cache;
+	struct imports *imports; /* filled on demand */
 };
 
 /* Both return NULL if there is no such section. */
@@ -56,14 +58,5 @@ bool binary_read_code(const struct binary *binary, uint64_t address, void *buffe
 size_t binary_read_some(const struct binary *binary, uint64_t address, void *buffer, size_t size);
 
 void functions_find(struct binary *binary);
+void imports_free(struct imports *imports);	    /* accepts NULL */
 void unwind_cache_free(struct unwind_cache *cache); /* accepts NULL */
-
-/* FNV-1a, for keeping names in an idmap. */
-static inline uint64_t hash_name(const char *name, size_t length)
-{
-	uint64_t hash = 0xcbf29ce484222325ULL;
-
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (uint8_t)name[i]) * 0x100000001b3ULL;
-	return hash;
-}

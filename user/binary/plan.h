@@ -32,6 +32,9 @@ enum site_role {
 	SITE_EXIT = 1 << 2,	 /* it returns */
 	SITE_TAIL = 1 << 3,	 /* it jumps to another function, if the condition holds */
 	SITE_URETPROBE = 1 << 4, /* with SITE_ENTRY: its return is reported by a uretprobe */
+	/* With SITE_ENTRY: the instruction is in a caller, and is about to enter the function. */
+	SITE_AT_CALL = 1 << 5, /* by a call, so the slot is 8 bytes below the stack pointer */
+	SITE_AT_JUMP = 1 << 6, /* by a jump, if the condition holds */
 };
 
 #define SITE_ALWAYS 0xff
@@ -44,13 +47,15 @@ struct site {
 	int32_t slot_offset;	 /* slot = stack pointer + this; -1 if unknown (SITE_RESUME only) */
 	uint8_t roles;		 /* enum site_role */
 	uint8_t condition;	 /* SITE_TAIL: an x86 condition code, 0 to 15, or SITE_ALWAYS */
+	uint8_t length;		 /* SITE_AT_CALL: of the instruction */
 	bool emulated;		 /* by the kernel, so cheap; otherwise single-stepped */
 	bool optional; /* a resume site that is needed only if a jump leads to an untraced function
 			*/
 };
 
 struct function_plan {
-	const char *reason; /* why it cannot be traced, or NULL */
+	const char *reason;	/* why it cannot be traced, or NULL */
+	const char *incomplete; /* why some of its calls may pass no entry site, or NULL */
 	/*
 	 * By address, one for each instruction. Besides its own, they hold resume sites in its
 	 * direct callers if it is open-ended, so the plans of two functions can share an

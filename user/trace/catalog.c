@@ -174,3 +174,17 @@ void catalog_add_note(struct catalog *catalog, const char *note)
 		note = "There were more notes, which are left out.";
 	ARRAY_PUSH(*notes, xstrdup(note));
 }
+
+void catalog_set_source(struct catalog *catalog, uint32_t function, const char *file, uint32_t line)
+{
+	(void)catalog;
+	(void)function;
+	(void)file;
+	(void)line;
+}
+void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object)
+{
+	(void)catalog;
+	(void)pid;
+	(void)object;
+}

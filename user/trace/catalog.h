@@ -123,6 +123,15 @@ static inline uint32_t catalog_shown_as(const struct catalog *catalog, uint32_t 
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm);
 const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid);
 
+void catalog_set_source(struct catalog *catalog, uint32_t function, const char *file,
+			uint32_t line);
+
+/*
+ * Process @pid ran for a while without probes in @object. The figures of that object's functions
+ * are then lower bounds in its threads and in the totals, but not in other threads.
+ */
+void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object);
+
 /* Empties changed_functions and changed_threads. */
 void catalog_forget_changes(struct catalog *catalog);
 
