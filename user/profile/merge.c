@@ -46,6 +46,7 @@ static void merge_catalog(struct merge *merge)
 			function->name);
 
 		catalog_mark_function(into, id, function->flags, function->reason);
+		catalog_set_source(into, id, function->file, function->line);
 		ARRAY_PUSH(merge->functions, id);
 	}
 	for (size_t i = 0; i < from->threads.count; i++) {
@@ -53,7 +54,11 @@ static void merge_catalog(struct merge *merge)
 
 		if (!catalog_find_thread(into, thread->tid))
 			catalog_name_thread(into, thread->tid, thread->pid, thread->comm);
+		if (catalog_pid_of(into, thread->tid) != catalog_pid_of(from, thread->tid))
+			catalog_share_thread(into, thread->tid);
 	}
+	ARRAY_FOREACH(gap, from->gaps.list)
+		catalog_add_gap(into, gap->pid, merge->objects.items[gap->object]);
 	for (size_t i = 0; i < from->facts.notes.count; i++)
 		catalog_add_note(into, from->facts.notes.items[i]);
 	facts_merge(&into->facts, &from->facts);

@@ -1,6 +1,7 @@
 #include "report/atom.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <inttypes.h>
@@ -40,15 +41,6 @@ static size_t prefix_size(const char *text, size_t count)
 	return size;
 }
 
-static uint64_t fnv1a(const char *text)
-{
-	uint64_t hash = 0xcbf29ce484222325;
-
-	for (; *text; text++)
-		hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
-	return hash;
-}
-
 char *atom_text(const char *name)
 {
 	CLEANUP(freep) char *text = atom_valid_utf8(name);
@@ -56,7 +48,7 @@ char *atom_text(const char *name)
 
 	if (!text[prefix_size(text, MAX_ATOM_LENGTH)])
 		return xstrdup(text);
-	return xasprintf("%.*s~%016" PRIx64, kept, text, fnv1a(name));
+	return xasprintf("%.*s~%016" PRIx64, kept, text, hash_name(name, strlen(name)));
 }
 
 static bool is_reserved(const char *text)

@@ -77,6 +77,17 @@ static void print_marks(const struct printer *printer, const struct row *row, bo
 		print_comment(printer, ": ", marks.reason);
 }
 
+static void print_source(const struct printer *printer, uint32_t function)
+{
+	const struct catalog_function *entry = &printer->table->catalog->functions.items[function];
+
+	if (!entry->file)
+		return;
+	print_comment(printer, "  % at ", entry->file);
+	if (entry->line)
+		fprintf(printer->stream, ":%u", entry->line);
+}
+
 static void print_row(struct printer *printer, const char *head, uint32_t function,
 		      const struct row *row, const char *tail, const char *mark)
 {
@@ -86,6 +97,8 @@ static void print_row(struct printer *printer, const char *head, uint32_t functi
 					    row->own_us, tail, mark });
 	if (printer->table->catalog->facts.captured)
 		print_marks(printer, row, *mark);
+	if (row->caller == NO_ID)
+		print_source(printer, function);
 	fputc('\n', printer->stream);
 }
 

@@ -3,6 +3,7 @@
 #include "report/atom.h"
 #include "report/paragraphs.h"
 #include "report/phrases.h"
+#include "report/remarks.h"
 
 #include <inttypes.h>
 
@@ -147,7 +148,13 @@ static void put_calibration(const struct writer *writer)
 
 static void put_notes(struct writer *writer)
 {
+	CLEANUP(string_array_free) string_array remarks = remarks_of(writer->table);
+
 	open_list(writer, "notes");
+	ARRAY_FOREACH(remark, remarks) {
+		start_item(writer);
+		put_string(writer, "", *remark);
+	}
 	ARRAY_FOREACH(note, writer->table->catalog->facts.notes) {
 		start_item(writer);
 		put_string(writer, "", *note);
@@ -211,9 +218,16 @@ static void put_figures(const struct writer *writer, const struct row *row)
 
 static void put_function(struct writer *writer, const struct row *row)
 {
+	const struct catalog_function *function =
+		&writer->table->catalog->functions.items[row->function];
+
 	start_item(writer);
 	put_string(writer, "{\"object\": ", table_object_name(writer->table, row->function));
 	put_string(writer, ", \"name\": ", table_function_name(writer->table, row->function));
+	if (function->file) {
+		put_string(writer, ", \"file\": ", function->file);
+		put_count(writer, "line", function->line);
+	}
 	put_figures(writer, row);
 }
 

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define UNKNOWN_ERROR 1.0
+#define REASON_GAP "a process ran briefly before its probes were in place"
 #define Z_95 1.96
 #define UNSEEN_SAMPLES 3 /* where none fell, fewer than this were due, 19 times in 20 */
 
@@ -23,6 +24,20 @@ static uint64_t missed_hits(const struct table *table, uint32_t function)
 	if (function == FUNCTION_SUSPEND)
 		return table->catalog->facts.lost_events;
 	return function < missed->count ? missed->items[function] : 0;
+}
+
+static bool is_in_gap(const struct table *table, uint32_t pid, uint32_t function)
+{
+	const struct catalog *catalog = table->catalog;
+
+	if (function != FUNCTION_GARBAGE_COLLECT)
+		return gaps_in_object(&catalog->gaps, pid,
+				      catalog->functions.items[function].object);
+	ARRAY_FOREACH(object, table->collector_objects) {
+		if (gaps_in_object(&catalog->gaps, pid, *object))
+			return true;
+	}
+	return false;
 }
 
 static void give_reason(struct marks *marks, const char *reason)
@@ -53,9 +68,11 @@ static void doubt_function(struct marks *marks, const struct table *table, const
 	const struct catalog_function *function = &table->catalog->functions.items[row->function];
 	uint64_t missed = missed_hits(table, row->function);
 
-	if (function->flags & FUNCTION_PARTIAL)
+	if (table->methods[row->function].flags & FUNCTION_PARTIAL)
 		doubt_calls(marks, UNKNOWN_ERROR,
 			    function->reason ?: "it had no probes for part of the capture");
+	if (is_in_gap(table, row->pid, row->function))
+		doubt_calls(marks, UNKNOWN_ERROR, REASON_GAP);
 	if (missed)
 		doubt_calls(marks, relative((double)missed, row->cnt),
 			    row->function == FUNCTION_SUSPEND ? "some of its events may be lost"
@@ -70,6 +87,8 @@ static void doubt_caller(struct marks *marks, const struct table *table, const s
 	if (table->catalog->functions.items[row->caller].flags & FUNCTION_PARTIAL)
 		doubt_calls(marks, UNKNOWN_ERROR,
 			    "its caller had no probes for part of the capture");
+	if (is_in_gap(table, row->pid, row->caller))
+		doubt_calls(marks, UNKNOWN_ERROR, REASON_GAP);
 	if (missed)
 		doubt_calls(marks, relative((double)missed, row->cnt),
 			    "some of its caller's events were lost");
@@ -243,7 +262,7 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 static double count_doubt(const struct table *table, const struct section *section)
 {
 	double calls = (double)table->catalog->facts.lost_events;
-	bool lacks_hot = false;
+	bool is_unknown = gaps_in_process(&table->catalog->gaps, section->pid);
 
 	ARRAY_FOREACH(edge, section->edges) {
 		uint32_t flags = table->methods[edge->function].flags;
@@ -253,9 +272,15 @@ static double count_doubt(const struct table *table, const struct section *secti
 		calls += (double)(unknown ? edge->cnt : edge->count_error);
 		/* It was too hot to count, so it may well outnumber all the rest. */
 		if (flags & FUNCTION_ESTIMATED && flags & FUNCTION_UNMEASURED && edge->acc_us)
-			lacks_hot = true;
+			is_unknown = true;
 	}
-	return lacks_hot ? MAX(calls, UNKNOWN_ERROR * (double)section->cnt) : calls;
+	return is_unknown ? MAX(calls, UNKNOWN_ERROR * (double)section->cnt) : calls;
+}
+
+static bool counts_are_exact_in(const struct table *table, uint32_t pid)
+{
+	return !table->has_inexact_counts && !table->catalog->facts.lost_events &&
+	       !gaps_in_process(&table->catalog->gaps, pid);
 }
 
 struct marks marks_of_section(const struct table *table, const struct section *section)
@@ -264,7 +289,7 @@ struct marks marks_of_section(const struct table *table, const struct section *s
 
 	if (table->catalog->facts.mode == MODE_CPROF)
 		marks.time = TIME_NONE;
-	if (!marks_counts_are_exact(table)) {
+	if (!counts_are_exact_in(table, section->pid)) {
 		marks.count = COUNT_ESTIMATED;
 		marks.count_error = relative(MAX(count_doubt(table, section), 1), section->cnt);
 	}
@@ -279,7 +304,7 @@ static bool was_seen_in_part(const struct table *table, uint32_t function)
 bool marks_doubt_absence(const struct table *table, uint32_t function)
 {
 	return (table->methods[function].flags & (FUNCTION_UNMEASURED | FUNCTION_ESTIMATED)) ||
-	       was_seen_in_part(table, function);
+	       was_seen_in_part(table, function) || is_in_gap(table, ANY_PID, function);
 }
 
 bool marks_is_gap(const struct table *table, uint32_t function)
@@ -315,7 +340,7 @@ struct levels marks_levels(const struct table *table)
 
 bool marks_counts_are_exact(const struct table *table)
 {
-	return !table->has_inexact_counts && !table->catalog->facts.lost_events;
+	return counts_are_exact_in(table, ANY_PID);
 }
 
 const char *count_mark_name(enum count_mark mark)

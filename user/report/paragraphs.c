@@ -73,6 +73,7 @@ static void group_edges(struct paragraphs *paragraphs, const struct section *sec
 		find_or_add(paragraphs, &ids, edge->caller)->callees.count++;
 	}
 	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		paragraph->sum.pid = section->pid;
 		allot(&paragraph->callers, &callers);
 		allot(&paragraph->callees, &callees);
 	}

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/phrases.h"
+#include "report/remarks.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -59,13 +60,13 @@ static void write_probe_cost(const struct page *page)
 }
 
 /* The functions that one reason kept from being measured. */
-struct gap {
+struct gap_line {
 	const char *reason;
 	uint32_t named[MAX_FUNCTIONS_NAMED];
 	size_t count;
 };
 
-static void write_gap(const struct page *page, const char *label, const struct gap *gap)
+static void write_gap(const struct page *page, const char *label, const struct gap_line *gap)
 {
 	size_t named = MIN(gap->count, MAX_FUNCTIONS_NAMED);
 	char names[512], *end = names;
@@ -81,12 +82,12 @@ static void write_gap(const struct page *page, const char *label, const struct g
 /* These may have no row to carry a mark. */
 static void write_gaps(const struct page *page)
 {
-	struct gap gaps[MAX_GAPS] = { 0 };
+	struct gap_line gaps[MAX_GAPS] = { 0 };
 	size_t others = 0;
 
 	for (size_t i = FIRST_REAL_FUNCTION; i < page->table->catalog->functions.count; i++) {
 		struct row row = { .caller = NO_ID, .function = i };
-		struct gap *gap = gaps;
+		struct gap_line *gap = gaps;
 		const char *reason;
 
 		if (!marks_is_gap(page->table, i))
@@ -156,12 +157,15 @@ static void write_method(const struct page *page)
 void preamble_write(const struct table *table, enum report_format format, FILE *stream)
 {
 	const struct page page = { table, format, stream };
+	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
 
 	write_origin(&page);
 	write_method(&page);
 	if (format != FORMAT_CPROF)
 		write_probe_cost(&page);
 	write_gaps(&page);
+	ARRAY_FOREACH(remark, remarks)
+		comment(&page, "Note:", "%s", *remark);
 	ARRAY_FOREACH(note, table->catalog->facts.notes)
 		comment(&page, "Note:", "%s", *note);
 	if (table->totals.edges.count)

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/paragraphs.h"
 #include "report/phrases.h"
+#include "report/remarks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -113,6 +114,17 @@ static void print_top_functions(const struct table *table, int columns, FILE *st
 	paragraphs_done(&paragraphs);
 }
 
+static void print_remarks(const struct table *table, FILE *stream)
+{
+	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+
+	ARRAY_FOREACH(remark, remarks) {
+		CLEANUP(freep) char *printable = text_printable(*remark);
+
+		fprintf(stream, "Note:       %s\n", printable);
+	}
+}
+
 void report_summary(const struct table *table, unsigned int columns, FILE *stream)
 {
 	const struct capture_facts *facts = &table->catalog->facts;
@@ -134,4 +146,5 @@ void report_summary(const struct table *table, unsigned int columns, FILE *strea
 	if (facts->budget_ppm)
 		fprintf(stream, "Budget:     %s\n", phrase_budget(facts).text);
 	fprintf(stream, "Overhead:   %s\n", phrase_overhead(facts).text);
+	print_remarks(table, stream);
 }

@@ -47,7 +47,9 @@ static uint32_t find_or_add_edge(struct section *section, struct idmap *ids, uin
 	if (id == NO_ID) {
 		id = section->edges.count;
 		idmap_set(ids, key, id);
-		ARRAY_PUSH(section->edges, (struct row){ .caller = caller, .function = function });
+		ARRAY_PUSH(section->edges, (struct row){ .caller = caller,
+							 .function = function,
+							 .pid = section->pid });
 	}
 	return id;
 }
@@ -187,8 +189,12 @@ static void sum_threads(struct table *table)
 
 	table->threads.items = xcalloc(profile->threads.count, sizeof(struct section));
 	table->threads.count = table->threads.capacity = profile->threads.count;
-	for (size_t i = 0; i < table->threads.count; i++)
-		table->threads.items[i].thread = &profile->threads.items[i];
+	for (size_t i = 0; i < table->threads.count; i++) {
+		struct section *section = &table->threads.items[i];
+
+		section->thread = &profile->threads.items[i];
+		section->pid = catalog_pid_of(table->catalog, section->thread->tid);
+	}
 	find_edges(&summing);
 	for (size_t i = 0; i < table->threads.count; i++)
 		pass_on_remainders(&table->threads.items[i], &summing.remainders[i]);
@@ -227,6 +233,15 @@ static void sum_totals(struct table *table)
 	sum_header(&table->totals);
 }
 
+static void add_collector_object(struct table *table, uint32_t object)
+{
+	ARRAY_FOREACH(known, table->collector_objects) {
+		if (*known == object)
+			return;
+	}
+	ARRAY_PUSH(table->collector_objects, object);
+}
+
 static void find_methods(struct table *table)
 {
 	const struct catalog *catalog = table->catalog;
@@ -241,10 +256,11 @@ static void find_methods(struct table *table)
 		methods[i].flags |= flags;
 		if (!(flags & FUNCTION_COLLECTOR))
 			continue;
+		add_collector_object(table, catalog->functions.items[i].object);
 		if (flags & unseen)
 			flags |= FUNCTION_ESTIMATED;
 		methods[FUNCTION_GARBAGE_COLLECT].flags |=
-			flags & (FUNCTION_SAMPLED | FUNCTION_ESTIMATED);
+			flags & (FUNCTION_SAMPLED | FUNCTION_ESTIMATED | FUNCTION_PARTIAL);
 	}
 	ARRAY_FOREACH(edge, table->totals.edges) {
 		if (edge->caller != FUNCTION_UNDEFINED &&
@@ -356,6 +372,7 @@ void table_free(struct table *table)
 		ARRAY_FREE(thread->edges);
 	ARRAY_FREE(table->threads);
 	ARRAY_FREE(table->totals.edges);
+	ARRAY_FREE(table->collector_objects);
 	free(table->name_ranks);
 	free(table->methods);
 	free(table);

@@ -20,6 +20,7 @@ struct time_basis {
 /* An edge, or with a caller of NO_ID a sum of edges. */
 struct row {
 	uint32_t caller, function;
+	uint32_t pid; /* as in its section */
 	uint64_t cnt, acc_us, own_us;
 	uint64_t count_error, edge_error; /* in calls, as in a node */
 	struct time_basis acc_basis, own_basis;
@@ -27,6 +28,7 @@ struct row {
 
 struct section {
 	const struct profile_thread *thread; /* NULL for the totals */
+	uint32_t pid;			     /* ANY_PID unless it is all from one known process */
 	ARRAY(struct row) edges;
 	uint64_t cnt, own_us, suspended_us;
 	uint64_t suspensions; /* of cnt */
@@ -45,7 +47,8 @@ struct table {
 	ARRAY(struct section) threads; /* those with an edge, largest OWN first */
 	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
 	struct method *methods;	       /* by function */
-	bool has_inexact_counts;       /* among the functions that have a count */
+	u32_array collector_objects;
+	bool has_inexact_counts; /* among the functions that have a count, gaps aside */
 	uint64_t span_us;
 	uint64_t subtracted_ns; /* the probe cost that was taken off the times */
 };

@@ -4,6 +4,7 @@
  */
 #include "trace/catalog.h"
 
+#include "base/hash.h"
 #include "trace/facts.h"
 
 #include <inttypes.h>
@@ -11,13 +12,9 @@
 
 #define HASH_SUFFIX_LENGTH 17
 
-static uint64_t hash_name(uint32_t scope, const char *name)
+static uint64_t first_key(uint32_t scope, const char *name)
 {
-	uint64_t hash = 0xcbf29ce484222325ULL + scope * 0x9e3779b97f4a7c15ULL;
-
-	for (; *name; name++)
-		hash = (hash ^ (unsigned char)*name) * 0x100000001b3ULL;
-	return hash;
+	return hash_name(name, strlen(name)) + scope * 0x9e3779b97f4a7c15ULL;
 }
 
 /* Returns NULL for a name that fits in a file as it is. */
@@ -26,7 +23,7 @@ static char *shorten_name(const char *name)
 	if (strlen(name) <= CATALOG_MAX_TEXT)
 		return NULL;
 	return xasprintf("%.*s~%016" PRIx64, (int)CATALOG_MAX_TEXT - HASH_SUFFIX_LENGTH, name,
-			 hash_name(0, name));
+			 hash_name(name, strlen(name)));
 }
 
 struct catalog *catalog_new(void)
@@ -50,6 +47,7 @@ void catalog_free(struct catalog *catalog)
 	ARRAY_FOREACH(function, catalog->functions) {
 		free(function->name);
 		free(function->reason);
+		free(function->file);
 	}
 	ARRAY_FOREACH(thread, catalog->threads)
 		free(thread->comm);
@@ -61,6 +59,7 @@ void catalog_free(struct catalog *catalog)
 	idmap_clear(&catalog->object_ids);
 	idmap_clear(&catalog->function_ids);
 	idmap_clear(&catalog->thread_ids);
+	gaps_done(&catalog->gaps);
 	facts_done(&catalog->facts);
 	free(catalog);
 }
@@ -72,7 +71,7 @@ uint32_t catalog_add_object(struct catalog *catalog, const char *name, const cha
 	uint32_t id;
 
 	name = shortened ?: name;
-	for (key = hash_name(0, name); (id = idmap_get(&catalog->object_ids, key)) != NO_ID;
+	for (key = first_key(0, name); (id = idmap_get(&catalog->object_ids, key)) != NO_ID;
 	     key++) {
 		if (!strcmp(catalog->objects.items[id].name, name))
 			return id;
@@ -92,7 +91,7 @@ uint32_t catalog_add_function(struct catalog *catalog, uint32_t object, const ch
 	uint32_t id;
 
 	name = shortened ?: name;
-	for (key = hash_name(object, name); (id = idmap_get(&catalog->function_ids, key)) != NO_ID;
+	for (key = first_key(object, name); (id = idmap_get(&catalog->function_ids, key)) != NO_ID;
 	     key++) {
 		const struct catalog_function *function = &catalog->functions.items[id];
 
@@ -120,6 +119,13 @@ void catalog_mark_function(struct catalog *catalog, uint32_t function, uint32_t 
 	ARRAY_PUSH(catalog->changed_functions, function);
 }
 
+static void list_as_changed(struct catalog *catalog, struct catalog_thread *thread)
+{
+	if (!thread->changed)
+		ARRAY_PUSH(catalog->changed_threads, thread - catalog->threads.items);
+	thread->changed = true;
+}
+
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm)
 {
 	uint32_t index = idmap_get(&catalog->thread_ids, tid);
@@ -128,7 +134,7 @@ void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, co
 	if (index == NO_ID) {
 		index = catalog->threads.count;
 		idmap_set(&catalog->thread_ids, tid, index);
-		ARRAY_PUSH(catalog->threads, (struct catalog_thread){ .tid = tid });
+		ARRAY_PUSH(catalog->threads, (struct catalog_thread){ .tid = tid, .pid = pid });
 	}
 	thread = &catalog->threads.items[index];
 	comm = comm ?: "";
@@ -139,10 +145,26 @@ void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, co
 
 	free(thread->comm);
 	thread->comm = copy;
+	thread->has_other_pids |= thread->pid != pid;
 	thread->pid = pid;
-	if (!thread->changed)
-		ARRAY_PUSH(catalog->changed_threads, index);
-	thread->changed = true;
+	list_as_changed(catalog, thread);
+}
+
+void catalog_share_thread(struct catalog *catalog, uint32_t tid)
+{
+	uint32_t index = idmap_get(&catalog->thread_ids, tid);
+
+	if (index == NO_ID)
+		return;
+	catalog->threads.items[index].has_other_pids = true;
+	list_as_changed(catalog, &catalog->threads.items[index]);
+}
+
+uint32_t catalog_pid_of(const struct catalog *catalog, uint32_t tid)
+{
+	const struct catalog_thread *thread = catalog_find_thread(catalog, tid);
+
+	return thread && !thread->has_other_pids ? thread->pid : ANY_PID;
 }
 
 const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid)
@@ -177,14 +199,17 @@ void catalog_add_note(struct catalog *catalog, const char *note)
 
 void catalog_set_source(struct catalog *catalog, uint32_t function, const char *file, uint32_t line)
 {
-	(void)catalog;
-	(void)function;
-	(void)file;
-	(void)line;
+	struct catalog_function *entry = &catalog->functions.items[function];
+
+	if (entry->file || !file || !*file)
+		return;
+	entry->file = xstrdup(file);
+	entry->line = line;
+	ARRAY_PUSH(catalog->changed_functions, function);
 }
+
 void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object)
 {
-	(void)catalog;
-	(void)pid;
-	(void)object;
+	if (object < catalog->objects.count)
+		gaps_add(&catalog->gaps, pid, object);
 }

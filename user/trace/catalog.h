@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/idmap.h"
+#include "trace/gaps.h"
 
 /* Every catalog starts with fprof's pseudo-functions. They have no object (NO_ID). */
 enum {
@@ -53,12 +54,15 @@ struct catalog_function {
 	uint32_t flags; /* enum function_flag */
 	char *name;	/* demangled; any bytes but NUL */
 	char *reason;	/* why it is unmeasured or partial, or NULL */
+	char *file;	/* of its source, or NULL */
+	uint32_t line;	/* 0 if it is not known */
 };
 
 struct catalog_thread {
 	uint32_t tid, pid;
 	char *comm;
-	bool changed; /* private: it is in changed_threads */
+	bool has_other_pids; /* the tid has belonged to another process too */
+	bool changed;	     /* private: it is in changed_threads */
 };
 
 /* The values are stored in files. */
@@ -95,6 +99,7 @@ struct catalog {
 	ARRAY(struct catalog_object) objects;
 	ARRAY(struct catalog_function) functions;
 	ARRAY(struct catalog_thread) threads;
+	struct gaps gaps;
 	struct capture_facts facts;
 	/* Private. */
 	struct idmap object_ids, function_ids, thread_ids;
@@ -123,6 +128,13 @@ static inline uint32_t catalog_shown_as(const struct catalog *catalog, uint32_t 
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm);
 const struct catalog_thread *catalog_find_thread(const struct catalog *catalog, uint32_t tid);
 
+/* Sets has_other_pids, if the thread is named. */
+void catalog_share_thread(struct catalog *catalog, uint32_t tid);
+
+/* The one process that @tid belonged to, or ANY_PID. */
+uint32_t catalog_pid_of(const struct catalog *catalog, uint32_t tid);
+
+/* The first @file that is neither NULL nor empty stays. */
 void catalog_set_source(struct catalog *catalog, uint32_t function, const char *file,
 			uint32_t line);
 

@@ -16,7 +16,10 @@ enum record {
 	RECORD_MARK,
 	RECORD_THREAD,
 	RECORD_NOTE,
-	RECORD_FACT
+	RECORD_FACT,
+	RECORD_GAP,
+	RECORD_SOURCE,
+	RECORD_SHARED_TID,
 };
 
 static byte_array *start_record(struct block_writer *writer, enum record record)
@@ -44,6 +47,21 @@ static void put_mark(struct block_writer *writer, const struct catalog *catalog,
 	wire_put_text(out, function->reason, CATALOG_MAX_TEXT);
 }
 
+static void put_details(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
+{
+	const struct catalog_function *function = &catalog->functions.items[id];
+
+	if (function->flags || function->reason)
+		put_mark(writer, catalog, id);
+	if (function->file) {
+		byte_array *out = start_record(writer, RECORD_SOURCE);
+
+		wire_put(out, id);
+		wire_put_text(out, function->file, CATALOG_MAX_TEXT);
+		wire_put(out, function->line);
+	}
+}
+
 static void put_function(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
 {
 	const struct catalog_function *function = &catalog->functions.items[id];
@@ -54,8 +72,7 @@ static void put_function(struct block_writer *writer, const struct catalog *cata
 		wire_put(out, function->object);
 		wire_put_text(out, function->name, CATALOG_MAX_TEXT);
 	}
-	if (function->flags || function->reason)
-		put_mark(writer, catalog, id);
+	put_details(writer, catalog, id);
 }
 
 static void put_thread(struct block_writer *writer, const struct catalog_thread *thread)
@@ -65,6 +82,16 @@ static void put_thread(struct block_writer *writer, const struct catalog_thread 
 	wire_put(out, thread->tid);
 	wire_put(out, thread->pid);
 	wire_put_text(out, thread->comm, MAX_COMM);
+	if (thread->has_other_pids)
+		wire_put(start_record(writer, RECORD_SHARED_TID), thread->tid);
+}
+
+static void put_gap(struct block_writer *writer, const struct gap *gap)
+{
+	byte_array *out = start_record(writer, RECORD_GAP);
+
+	wire_put(out, gap->pid);
+	wire_put(out, gap->object);
 }
 
 static void put_fact(struct block_writer *writer, const struct capture_facts *facts, size_t key)
@@ -90,7 +117,7 @@ void catalog_encode(const struct catalog *catalog, struct catalog_progress *prog
 		uint32_t id = catalog->changed_functions.items[i];
 
 		if (id < progress->functions)
-			put_mark(writer, catalog, id);
+			put_details(writer, catalog, id);
 	}
 	for (size_t i = 0; i < catalog->changed_threads.count; i++) {
 		uint32_t index = catalog->changed_threads.items[i];
@@ -104,6 +131,8 @@ void catalog_encode(const struct catalog *catalog, struct catalog_progress *prog
 		put_function(writer, catalog, progress->functions++);
 	while (progress->threads < catalog->threads.count)
 		put_thread(writer, &catalog->threads.items[progress->threads++]);
+	while (progress->gaps < catalog->gaps.list.count)
+		put_gap(writer, &catalog->gaps.list.items[progress->gaps++]);
 	while (progress->notes < notes->count)
 		wire_put_text(start_record(writer, RECORD_NOTE), notes->items[progress->notes++],
 			      CATALOG_MAX_TEXT);
@@ -188,12 +217,49 @@ static bool get_fact(struct catalog_decoder *decoder, struct wire *in)
 	return !in->failed && facts->mode <= MODE_CPROF;
 }
 
+static bool get_gap(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t pid = wire_get_u32(in);
+	uint32_t object = wire_get_below(in, decoder->catalog->objects.count);
+
+	if (in->failed)
+		return false;
+	catalog_add_gap(decoder->catalog, pid, object);
+	return true;
+}
+
+static bool get_source(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t function = wire_get_below(in, decoder->catalog->functions.count);
+	const char *file = get_text(decoder, in);
+	uint32_t line = wire_get_u32(in);
+
+	if (in->failed || !file)
+		return false;
+	catalog_set_source(decoder->catalog, function, file, line);
+	return true;
+}
+
+static bool get_shared_tid(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t tid = wire_get_u32(in);
+
+	catalog_share_thread(decoder->catalog, tid);
+	return !in->failed && catalog_find_thread(decoder->catalog, tid);
+}
+
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 {
 	static bool (*const getters[])(struct catalog_decoder *, struct wire *) = {
-		[RECORD_OBJECT] = get_object, [RECORD_FUNCTION] = get_function,
-		[RECORD_MARK] = get_mark,     [RECORD_THREAD] = get_thread,
-		[RECORD_NOTE] = get_note,     [RECORD_FACT] = get_fact,
+		[RECORD_OBJECT] = get_object,
+		[RECORD_FUNCTION] = get_function,
+		[RECORD_MARK] = get_mark,
+		[RECORD_THREAD] = get_thread,
+		[RECORD_NOTE] = get_note,
+		[RECORD_FACT] = get_fact,
+		[RECORD_GAP] = get_gap,
+		[RECORD_SOURCE] = get_source,
+		[RECORD_SHARED_TID] = get_shared_tid,
 	};
 	struct wire *in = &reader->content;
 

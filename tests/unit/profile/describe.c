@@ -121,6 +121,22 @@ static void add_threads(const struct profile *profile, string_array *lines)
 	}
 }
 
+static void add_sources_and_gaps(const struct catalog *catalog, string_array *lines)
+{
+	ARRAY_FOREACH(function, catalog->functions) {
+		if (function->file)
+			ARRAY_PUSH(*lines, xasprintf("source %s %s:%u", function->name,
+						     function->file, function->line));
+	}
+	ARRAY_FOREACH(gap, catalog->gaps.list)
+		ARRAY_PUSH(*lines, xasprintf("gap %u %s", gap->pid,
+					     catalog->objects.items[gap->object].name));
+	ARRAY_FOREACH(thread, catalog->threads) {
+		if (thread->has_other_pids)
+			ARRAY_PUSH(*lines, xasprintf("shared tid %u", thread->tid));
+	}
+}
+
 /* Only those that are set, so that a new fact leaves old descriptions true. */
 static void add_facts(const struct capture_facts *facts, string_array *lines)
 {
@@ -152,6 +168,7 @@ char *describe_profile(const struct profile *profile)
 	add_nodes(profile, &lines);
 	add_functions(profile, &lines);
 	add_threads(profile, &lines);
+	add_sources_and_gaps(profile->catalog, &lines);
 	add_facts(&profile->catalog->facts, &lines);
 	ARRAY_PUSH(lines, xasprintf("span %" PRIu64, profile->span_ns));
 	return join_sorted(&lines);

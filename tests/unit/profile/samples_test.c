@@ -125,6 +125,10 @@ static void write_sample_trace(void)
 	assert_int_equal(sink.write(sink.context, events, ARRAY_SIZE(events)), 0);
 	catalog_mark_function(catalog, 4, FUNCTION_PARTIAL, "armed late");
 	catalog_name_thread(catalog, 71, 70, "worker");
+	catalog_name_thread(catalog, 72, 60, "earlier");
+	catalog_name_thread(catalog, 72, 70, "later");
+	catalog_add_gap(catalog, 70, 1);
+	catalog_set_source(catalog, 4, "src/app.c", 12);
 	catalog_add_note(catalog, "A note.");
 	assert_int_equal(trace_writer_finish(writer), 0);
 }

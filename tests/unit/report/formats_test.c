@@ -67,6 +67,18 @@ static void text_from_the_target_cannot_leave_its_comment(void **state)
 	assert_null(strchr(sample->text, '\xff'));
 }
 
+static void source_is_a_comment_on_the_marked_row(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_call(sample, ROOT, MAIN, 1, 1000);
+	catalog_set_source(sample->catalog, MAIN, "a\n{evil}.\xff.c", 12);
+	assert_contains(sample_report(sample, FORMAT_FPROF), "},     %  % at a?{evil}.?.c:12\n");
+	assert_null(strstr(strstr(sample->text, "% at ") + 1, "% at "));
+	assert_contains(sample_report(sample, FORMAT_JSON),
+			"\"main\", \"file\": \"a\\u000a{evil}.\\\\xff.c\", \"line\": 12, ");
+}
+
 static void capture_without_a_call_is_still_an_analysis(void **state)
 {
 	assert_contains(sample_report(*state, FORMAT_FPROF), "no call was seen");
@@ -115,6 +127,8 @@ int main(void)
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(text_from_the_target_cannot_leave_its_comment,
 						sample_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(source_is_a_comment_on_the_marked_row, sample_setup,
+						sample_teardown),
 		cmocka_unit_test_setup_teardown(capture_without_a_call_is_still_an_analysis,
 						sample_setup, sample_teardown),
 		cmocka_unit_test_setup_teardown(unmeasured_functions_are_named_without_an_edge,

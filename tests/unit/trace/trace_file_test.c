@@ -176,6 +176,7 @@ static void a_killed_capture_keeps_all_but_its_last_second(void **state)
 	late = catalog_add_function(catalog, catalog_add_object(catalog, "plugin", "0f"), "late");
 	catalog_mark_function(catalog, FIRST_REAL_FUNCTION, FUNCTION_PARTIAL, "why");
 	catalog_name_thread(catalog, 7, 7, "after");
+	catalog_add_gap(catalog, 7, 1);
 	catalog->facts.lost_events = 12;
 	emit_call(writing, 3 * NS_PER_S, late);
 	emit_call(writing, 4 * NS_PER_S, late);
@@ -191,6 +192,7 @@ static void a_killed_capture_keeps_all_but_its_last_second(void **state)
 	assert_string_equal(reading.catalog->functions.items[late].name, "late");
 	assert_string_equal(reading.catalog->functions.items[FIRST_REAL_FUNCTION].reason, "why");
 	assert_string_equal(catalog_find_thread(reading.catalog, 7)->comm, "after");
+	assert_true(gaps_in_object(&reading.catalog->gaps, 7, 1));
 }
 
 static void an_idle_capture_still_writes_its_block(void **state)
