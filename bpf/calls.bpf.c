@@ -38,7 +38,7 @@ static __always_inline struct function_state *state_of(union cookie cookie)
 
 /* Counts a hit. Returns NULL if another link acts for the function, or none does. */
 static __always_inline struct function_state *account(union cookie cookie, __u32 cost_ns,
-						      bool is_call)
+						      bool counts)
 {
 	struct function_state *state = state_of(cookie);
 
@@ -51,7 +51,7 @@ static __always_inline struct function_state *account(union cookie cookie, __u32
 	}
 	if (cookie.is_pinned && cookie.level == LEVEL_TRACED)
 		return state;
-	if (is_call)
+	if (counts)
 		__sync_fetch_and_add(&state->calls, 1);
 	if (cookie.is_pinned)
 		return state;
@@ -72,10 +72,22 @@ static __always_inline struct record head_of(union cookie cookie, enum record_ki
 
 static __always_inline __u64 return_address(const struct pt_regs *regs, union cookie cookie)
 {
-	__u64 address = 0;
+	__u64 address = regs->ip;
 
-	bpf_probe_read_user(&address, sizeof(address), (const __u64 *)regs->sp + cookie.slot_words);
+	if (cookie.entry != ENTRY_AT_CALL)
+		bpf_probe_read_user(&address, sizeof(address),
+				    (const __u64 *)regs->sp + cookie.slot_words);
 	return address;
+}
+
+static __always_inline bool is_taken(const struct pt_regs *regs, union cookie cookie)
+{
+	return !cookie.is_conditional || condition_holds(cookie.condition, regs->flags);
+}
+
+static __always_inline bool is_call(const struct pt_regs *regs, union cookie cookie)
+{
+	return cookie.entry && (cookie.entry != ENTRY_AT_JUMP || is_taken(regs, cookie));
 }
 
 static __always_inline bool send_short(struct thread_state *thread, struct record head, __u64 sp)
@@ -93,17 +105,16 @@ static __always_inline bool send_traced(struct thread_state *thread, const struc
 					union cookie cookie)
 {
 	struct record head = head_of(cookie, RECORD_HIT);
-	__u64 address = cookie.is_entry ? return_address(regs, cookie) : 0;
+	__u64 address = cookie.entry ? return_address(regs, cookie) : 0;
+	__u64 sp = stable_sp(regs);
 
-	if (!cookie.is_conditional || condition_holds(cookie.condition, regs->flags))
+	if (is_taken(regs, cookie))
 		head.flags = RECORD_TAKEN;
-	if (cookie.is_entry ? wants_stack(thread, address, regs->sp, head.time_ns)
-			    : thread->needs_stack)
+	if (cookie.entry ? wants_stack(thread, address, sp, head.time_ns) : thread->needs_stack)
 		head.flags |= send_stack(thread, bpf_get_current_task_btf(), regs, false);
 	if (head.flags & RECORD_HAS_STACK)
 		thread->needs_stack = false;
-	return cookie.is_entry ? send_call(thread, head, regs->sp, address)
-			       : send_short(thread, head, regs->sp);
+	return cookie.entry ? send_call(thread, head, sp, address) : send_short(thread, head, sp);
 }
 
 static __always_inline void on_window_hit(const struct pt_regs *regs, union cookie cookie)
@@ -115,7 +126,8 @@ static __always_inline void on_window_hit(const struct pt_regs *regs, union cook
 	__sync_fetch_and_add(&shared.passing_ns, cost_of(cookie));
 	if (!thread || window->generation != cookie.generation || head.time_ns >= window->end_ns)
 		return;
-	send_call(thread, head, regs->sp, return_address(regs, cookie));
+	if (is_call(regs, cookie))
+		send_call(thread, head, regs->sp, return_address(regs, cookie));
 	__sync_fetch_and_add(&window->cost_ns, cost_of(cookie));
 	if (!window->middle_ns && 2 * window->cost_ns >= window->max_cost_ns)
 		window->middle_ns = head.time_ns + 1;
@@ -133,11 +145,13 @@ int on_site(struct pt_regs *regs)
 	struct thread_state *thread;
 	bool sent;
 
+	if (cookie.level == LEVEL_NONE)
+		return 0;
 	if (cookie.level == LEVEL_ESTIMATED) {
 		on_window_hit(regs, cookie);
 		return 0;
 	}
-	state = account(cookie, cost_of(cookie), cookie.is_entry);
+	state = account(cookie, cost_of(cookie), is_call(regs, cookie));
 	if (!state || shared.sums_only)
 		return 0;
 	thread = recorded_thread(bpf_get_current_task_btf());
@@ -146,8 +160,8 @@ int on_site(struct pt_regs *regs)
 	if (cookie.level == LEVEL_TRACED)
 		sent = send_traced(thread, regs, cookie);
 	else
-		sent = send_call(thread, head_of(cookie, RECORD_COUNT), regs->sp,
-				 return_address(regs, cookie));
+		sent = !is_call(regs, cookie) || send_call(thread, head_of(cookie, RECORD_COUNT),
+							   regs->sp, return_address(regs, cookie));
 	if (!sent)
 		__sync_fetch_and_add(&state->lost_hits, 1);
 	return 0;

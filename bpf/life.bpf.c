@@ -1,13 +1,24 @@
 /* Which threads are targets: those found at the start, and their forks, execs and exits. */
 #include "stack.h"
 
-/* The targets' pids, in the collector's PID namespace. */
+/* posix_spawn() alone blocks the two signals that the C library keeps for itself. */
+#define LIBRARY_SIGNALS (3ULL << 31)
+
+/* The pids of the processes that were asked for, in the collector's PID namespace. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 4096);
 	__type(key, __u32);
 	__type(value, __u8);
 } targets SEC(".maps");
+
+/* By thread id, the signal that was sent only to stop it. The tracer takes both away. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, __u32);
+} hold_signals SEC(".maps");
 
 static __always_inline __u32 id_for_collector(struct task_struct *task)
 {
@@ -24,28 +35,42 @@ static __always_inline __u32 id_for_collector(struct task_struct *task)
 
 static __always_inline struct thread_state *adopt(struct task_struct *task, bool needs_stack)
 {
-	struct thread_state state = { .pid = id_for_collector(task->group_leader),
+	struct thread_state state = { .tid = id_for_collector(task),
+				      .pid = id_for_collector(task->group_leader),
 				      .needs_stack = needs_stack };
-	__u32 pid = state.pid;
 
-	if (!bpf_map_lookup_elem(&targets, &pid))
-		return NULL;
-	state.tid = id_for_collector(task);
 	return bpf_task_storage_get(&threads, task, &state, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
-static __always_inline void send_life(struct thread_state *thread, struct task_struct *task,
-				      enum record_kind kind, __u32 other)
+static __always_inline bool is_asked_for(struct task_struct *task)
 {
-	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = kind };
-	struct life_record *record = reserve(thread, sizeof(*record), head);
+	__u32 pid = id_for_collector(task->group_leader);
 
+	return bpf_map_lookup_elem(&targets, &pid);
+}
+
+static __always_inline __u32 held_flag(struct task_struct *task)
+{
+	return shared.holding && task->ptrace && task->parent->tgid == (int)shared.collector_tgid
+		       ? RECORD_HELD
+		       : 0;
+}
+
+/* @detail has the kind, the flags and the fields that depend on them. */
+static __always_inline void send_life(struct thread_state *thread, struct task_struct *task,
+				      struct life_record detail, bool is_urgent)
+{
+	struct life_record *record;
+
+	detail.head.time_ns = bpf_ktime_get_ns();
+	record = reserve(thread, sizeof(*record), detail.head);
 	if (!record)
 		return;
 	record->pid = thread->pid;
-	record->other = other;
+	record->other = detail.other;
+	record->address = detail.address;
 	bpf_probe_read_kernel(record->comm, sizeof(record->comm), task->comm);
-	if (kind == RECORD_EXEC)
+	if (is_urgent)
 		bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
 	else
 		submit(record);
@@ -69,9 +94,10 @@ int find_threads(struct bpf_iter__task *iterator)
 	if (!task || task->flags & PF_EXITING)
 		return 0;
 	shared.pid_level = bpf_get_current_task_btf()->thread_pid->level;
-	thread = adopt(task, true);
+	shared.collector_tgid = bpf_get_current_task_btf()->tgid;
+	thread = is_asked_for(task) ? adopt(task, true) : recorded_thread(task);
 	if (thread && shared.recording) {
-		send_life(thread, task, RECORD_NAME, 0);
+		send_life(thread, task, (struct life_record){ .head.kind = RECORD_NAME }, false);
 		report_progress(iterator);
 	}
 	return 0;
@@ -104,17 +130,32 @@ int locate_threads(struct bpf_iter__task *iterator)
 SEC("tp_btf/sched_process_fork")
 int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 {
-	struct thread_state *thread;
+	struct thread_state *forker = bpf_task_storage_get(&threads, parent, NULL, 0), *thread;
+	struct life_record detail = { .head.kind = RECORD_FORK };
+	bool is_process = parent->tgid != child->tgid;
 
-	if (parent->tgid != child->tgid) {
-		thread = recorded_thread(parent);
-		if (thread)
-			send_life(thread, parent, RECORD_CHILD, 0);
+	/* While the threads are being found, the parent may not have been reached yet. */
+	if (!forker && !is_process && is_asked_for(parent))
+		forker = adopt(parent, true);
+	if (!forker)
+		return 0;
+	if (is_process)
+		detail.head.flags = held_flag(child);
+	if (is_process && child->mm == parent->mm &&
+	    (parent->blocked.sig[0] & LIBRARY_SIGNALS) == LIBRARY_SIGNALS)
+		detail.head.flags |= RECORD_SPAWNED;
+	if (is_process && !shared.follows_children) {
+		detail.head.kind = RECORD_CHILD;
+		detail.other = id_for_collector(child);
+		if (shared.recording)
+			send_life(forker, parent, detail, true);
 		return 0;
 	}
-	thread = adopt(child, !shared.recording);
+	detail.other = forker->tid;
+	detail.parent_pid = forker->pid;
+	thread = adopt(child, is_process || !shared.recording);
 	if (thread && shared.recording)
-		send_life(thread, child, RECORD_FORK, id_for_collector(parent));
+		send_life(thread, child, detail, is_process);
 	return 0;
 }
 
@@ -122,25 +163,91 @@ SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
 	struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
-	__u32 old_tid;
+	struct life_record detail = { .head.kind = RECORD_EXEC };
 
 	if (!thread)
 		return 0;
 	/* A thread that execs takes the leader's id. */
-	old_tid = thread->tid;
+	detail.other = thread->tid;
+	detail.head.flags = held_flag(task);
 	thread->tid = thread->pid;
 	if (shared.recording)
-		send_life(thread, task, RECORD_EXEC, old_tid);
+		send_life(thread, task, detail, true);
 	return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
-	struct thread_state *thread = recorded_thread(task);
+	struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
+	struct life_record detail = { .head.kind = RECORD_EXIT };
+	__u32 pid;
 
-	if (thread)
-		send_life(thread, task, RECORD_EXIT, 0);
+	if (!thread)
+		return 0;
+	pid = thread->pid;
+	/* Its pid is about to be free for another process. */
+	if (!task->signal->live.counter)
+		bpf_map_delete_elem(&targets, &pid);
+	else if (!(task->signal->flags & SIGNAL_GROUP_EXIT))
+		detail.head.flags = RECORD_ALONE;
+	if (shared.recording)
+		send_life(thread, task, detail, false);
 	bpf_task_storage_delete(&threads, task);
+	return 0;
+}
+
+/*
+ * A traced thread stops at any signal, before its next instruction. These two are ignored by
+ * default, so nothing happens if the tracer is gone by then.
+ */
+static __always_inline __u32 stop_for_tracer(const struct thread_state *thread,
+					     struct task_struct *task)
+{
+	__u64 blocked = task->blocked.sig[0];
+	__u32 signal = blocked >> (SIGURG - 1) & 1 ? SIGWINCH : SIGURG, tid = thread->tid;
+
+	if (!held_flag(task) || blocked >> (signal - 1) & 1 ||
+	    bpf_map_update_elem(&hold_signals, &tid, &signal, BPF_ANY))
+		return 0;
+	if (!bpf_send_signal_thread(signal))
+		return RECORD_HELD;
+	bpf_map_delete_elem(&hold_signals, &tid);
+	return 0;
+}
+
+/*
+ * Mappings change under this lock. It is taken far less often than a system call is made, so its
+ * tracepoints cost the rest of the host less than those of mmap() and munmap() would.
+ */
+SEC("tp_btf/mmap_lock_start_locking")
+int on_mappings_locked(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *thread;
+
+	if (!is_unmapping((const struct pt_regs *)bpf_task_pt_regs(task)))
+		return 0;
+	thread = recorded_thread(task);
+	if (thread)
+		thread->code_pages = task->mm->exec_vm;
+	return 0;
+}
+
+SEC("tp_btf/mmap_lock_released")
+int on_mappings_released(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
+	struct life_record detail = { .head.kind = RECORD_MAP };
+	struct thread_state *thread;
+
+	if (!is_unmapping(regs) && !is_mapping_code(regs, &detail.address))
+		return 0;
+	thread = recorded_thread(task);
+	if (!thread || (is_unmapping(regs) && thread->code_pages == (__u32)task->mm->exec_vm))
+		return 0;
+	detail.head.flags = stop_for_tracer(thread, task);
+	send_life(thread, task, detail, true);
 	return 0;
 }

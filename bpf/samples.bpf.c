@@ -15,7 +15,7 @@ int on_sample(struct pt_regs *interrupted)
 	if (is_handling_probe(task, interrupted, regs))
 		return 0;
 	head.flags = send_stack(thread, task, regs, false);
-	if (head.flags && send_call(thread, head, regs->sp, regs->ip))
+	if (head.flags && send_call(thread, head, stable_sp(regs), regs->ip))
 		thread->needs_stack = false;
 	return 0;
 }

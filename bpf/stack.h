@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "x86_64.h"
+#include "goroutines.h"
 
 #define MAX_THREAD_STACK_BYTES (1ULL << 30)
 #define FOREIGN_STACK_PAGES 8
@@ -60,7 +60,9 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 					const struct pt_regs *regs, const bool other_task)
 {
 	__u64 address = regs->sp & ~(__u64)(STACK_PAGE_SIZE - 1);
-	__u64 known_end = stack_end(task, regs->sp);
+	struct stack_place place =
+		other_task ? (struct stack_place){ .sp = regs->sp } : find_stack_place(regs);
+	__u64 known_end = place.end ?: stack_end(task, regs->sp);
 	__u64 end = known_end ?: address + (__u64)FOREIGN_STACK_PAGES * STACK_PAGE_SIZE;
 	struct registers_record *start;
 
@@ -73,6 +75,7 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 		return 0;
 	start->head = (struct record){ .tid = thread->tid, .kind = RECORD_REGISTERS };
 	copy_registers(start->registers, regs);
+	start->sp = place.sp;
 	bpf_ringbuf_submit(start, BPF_RB_NO_WAKEUP);
 
 	for (int i = 0; i < MAX_STACK_PAGES && address < end; i++, address += STACK_PAGE_SIZE) {

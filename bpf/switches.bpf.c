@@ -3,7 +3,7 @@
 
 /* Two callers of one function often wait at the same depth. The top of the stack tells which. */
 static __always_inline void send_with_top(struct thread_state *thread, struct record head,
-					  const struct pt_regs *regs)
+					  const struct pt_regs *regs, __u64 sp)
 {
 	struct wait_record *record;
 
@@ -11,7 +11,8 @@ static __always_inline void send_with_top(struct thread_state *thread, struct re
 	record = reserve(thread, sizeof(*record), head);
 	if (!record)
 		return;
-	record->call.sp = regs->sp;
+	record->call.sp = sp;
+	record->sp = regs->sp;
 	record->call.address = regs->ip;
 	record->bp = regs->bp;
 	/* It fails where the top reaches into a page that was never touched. */
@@ -25,18 +26,19 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 {
 	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_OUT };
+	__u64 sp = stable_sp(regs);
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
 	/* The outgoing thread's memory is still the current one here. */
-	if (wants_stack(thread, regs->ip, regs->sp, head.time_ns))
+	if (wants_stack(thread, regs->ip, sp, head.time_ns))
 		head.flags |= send_stack(thread, task, regs, false);
 	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
 	if (head.flags == RECORD_HAS_STACK)
 		thread->needs_stack = false;
 	if (shared.wants_context && !(head.flags & RECORD_HAS_STACK))
-		send_with_top(thread, head, regs);
+		send_with_top(thread, head, regs, sp);
 	else
-		send_call(thread, head, regs->sp, regs->ip);
+		send_call(thread, head, sp, regs->ip);
 }
 
 static __always_inline void send_in(struct thread_state *thread)

@@ -29,6 +29,26 @@ static __always_inline __u64 thread_pointer(const struct task_struct *task)
 	return task->thread.fsbase;
 }
 
+static __always_inline __u64 goroutine_register(const struct pt_regs *regs)
+{
+	return regs->r14;
+}
+
+static __always_inline bool is_unmapping(const struct pt_regs *regs)
+{
+	return regs->orig_ax == SYSCALL_MUNMAP;
+}
+
+/* From a file. @ret_address is left alone if the kernel chooses it. */
+static __always_inline bool is_mapping_code(const struct pt_regs *regs, __u64 *ret_address)
+{
+	if (regs->orig_ax != SYSCALL_MMAP || !(regs->dx & PROT_EXEC) || regs->r10 & MAP_ANONYMOUS)
+		return false;
+	if (regs->r10 & MAP_FIXED)
+		*ret_address = regs->di;
+	return true;
+}
+
 /* Whether a conditional jump is taken. Odd codes negate the even ones. */
 static __always_inline bool condition_holds(__u32 code, __u64 flags)
 {

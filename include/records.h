@@ -14,23 +14,31 @@
 /* A probe is named by its function's number in the capture, and its own in that function's plan. */
 #define MAX_FUNCTIONS (1 << 20)
 #define MAX_SITES (1 << 13)
-#define MAX_SLOT_WORDS ((1 << 16) - 1)
+#define MAX_SLOT_WORDS ((1 << 15) - 1)
 #define MAX_GENERATION 31
 
+/*
+ * Go moves its stacks, so records give a stack pointer that stays the same: the top bit is set, the
+ * low bits count down from the stack's end, and those between name the goroutine.
+ */
+#define GOROUTINE_FLAG (1ULL << 63)
+#define GOROUTINE_STACK_BITS 31
+
 enum record_kind {
-	RECORD_HIT,	  /* short_record; call_record at an entry */
-	RECORD_RETURN,	  /* short_record, from a uretprobe */
-	RECORD_COUNT,	  /* call_record: the entry of a counted function */
-	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
-	RECORD_SAMPLE,	  /* call_record: address is the user IP */
-	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP */
-	RECORD_IN,	  /* record */
-	RECORD_PRESENT,	  /* call_record: a thread that was there at the start */
-	RECORD_FORK,	  /* life_record: a new thread; other is its parent */
-	RECORD_CHILD,	  /* life_record: the thread forked a process */
-	RECORD_EXEC,	  /* life_record: other is the thread's id before the exec */
-	RECORD_NAME,	  /* life_record: only gives the pid and comm */
-	RECORD_EXIT,	  /* life_record */
+	RECORD_HIT,	/* short_record; call_record at an entry */
+	RECORD_RETURN,	/* short_record, from a uretprobe */
+	RECORD_COUNT,	/* call_record: the entry of a counted function */
+	RECORD_WINDOW,	/* call_record: the entry of an estimated one */
+	RECORD_SAMPLE,	/* call_record: address is the user IP */
+	RECORD_OUT,	/* call_record: scheduled out; address is the user IP */
+	RECORD_IN,	/* record */
+	RECORD_PRESENT, /* call_record: a thread that was there at the start */
+	RECORD_FORK,	/* life_record: a new thread or process; other is its parent thread */
+	RECORD_CHILD,	/* life_record: the thread forked a process that is not followed */
+	RECORD_EXEC,	/* life_record: other is the thread's id before the exec */
+	RECORD_NAME,	/* life_record: only gives the pid and comm */
+	RECORD_MAP,	/* life_record: code was mapped, at address if that is not 0, or unmapped */
+	RECORD_EXIT,	/* life_record */
 	RECORD_REGISTERS, /* registers_record: starts a copy of the stack */
 	RECORD_PAGE,	  /* page_record: goes on with it */
 	RECORD_PATCH,	  /* call_record: the word at sp in it was address, before a uretprobe */
@@ -44,6 +52,9 @@ enum record_flag {
 	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT and RECORD_PRESENT: it could go on running */
 	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
 	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
+	RECORD_HELD = 1 << 2,	 /* life_record: the thread will stop for the collector's tracer */
+	RECORD_SPAWNED = 1 << 3, /* RECORD_FORK, RECORD_CHILD: it runs only libc until its exec */
+	RECORD_ALONE = 1 << 3,	 /* RECORD_EXIT: the other threads go on */
 };
 
 struct record {
@@ -69,7 +80,7 @@ struct call_record {
 /* RECORD_OUT with RECORD_HAS_TOP. */
 struct wait_record {
 	struct call_record call;
-	__u64 bp;
+	__u64 sp, bp;		  /* the registers themselves */
 	__u8 top[STACK_TOP_SIZE]; /* of the stack */
 };
 
@@ -77,12 +88,17 @@ struct life_record {
 	struct record head;
 	__u32 pid;
 	__u32 other;
+	union {
+		__u32 parent_pid; /* RECORD_FORK */
+		__u64 address;	  /* RECORD_MAP */
+	};
 	char comm[COMM_SIZE];
 };
 
 struct registers_record {
 	struct record head;
 	__u64 registers[USER_REGISTER_COUNT]; /* in DWARF's order */
+	__u64 sp;			      /* as other records give it */
 };
 
 struct page_record {
@@ -91,15 +107,22 @@ struct page_record {
 	__u8 bytes[STACK_PAGE_SIZE];
 };
 
+enum entry_kind {
+	ENTRY_NONE,
+	ENTRY_INSIDE,  /* in the function itself */
+	ENTRY_AT_CALL, /* its record has the address of the call, not the return address */
+	ENTRY_AT_JUMP,
+};
+
 /* What a BPF program knows about the probe that was hit. */
 union cookie {
 	struct {
 		__u64 function : 20;
 		__u64 site : 13;
-		__u64 slot_words : 16; /* at an entry, how far above SP the return address is */
+		__u64 slot_words : 15; /* at an entry, how far above SP the return address is */
 		__u64 condition : 4;   /* an x86 condition code */
 		__u64 is_conditional : 1;
-		__u64 is_entry : 1;
+		__u64 entry : 2; /* enum entry_kind */
 		__u64 is_stepped : 1;
 		__u64 is_pinned : 1;  /* its cost is not held to the budget */
 		__u64 level : 2;      /* enum level */
@@ -124,6 +147,7 @@ struct function_state {
 /* Kept with each thread of a target. Having it is what makes a thread a target. */
 struct thread_state {
 	__u32 tid, pid;
+	__u32 code_pages; /* of its process, when it last began to unmap */
 	__u8 lost;	  /* RECORD_AFTER_LOSS is due */
 	__u8 needs_stack; /* the collector does not know which frames it has */
 	__u16 padding;
@@ -148,8 +172,12 @@ struct shared_state {
 	__u32 wants_context; /* some functions are not traced, so only stacks show the path */
 	__u32 sampling;
 	__u32 sums_only; /* counted functions send no records */
+	__u32 follows_children;
+	__u32 holding; /* its tracer is running */
+	__u32 has_go;
 	/* Set by the BPF programs. */
 	__u32 woken; /* the collector clears it */
+	__u32 collector_tgid;
 	__u64 pid_level;
 	__u64 lost_records;
 	__u64 next_stack_ns;
@@ -160,7 +188,7 @@ struct shared_state {
 
 _Static_assert(sizeof(struct record) == 16, "record layout");
 _Static_assert(sizeof(struct call_record) == 32, "record layout");
-_Static_assert(sizeof(struct life_record) == 40, "record layout");
+_Static_assert(sizeof(struct life_record) == 48, "record layout");
 _Static_assert(sizeof(union cookie) == 8, "cookie layout");
 _Static_assert(sizeof(struct function_state) == 24, "function state layout");
-_Static_assert(sizeof(struct thread_state) == 12, "thread state layout");
+_Static_assert(sizeof(struct thread_state) == 16, "thread state layout");

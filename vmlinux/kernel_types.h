@@ -5,6 +5,12 @@
 
 #define PF_EXITING 0x4
 #define TASK_RUNNING 0
+#define PROT_EXEC 0x4
+#define MAP_FIXED 0x10
+#define MAP_ANONYMOUS 0x20
+#define SIGNAL_GROUP_EXIT 0x4
+#define SIGURG 23
+#define SIGWINCH 28
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -21,6 +27,20 @@ struct pid {
 
 struct mm_struct {
 	unsigned long start_stack;
+	unsigned long exec_vm; /* pages of code */
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
+	unsigned long sig[1];
+} sigset_t;
+
+struct signal_struct {
+	atomic_t live;
+	unsigned int flags;
 };
 
 /* A return address that a uretprobe has replaced. */
@@ -44,7 +64,11 @@ struct task_struct {
 	int pid;
 	int tgid;
 	struct mm_struct *mm;
+	unsigned int ptrace;
+	struct task_struct *parent; /* the tracer, if there is one */
 	struct task_struct *group_leader;
+	struct signal_struct *signal;
+	sigset_t blocked;
 	struct pid *thread_pid;
 	char comm[16];
 	struct uprobe_task *utask;

@@ -1,6 +1,9 @@
 /* The part of kernel_types.h that is specific to x86-64. */
 #pragma once
 
+#define SYSCALL_MMAP 9
+#define SYSCALL_MUNMAP 11
+
 struct pt_regs {
 	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
 	unsigned long orig_ax, ip, flags, sp;

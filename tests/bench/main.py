@@ -6,8 +6,9 @@ import tempfile
 
 import budget
 import exact
+import scale
 
-BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS]
+BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS, *scale.BENCHMARKS]
 
 
 def main(names: list[str]) -> int:

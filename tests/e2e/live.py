@@ -76,6 +76,15 @@ class Text:
             return os.pread(memory.fileno(), 1, self.entry) == b"\xcc"
 
 
+def code_of(pid):
+    """The bytes of the program's text, as the process sees them."""
+    lines = pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines()
+    start, end = (int(n, 16) for n in next(x for x in lines if " r-xp " in x).split()[0].split("-"))
+    with open(f"/proc/{pid}/mem", "rb") as memory:
+        memory.seek(start)
+        return memory.read(end - start)
+
+
 def wait_for_recording(capture):
     assert select.select([capture.stderr], [], [], TIMEOUT)[0], "the capture did not begin"
     line = capture.stderr.readline()

@@ -7,19 +7,10 @@ import signal
 import time
 
 import pytest
-from live import capturing, counts, running_servant
+from live import capturing, code_of, counts, running_servant
 from support import Analysis, consult, fprofbpf
 
 pytestmark = pytest.mark.root
-
-
-def code_of(pid):
-    """The bytes of the program's text, as the process sees them."""
-    lines = pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines()
-    start, end = (int(n, 16) for n in next(x for x in lines if " r-xp " in x).split()[0].split("-"))
-    with open(f"/proc/{pid}/mem", "rb") as memory:
-        memory.seek(start)
-        return memory.read(end - start)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

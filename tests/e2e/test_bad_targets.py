@@ -61,15 +61,16 @@ def test_pattern_that_matches_nothing(option):
 
 
 def test_function_of_the_c_runtime_names_the_option_that_reaches_it():
-    assert "--object 'libc.so.6'" in refusal("--only", "fgets", "--", build_servant())
+    assert "--object 'libc.so.6'" in refusal("--only", "getline", "--", build_servant())
 
 
 def test_command_does_not_run_when_it_cannot_be_profiled():
     assert "--exclude" in refusal("--exclude", "*", "--", build_servant(), input="work 1\n")
 
 
-def test_no_symbols():
-    assert "no symbols" in refusal("--", build_servant("-s"))
+def test_neither_symbols_nor_an_unwind_table():
+    program = assemble("bare", ".globl _start; _start: hlt\n", "-s")
+    assert "not stripped" in refusal("--", program)
 
 
 def test_32_bit_program():

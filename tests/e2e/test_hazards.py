@@ -9,11 +9,7 @@ from support import ROOT, Analysis, fprofbpf, run
 
 pytestmark = pytest.mark.root
 
-HAZARDS = sorted((ROOT / "tests" / "targets" / "hazards").glob("[a-z]*.c*"))
-
-
-# These lead to functions with no instruction that takes a probe, and the analysis must say so.
-UNPROBEABLE = {"main>at_notrack", "get_pid>at_syscall"}
+HAZARDS = sorted((ROOT / "tests" / "targets" / "hazards").glob("[a-z]*.*"))
 
 
 def stated(source, key):
@@ -41,9 +37,11 @@ def test_hazard_is_unharmed_and_counted(source, returns):
             found[edge] = found.get(edge, 0) + count
     edges = re.findall(r"(\S+)=(\d+)", stated(source, "edges"))
     expected = {edge: int(count) for edge, count in edges}
-    for edge in expected.keys() & UNPROBEABLE:
-        assert analysis.function(edge.split(">")[1])["count"] == "none"
-        expected[edge] = 0
     assert expected and {edge: found.get(edge, 0) for edge in expected} == expected
     for name, least_ms in re.findall(r"(\S+)>=(\d+)", stated(source, "suspend")):
         assert analysis.edge(name, "suspend")["acc"] >= int(least_ms)
+
+
+@pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)
+def test_hazard_is_unharmed_within_the_budget(source):
+    assert fprofbpf("--", build(source)).stdout == "ok\n"

@@ -158,9 +158,9 @@ def test_command_runs_as_the_sudo_user_unless_told_otherwise():
     assert fprofbpf("--user", "root", "--", "id", "-u", env=sudo).stdout == "0\n"
 
 
-def test_program_reached_by_exec_is_never_called_exact():
-    analysis = profile_command(
-        "--only", "*", "--", "env", build_servant(), input="rest 300\nwork 10\n"
-    )
-    step = analysis.function("step")
-    assert step["cnt"] == 10 and step["count"] != "exact"
+def test_stripped_program_is_named_by_address():
+    listing = run("nm", build_servant()).stdout.splitlines()
+    step = next(int(line.split()[0], 16) for line in listing if line.endswith(" step"))
+    result = fprofbpf("--exact", "--", build_servant("-s"), input="work 7\n")
+    assert "named by address" in result.stderr
+    assert Analysis().function(hex(step))["cnt"] == 7

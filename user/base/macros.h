@@ -15,6 +15,13 @@
 /* Negative, zero or positive, for comparison functions. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+#define SWAP(a, b)                                                                                 \
+	({                                                                                         \
+		__typeof__(a) swapped_ = (a);                                                      \
+		(a) = (b);                                                                         \
+		(b) = swapped_;                                                                    \
+	})
+
 /* Releases a variable when it leaves its scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 

@@ -244,6 +244,15 @@ void policy_raise(struct policy *policy, double allowance, size_t limit)
 	}
 }
 
+void policy_spend_credit(struct policy *policy, uint64_t cost_ns)
+{
+	if (!policy->on_credit)
+		return;
+	policy->on_credit = policy->slack_ns - (double)cost_ns > MAX_SLACK_NS;
+	policy->slack_ns = policy->on_credit ? policy->slack_ns - (double)cost_ns
+					     : fmin(policy->slack_ns, MAX_SLACK_NS);
+}
+
 void policy_start_sharing(struct policy *policy)
 {
 	policy->sharing = true;

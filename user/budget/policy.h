@@ -59,3 +59,6 @@ bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, dou
 /* For when they cannot: the probes lose their slack, so that the costliest go at their next burst.
  */
 void policy_start_sharing(struct policy *policy);
+
+/* For a cost that no function is to blame for. */
+void policy_spend_credit(struct policy *policy, uint64_t cost_ns);

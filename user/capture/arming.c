@@ -1,6 +1,5 @@
 #include "capture/arming.h"
 
-#include "base/log.h"
 #include "capture/support.h"
 
 #include <errno.h>
@@ -10,59 +9,6 @@
 #define MAX_MODULE_SHARDS 160
 #define REMOVAL_US 4 /* about the least that one takes */
 
-const struct site *function_entry(const struct function *function)
-{
-	const struct site *site = function->plan->sites;
-
-	while (!(site->roles & SITE_ENTRY))
-		site++;
-	return site;
-}
-
-static void add_probe(struct probe_list *list, const struct function *function,
-		      const struct site *site, enum level level, uint32_t generation)
-{
-	union cookie cookie = { .value = 0 };
-	uint64_t offset = 0;
-
-	binary_offset_of(function->module->binary, site->address, &offset);
-	cookie.function = function_number(function);
-	cookie.site = site - function->plan->sites;
-	cookie.is_entry = !!(site->roles & SITE_ENTRY);
-	cookie.slot_words = cookie.is_entry ? site->slot_offset / sizeof(uint64_t) : 0;
-	cookie.is_conditional = site->roles & SITE_TAIL && site->condition != SITE_ALWAYS;
-	cookie.condition = cookie.is_conditional ? site->condition : 0;
-	cookie.is_stepped = !site->emulated;
-	cookie.is_pinned = function->pinned;
-	cookie.level = level;
-	cookie.generation = generation;
-	ARRAY_PUSH(list->offsets, offset);
-	ARRAY_PUSH(list->cookies, cookie.value);
-}
-
-void probe_list_add_entry(struct probe_list *list, const struct function *function,
-			  enum level level, uint32_t generation)
-{
-	add_probe(list, function, function_entry(function), level, generation);
-}
-
-void probe_list_done(struct probe_list *list)
-{
-	ARRAY_FREE(list->offsets);
-	ARRAY_FREE(list->cookies);
-}
-
-static const char *check_limits(const struct function *function)
-{
-	int32_t slot_offset = function_entry(function)->slot_offset;
-
-	if (function->plan->site_count > MAX_SITES)
-		return "it needs too many probes";
-	if (slot_offset % sizeof(uint64_t) || slot_offset / sizeof(uint64_t) > MAX_SLOT_WORDS)
-		return "its frame is too large, or misaligned";
-	return NULL;
-}
-
 static void take_plan(struct function *function, enum level best_level)
 {
 	if (!function->selected || function->reason)
@@ -71,15 +17,14 @@ static void take_plan(struct function *function, enum level best_level)
 	function->entry_repeats = function->plan->entry_repeats;
 	function->never_called = function->plan->never_called;
 	function->jumps_unseen = function->plan->jumps_unseen;
-	function->reason = check_limits(function);
+	function->reason = function_check_limits(function);
 	if (function->entry_repeats && best_level < LEVEL_TRACED)
 		function->reason = "a loop leads back to its entry, so only tracing can count it";
 	if (function->reason)
 		function->plan = NULL;
 }
 
-static void add_shards(struct arming *arming, const struct process *process, struct module *module,
-		       enum level best_level)
+static void add_shards(struct arming *arming, struct module *module, enum level best_level)
 {
 	uint32_t count = module->function_count;
 
@@ -93,31 +38,110 @@ static void add_shards(struct arming *arming, const struct process *process, str
 		ARRAY_PUSH(arming->functions, &module->functions[i]);
 		if (i % module->shard_size == 0)
 			ARRAY_PUSH(arming->shards,
-				   (struct shard){ .process = process,
-						   .functions = &module->functions[i],
+				   (struct shard){ .functions = &module->functions[i],
 						   .function_count =
 							   MIN(module->shard_size, count - i) });
 	}
+	module->shard_count = arming->shards.count - module->first_shard;
 }
 
-int arming_add_module(struct arming *arming, const struct process *process, struct module *module,
-		      enum level level, enum level best_level)
+void arming_add_module(struct arming *arming, struct module *module, enum level level,
+		       enum level best_level)
 {
-	if (!module->shard_size) {
-		if (arming->functions.count + module->function_count >
-		    kernel_function_capacity(arming->kernel))
-			return log_error(-E2BIG, "too many functions with %s; choose with --object",
-					 module->name);
-		add_shards(arming, process, module, best_level);
+	if (arming->functions.count + module->function_count >
+	    kernel_function_capacity(arming->kernel)) {
+		module->reason = "the capture had too many functions; choose with --object";
+		return;
 	}
-	module->armed = true;
+	add_shards(arming, module, best_level);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
 		if (function->plan)
 			arming_want(arming, function, function->pinned ? best_level : level);
 	}
-	return 0;
+}
+
+static struct tenancy *find_tenancy(const struct arming *arming, const struct process *process,
+				    const struct module *module)
+{
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		if (tenancy->process == process && tenancy->module == module)
+			return tenancy;
+	}
+	return NULL;
+}
+
+bool arming_covers(const struct arming *arming, const struct process *process,
+		   const struct module *module)
+{
+	const struct tenancy *tenancy = find_tenancy(arming, process, module);
+
+	return tenancy && tenancy->active;
+}
+
+void arming_admit(struct arming *arming, struct process *process, const struct module *module)
+{
+	struct tenancy *tenancy = find_tenancy(arming, process, module);
+	const struct shard *shards = &arming->shards.items[module->first_shard];
+
+	if (!tenancy)
+		tenancy = ARRAY_PUSH(
+			arming->tenancies,
+			(struct tenancy){ process, module,
+					  xcalloc(module->shard_count, sizeof(struct links)), 0,
+					  false });
+	/* Its earlier links would report each hit again. */
+	for (uint32_t i = 0; i < module->shard_count; i++)
+		links_finish(&tenancy->links[i]);
+	tenancy->active = true;
+	tenancy->joined = 0;
+	while (tenancy->joined < module->shard_count && !shards[tenancy->joined].probe_count)
+		tenancy->joined++;
+}
+
+bool arming_evict(struct arming *arming, const struct process *process, bool all)
+{
+	bool any = false;
+
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		if (tenancy->process != process || !tenancy->active ||
+		    (!all && process_maps(process, tenancy->module)))
+			continue;
+		for (uint32_t i = 0; i < tenancy->module->shard_count; i++)
+			links_close(&tenancy->links[i]);
+		tenancy->active = false;
+		tenancy->joined = 0;
+		any = true;
+	}
+	return any;
+}
+
+bool arming_forget(struct arming *arming, const struct process *process)
+{
+	bool any = arming_evict(arming, process, true);
+
+	for (size_t i = arming->tenancies.count; i-- > 0;) {
+		struct tenancy *tenancy = &arming->tenancies.items[i];
+
+		if (tenancy->process != process)
+			continue;
+		for (uint32_t j = 0; j < tenancy->module->shard_count; j++)
+			links_hand_over(&tenancy->links[j], &arming->closing);
+		free(tenancy->links);
+		*tenancy = arming->tenancies.items[--arming->tenancies.count];
+	}
+	links_close(&arming->closing);
+	return any;
+}
+
+bool arming_has_leaderless(const struct arming *arming, const struct module *module)
+{
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		if (tenancy->module == module && tenancy->active && tenancy->process->leaderless)
+			return true;
+	}
+	return false;
 }
 
 void arming_want(struct arming *arming, struct function *function, enum level level)
@@ -149,9 +173,9 @@ struct shard *arming_next(const struct arming *arming)
 	return next;
 }
 
-static size_t probe_count(const struct function *function, enum level level)
+static size_t steady_probe_count(const struct function *function, enum level level)
 {
-	return level == LEVEL_TRACED ? function->plan->site_count : level == LEVEL_COUNTED;
+	return level >= LEVEL_COUNTED ? function_probe_count(function, level) : 0;
 }
 
 size_t shard_changes(const struct shard *shard)
@@ -160,37 +184,56 @@ size_t shard_changes(const struct shard *shard)
 
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		const struct function *function = &shard->functions[i];
-		size_t now = probe_count(function, function->level);
-		size_t wanted = probe_count(function, function->wanted_level);
+		size_t now = steady_probe_count(function, function->level);
+		size_t wanted = steady_probe_count(function, function->wanted_level);
 
 		changes += MAX(now, wanted) - MIN(now, wanted);
 	}
 	return changes;
 }
 
-static void list_probes(const struct arming *arming, const struct shard *shard,
-			struct probe_list *sites, struct probe_list *returns)
+struct shard_probes {
+	struct probe_list sites, returns;
+};
+
+static void shard_probes_done(struct shard_probes *probes)
 {
+	probe_list_done(&probes->sites);
+	probe_list_done(&probes->returns);
+}
+
+static void list_traced(const struct arming *arming, const struct function *function,
+			uint32_t generation, struct shard_probes *probes)
+{
+	for (size_t i = 0; i < function->plan->site_count; i++) {
+		const struct site *site = &function->plan->sites[i];
+
+		if (site->optional && !arming->some_untraced && !function->pinned)
+			continue;
+		probe_list_add(&probes->sites, function, site, LEVEL_TRACED, generation);
+		if (site->roles & SITE_URETPROBE)
+			probe_list_add(&probes->returns, function, site, LEVEL_TRACED, generation);
+		if (site->roles & SITE_RESUME && site->return_address)
+			idmap_set(&function->module->return_watchers, site->return_address,
+				  function->index);
+	}
+}
+
+static struct shard_probes list_probes(const struct arming *arming, const struct shard *shard,
+				       bool as_wanted)
+{
+	struct shard_probes probes = { 0 };
+
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		const struct function *function = &shard->functions[i];
+		enum level level = as_wanted ? function->wanted_level : function->level;
 
-		if (function->wanted_level == LEVEL_COUNTED)
-			probe_list_add_entry(sites, function, LEVEL_COUNTED, shard->generation);
-		if (function->wanted_level != LEVEL_TRACED)
-			continue;
-		for (size_t j = 0; j < function->plan->site_count; j++) {
-			const struct site *site = &function->plan->sites[j];
-
-			if (site->optional && !arming->some_untraced && !function->pinned)
-				continue;
-			add_probe(sites, function, site, LEVEL_TRACED, shard->generation);
-			if (site->roles & SITE_URETPROBE)
-				add_probe(returns, function, site, LEVEL_TRACED, shard->generation);
-			if (site->roles & SITE_RESUME && site->return_address)
-				idmap_set(&function->module->return_watchers, site->return_address,
-					  function->index);
-		}
+		if (level == LEVEL_COUNTED)
+			probe_list_add_entries(&probes.sites, function, level, shard->generation);
+		else if (level == LEVEL_TRACED)
+			list_traced(arming, function, shard->generation, &probes);
 	}
+	return probes;
 }
 
 static void give_up_on(const struct arming *arming, union cookie cookie)
@@ -205,26 +248,63 @@ static void give_up_on(const struct arming *arming, union cookie cookie)
 	function->reason = "the kernel refuses to probe one of its instructions";
 }
 
-static int attach(const struct arming *arming, const struct shard *shard,
+static int attach(const struct arming *arming, const struct tenancy *tenancy,
 		  const struct probe_list *list, enum kernel_program program, struct links *links)
 {
-	const struct attach_request request = {
-		.program_fd = kernel_program_fd(arming->kernel, program),
-		.file_fd = shard->functions->module->fd,
-		.pid = shard->process->pid,
-		.on_return = program == PROGRAM_RETURN,
-		.offsets = list->offsets.items,
-		.cookies = list->cookies.items,
-		.count = list->offsets.count,
-	};
+	struct attach_request request = probe_list_request(list, arming->kernel, program,
+							   tenancy->module, tenancy->process->pid);
 	u32_array refused = { 0 };
 	int err = request.cookies ? attach_probes(&request, links, &refused) : 0;
 
 	ARRAY_FOREACH(index, refused)
 		give_up_on(arming, (union cookie){ .value = request.cookies[*index] });
 	ARRAY_FREE(refused);
-	/* A process that has just ended needs no probes. */
-	return err == -ESRCH ? 0 : err;
+	return err;
+}
+
+static int attach_shard(const struct arming *arming, const struct tenancy *tenancy,
+			const struct shard_probes *probes, struct links *links)
+{
+	CLEANUP(freep) char *what = NULL;
+	int err;
+
+	/* A process that has just ended needs no probes, and its pid may be another's. */
+	if (!process_is_alive(tenancy->process))
+		return 0;
+	err = attach(arming, tenancy, &probes->sites, PROGRAM_SITE, links);
+	err = err ?: attach(arming, tenancy, &probes->returns, PROGRAM_RETURN, links);
+	if (!err || err == -ESRCH)
+		return 0;
+	what = xasprintf("cannot probe %s", tenancy->module->name);
+	return support_explain(err, what);
+}
+
+struct tenancy *arming_next_joiner(const struct arming *arming)
+{
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		if (tenancy->active && tenancy->joined < tenancy->module->shard_count)
+			return tenancy;
+	}
+	return NULL;
+}
+
+int arming_join(struct arming *arming, struct tenancy *tenancy, size_t *ret_probes)
+{
+	const struct shard *shard =
+		&arming->shards.items[tenancy->module->first_shard + tenancy->joined];
+	CLEANUP(shard_probes_done) struct shard_probes probes = list_probes(arming, shard, false);
+
+	*ret_probes = shard->probe_count;
+	return attach_shard(arming, tenancy, &probes, &tenancy->links[tenancy->joined++]);
+}
+
+/* NULL unless @tenancy takes part in @shard. */
+static struct links *links_of(const struct arming *arming, const struct tenancy *tenancy,
+			      const struct shard *shard)
+{
+	size_t index = shard - arming->shards.items - tenancy->module->first_shard;
+
+	return index < tenancy->joined ? &tenancy->links[index] : NULL;
 }
 
 static void hand_over(const struct arming *arming, const struct shard *shard)
@@ -241,28 +321,30 @@ static void hand_over(const struct arming *arming, const struct shard *shard)
 
 int arming_apply(struct arming *arming, struct shard *shard)
 {
-	CLEANUP(probe_list_done) struct probe_list sites = { 0 };
-	CLEANUP(probe_list_done) struct probe_list returns = { 0 };
-	struct links fresh = { 0 };
-	int err;
+	CLEANUP(shard_probes_done) struct shard_probes probes = { 0 };
+	CLEANUP(freep) struct links *fresh = xcalloc(arming->tenancies.count, sizeof(*fresh));
+	const struct tenancy *tenancies = arming->tenancies.items;
+	int err = 0;
 
 	shard->generation = shard->generation % MAX_GENERATION + 1;
-	list_probes(arming, shard, &sites, &returns);
-	shard->probe_count = sites.offsets.count + returns.offsets.count;
-	err = attach(arming, shard, &sites, PROGRAM_SITE, &fresh);
-	err = err ?: attach(arming, shard, &returns, PROGRAM_RETURN, &fresh);
+	probes = list_probes(arming, shard, true);
+	shard->probe_count = probes.sites.offsets.count + probes.returns.offsets.count;
+	for (size_t i = 0; !err && i < arming->tenancies.count; i++) {
+		if (links_of(arming, &tenancies[i], shard))
+			err = attach_shard(arming, &tenancies[i], &probes, &fresh[i]);
+	}
 	hand_over(arming, shard);
-	links_close(&shard->links);
-	shard->links.fds = fresh.fds;
+	for (size_t i = 0; i < arming->tenancies.count; i++) {
+		struct links *links = links_of(arming, &tenancies[i], shard);
+
+		if (links) {
+			links_close(links);
+			links->fds = fresh[i].fds;
+		}
+	}
 	arming->pending_shards -= shard->pending;
 	shard->pending = shard->urgent = false;
-	if (err) {
-		CLEANUP(freep)
-		char *what = xasprintf("cannot probe %s", shard->functions->module->name);
-
-		return support_explain(err, what);
-	}
-	return 0;
+	return err;
 }
 
 void arming_cancel(struct arming *arming, struct shard *shard)
@@ -276,13 +358,19 @@ void arming_cancel(struct arming *arming, struct shard *shard)
 size_t arming_close_next(struct arming *arming)
 {
 	ARRAY_FOREACH(shard, arming->shards) {
-		size_t probes = shard->probe_count;
+		size_t probes = 0;
 
-		if (probes) {
-			links_close(&shard->links);
-			shard->probe_count = 0;
-			return probes;
+		for (size_t i = 0; shard->probe_count && i < arming->tenancies.count; i++) {
+			struct links *links = links_of(arming, &arming->tenancies.items[i], shard);
+
+			if (links) {
+				links_close(links);
+				probes = shard->probe_count;
+			}
 		}
+		shard->probe_count = 0;
+		if (probes)
+			return probes;
 	}
 	return 0;
 }
@@ -290,19 +378,19 @@ size_t arming_close_next(struct arming *arming)
 /* Removals take one lock, so closers that all start at once mostly wake each other in vain. */
 void arming_close(struct arming *arming)
 {
-	ARRAY_FOREACH(shard, arming->shards) {
-		links_close(&shard->links);
-		if (shard->probe_count && shard != &ARRAY_LAST(arming->shards))
-			usleep(shard->probe_count * REMOVAL_US);
-		shard->probe_count = 0;
+	for (size_t probes; (probes = arming_close_next(arming));) {
+		if (!arming->whole_modules)
+			usleep(probes * REMOVAL_US);
 	}
 }
 
 void arming_done(struct arming *arming)
 {
 	arming_close(arming);
-	ARRAY_FOREACH(shard, arming->shards)
-		links_finish(&shard->links);
+	while (arming->tenancies.count)
+		arming_forget(arming, arming->tenancies.items[0].process);
+	links_finish(&arming->closing);
+	ARRAY_FREE(arming->tenancies);
 	ARRAY_FREE(arming->shards);
 	ARRAY_FREE(arming->functions);
 	arming->pending_shards = 0;

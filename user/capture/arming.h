@@ -1,57 +1,75 @@
 /*
  * arming: the probes that are always on.
  *
- * A link closes whole, so a module's functions are split into shards, each with links of its own.
- * To change one function's level, its shard is armed anew before the old links close. The others
- * miss no call, and their breakpoints stay in place.
+ * A link closes whole, so a module's functions are split into shards, each with links of its own in
+ * each process. To change one function's level, its shard is armed anew before the old links close.
+ * The others miss no call, and their breakpoints stay in place.
  */
 #pragma once
 
-#include "capture/attach.h"
-#include "capture/kernel.h"
+#include "capture/probe_list.h"
 #include "capture/process.h"
 
 struct shard {
-	const struct process *process;
 	struct function *functions;
 	uint32_t function_count;
 	uint32_t generation;
-	uint32_t probe_count;
-	bool pending; /* some function wants another level */
-	bool urgent;  /* a lower one */
-	struct links links;
+	uint32_t probe_count; /* in each process */
+	bool pending;	      /* some function wants another level */
+	bool urgent;	      /* a lower one */
+};
+
+/* One module in one process. */
+struct tenancy {
+	struct process *process;
+	const struct module *module;
+	struct links *links; /* by shard */
+	uint32_t joined;     /* how many of the shards it takes part in */
+	bool active;
 };
 
 /* Set the first group; zero the rest. */
 struct arming {
 	struct kernel *kernel;
 	bool whole_modules; /* levels will not change, so one shard does for each */
-	bool some_untraced; /* so optional sites are needed; shards that are armed already go
-			       without */
+	bool some_untraced; /* so optional sites are needed; shards armed before go without */
 
 	ARRAY(struct function *) functions; /* by their numbers in records */
 	ARRAY(struct shard) shards;
 	size_t pending_shards;
+	ARRAY(struct tenancy) tenancies;
+	struct links closing; /* of the processes that have ended */
 };
 
-static inline uint32_t function_number(const struct function *function)
-{
-	return function->module->first_number + function->index;
-}
+/*
+ * Asks for @level, or @best_level if pinned, for all that can be probed in @module, which has a
+ * plan. If there is no room for it, sets its reason instead.
+ */
+void arming_add_module(struct arming *arming, struct module *module, enum level level,
+		       enum level best_level);
 
-const struct site *function_entry(const struct function *function);
+/* @module, which has shards, is to be probed in @process too. arming_join() does that. */
+void arming_admit(struct arming *arming, struct process *process, const struct module *module);
+bool arming_covers(const struct arming *arming, const struct process *process,
+		   const struct module *module);
+/* Disarms what @process no longer maps, or with @all, everything. True if there was any. */
+bool arming_evict(struct arming *arming, const struct process *process, bool all);
+/* The same for one that is about to be freed. */
+bool arming_forget(struct arming *arming, const struct process *process);
+/* Whether closing a link of @module would take the breakpoints from a process for good. */
+bool arming_has_leaderless(const struct arming *arming, const struct module *module);
 
-/* Asks for @level, or @best_level if pinned, for all that can be probed in @module, which has a
- * plan. Logs a failure. */
-int arming_add_module(struct arming *arming, const struct process *process, struct module *module,
-		      enum level level, enum level best_level);
+/* One that has shards left to join, or NULL. */
+struct tenancy *arming_next_joiner(const struct arming *arming);
+/* Arms its next shard as that is, and gives the number of probes. Logs a failure. */
+int arming_join(struct arming *arming, struct tenancy *tenancy, size_t *ret_probes);
 
 void arming_want(struct arming *arming, struct function *function, enum level level);
 
 /* An urgent one if there is any, or else a pending one, or NULL. */
 struct shard *arming_next(const struct arming *arming);
 
-/* How many breakpoints arming_apply() would write or remove. */
+/* How many breakpoints arming_apply() would write or remove in each process. */
 size_t shard_changes(const struct shard *shard);
 
 /* Arms the wanted levels. The caller then sets each function's level. Logs a failure. */
@@ -66,13 +84,3 @@ size_t arming_close_next(struct arming *arming);
 /* Starts to disarm all. */
 void arming_close(struct arming *arming);
 void arming_done(struct arming *arming);
-
-/* The probes of one link that is still to be made. All zeros is an empty list. */
-struct probe_list {
-	u64_array offsets, cookies;
-};
-
-/* Adds the entry probe of @function alone, at @level. */
-void probe_list_add_entry(struct probe_list *list, const struct function *function,
-			  enum level level, uint32_t generation);
-void probe_list_done(struct probe_list *list);

@@ -1,5 +1,7 @@
 #include "capture/attach.h"
 
+#include "base/thread.h"
+
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/syscall.h>
@@ -12,8 +14,6 @@ struct uprobe_multi_attr {
 	uint64_t path, offsets, ref_ctr_offsets, cookies;
 	uint32_t count, flags, pid, padding;
 };
-
-#define CLOSER_STACK_BYTES (64 * 1024UL)
 
 void attach_prepare(struct bpf_program *program)
 {
@@ -88,21 +88,25 @@ static void forget_finished_closers(struct links *links)
 /* A thread for each link, so that their waits for RCU overlap. */
 void links_close(struct links *links)
 {
-	pthread_attr_t attributes;
-
 	forget_finished_closers(links);
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
 	ARRAY_FOREACH(fd, links->fds) {
 		pthread_t closer;
 
-		if (pthread_create(&closer, &attributes, close_link, (void *)(intptr_t)*fd))
+		if (!start_small_thread(&closer, close_link, (void *)(intptr_t)*fd))
 			close(*fd);
 		else
 			ARRAY_PUSH(links->closers, closer);
 	}
-	pthread_attr_destroy(&attributes);
+
 	ARRAY_FREE(links->fds);
+}
+
+void links_hand_over(struct links *links, struct links *heir)
+{
+	links_close(links);
+	ARRAY_FOREACH(closer, links->closers)
+		ARRAY_PUSH(heir->closers, *closer);
+	ARRAY_FREE(links->closers);
 }
 
 void links_finish(struct links *links)

@@ -36,5 +36,8 @@ int attach_probes(const struct attach_request *request, struct links *links, u32
 
 /* Starts to disarm. The breakpoints go at once; the kernel then takes long to free a link. */
 void links_close(struct links *links);
+/* Leaves it to @heir to wait for what @links has started to disarm. */
+void links_hand_over(struct links *links, struct links *heir);
+
 /* Disarms, and waits until nothing is left. */
 void links_finish(struct links *links);

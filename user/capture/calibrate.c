@@ -57,7 +57,7 @@ static int arm_stubs(struct kernel *kernel, bool with_uretprobe, struct links *l
 {
 	CLEANUP(closep) int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
 	const union cookie other = { .is_pinned = true, .level = LEVEL_TRACED };
-	const uint64_t entry = other.value | (union cookie){ .is_entry = true }.value;
+	const uint64_t entry = other.value | (union cookie){ .entry = ENTRY_INSIDE }.value;
 	const uint64_t cookies[] = { entry, entry, other.value };
 	const uint64_t offsets[] = { own_offset(calibration_returning),
 				     own_offset(calibration_emulated),

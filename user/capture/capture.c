@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/governor.h"
+#include "capture/follower.h"
 #include "capture/outcome.h"
 #include "capture/support.h"
 #include "capture/waiter.h"
@@ -14,10 +14,10 @@
 
 /* Half a second of two threads that do nothing but hit probes. */
 #define RING_BYTES (16 << 20)
-/* For the libraries that are loaded during the capture. */
-#define SPARE_FUNCTIONS (1 << 17)
+/* For the programs and libraries that are loaded during the capture. */
+#define SPARE_FUNCTIONS (1 << 19)
 #define TICK_NS (100 * NS_PER_MS)
-#define TICKS_PER_REFRESH 10
+
 #define LEAST_CPU_WATCH_NS (40 * NS_PER_MS)
 
 struct capture {
@@ -29,10 +29,11 @@ struct capture {
 	struct arming arming;
 	struct recorder recorder;
 	struct governor governor;
+	struct follower follower;
 	struct outcome outcome;
 	struct emitter emitter;
-	size_t running; /* processes */
-	uint64_t tick_ns, ticks;
+
+	uint64_t tick_ns;
 	bool stopping;
 	bool suspended; /* by Ctrl-Z */
 };
@@ -44,13 +45,11 @@ int capture_check_privileges(void)
 
 static int watch_targets(struct capture *capture)
 {
-	int err = waiter_add_ring(&capture->waiter, kernel_ring_fd(capture->kernel));
+	int err = waiter_add_input(&capture->waiter, kernel_ring_fd(capture->kernel));
 
-	ARRAY_FOREACH(process, capture->targets.processes) {
+	ARRAY_FOREACH(process, capture->targets.processes.all)
 		err = err ?: kernel_add_target(capture->kernel, (*process)->pid);
-		err = err ?: waiter_add_process(&capture->waiter, (*process)->pidfd, *process);
-		capture->running++;
-	}
+	kernel_shared(capture->kernel)->follows_children = !capture->options->no_children;
 	err = err ?: kernel_find_threads(capture->kernel);
 	return err ? support_explain(err, "cannot follow the target's threads") : 0;
 }
@@ -70,7 +69,7 @@ static int load(struct capture *capture)
 /* Loading takes long enough to show how busy the targets are. */
 static int load_and_start_governor(struct capture *capture)
 {
-	uint64_t start_ns = now_ns(), cpu_ns = targets_cpu_ns(&capture->targets);
+	uint64_t start_ns = now_ns(), cpu_ns = processes_cpu_ns(&capture->targets.processes);
 	int err = load(capture);
 
 	if (err)
@@ -78,9 +77,10 @@ static int load_and_start_governor(struct capture *capture)
 	if (!capture->options->exact && !capture->options->command &&
 	    now_ns() - start_ns < LEAST_CPU_WATCH_NS)
 		usleep(LEAST_CPU_WATCH_NS / NS_PER_US);
-	cpu_ns = targets_cpu_ns(&capture->targets) - cpu_ns;
-	return governor_start(&capture->governor, &capture->targets, &capture->arming,
-			      &capture->recorder, (double)cpu_ns / (double)(now_ns() - start_ns));
+	cpu_ns = processes_cpu_ns(&capture->targets.processes) - cpu_ns;
+	governor_start(&capture->governor, &capture->targets, &capture->arming, &capture->recorder,
+		       (double)cpu_ns / (double)(now_ns() - start_ns));
+	return follower_start(&capture->follower);
 }
 
 static void show_progress(const struct capture *capture)
@@ -108,20 +108,11 @@ static void show_progress(const struct capture *capture)
 
 static int tick(struct capture *capture, uint64_t time_ns)
 {
-	/* One library may take the place of another of the same size. */
-	bool refresh = ++capture->ticks % TICKS_PER_REFRESH == 0;
-
 	capture->tick_ns = time_ns + TICK_NS;
 	if (capture->governor.stage == STAGE_RECORDING)
 		outcome_update(&capture->outcome, time_ns);
 	show_progress(capture);
-	if (capture->governor.stage != STAGE_RECORDING)
-		return 0;
-	ARRAY_FOREACH(process, capture->targets.processes) {
-		if (!(*process)->ended && (refresh || process_code_changed(*process)))
-			process_refresh(*process);
-	}
-	return governor_take_new_modules(&capture->governor) ?: emitter_flush(&capture->emitter);
+	return capture->governor.stage == STAGE_RECORDING ? emitter_flush(&capture->emitter) : 0;
 }
 
 static void handle_wakeup(struct capture *capture, struct wakeup wakeup)
@@ -134,11 +125,18 @@ static void handle_wakeup(struct capture *capture, struct wakeup wakeup)
 		kill(capture->targets.launch.pid, wakeup.signal);
 	if (ended) {
 		process_cpu_ns(ended);
-		kernel_remove_target(capture->kernel, ended->pid);
 		ended->ended = true;
-		capture->running--;
 	}
-	capture->stopping |= wakeup.signal || !capture->running;
+	capture->stopping |= wakeup.signal != 0;
+}
+
+static bool has_running_target(const struct capture *capture)
+{
+	ARRAY_FOREACH(process, capture->targets.processes.all) {
+		if (!(*process)->ended)
+			return true;
+	}
+	return false;
 }
 
 /* Until @end_ns, or until the governor's @stage is over. */
@@ -150,11 +148,14 @@ static int run_until(struct capture *capture, uint64_t end_ns, enum stage last_s
 		bool emptied = kernel_drain(capture->kernel);
 		uint64_t time_ns = now_ns(), next_ns = 0;
 
-		if (time_ns >= end_ns)
+		/* The fork of a child may be among the last records of its parent. */
+		if (time_ns >= end_ns || (emptied && !has_running_target(capture)))
 			break;
 		if (time_ns >= capture->tick_ns)
 			err = tick(capture, time_ns);
 		err = err ?: governor_step(&capture->governor, &next_ns);
+		if (!err && capture->governor.stage == STAGE_RECORDING)
+			err = follower_step(&capture->follower, emptied, &next_ns);
 		next_ns = emptied ? MIN(MIN(next_ns, capture->tick_ns), end_ns) : 0;
 		time_ns = now_ns();
 		handle_wakeup(capture,
@@ -173,7 +174,10 @@ int capture_start(const struct capture_options *options, struct catalog *catalog
 	capture->emitter.catalog = catalog;
 	capture->emitter.sink = sink;
 	capture->emitter.counts_only = options->mode == MODE_CPROF;
-	capture->targets = (struct targets){ .options = options, .catalog = catalog };
+	capture->targets.options = options;
+	capture->follower = (struct follower){ .targets = &capture->targets,
+					       .governor = &capture->governor,
+					       .waiter = &capture->waiter };
 	recorder_init(&capture->recorder, &capture->emitter, &capture->arming,
 		      &capture->targets.processes);
 	err = waiter_open(&capture->waiter);
@@ -199,7 +203,7 @@ static void begin_recording(struct capture *capture)
 	outcome_begin(&capture->outcome, &capture->governor);
 	capture->recorder.start_ns = now_ns();
 	kernel_shared(capture->kernel)->recording = true;
-	launch_release(&capture->targets.launch);
+	follower_release_command(&capture->follower);
 	if (!capture->options->command)
 		kernel_locate_threads(capture->kernel);
 	kernel_find_threads(capture->kernel);
@@ -213,7 +217,7 @@ static void disarm(struct capture *capture)
 {
 	uint64_t wait_ns;
 
-	while (capture->running && !capture->suspended &&
+	while (has_running_target(capture) && !capture->suspended &&
 	       (wait_ns = governor_disarm_step(&capture->governor))) {
 		struct wakeup wakeup;
 
@@ -233,7 +237,7 @@ int capture_run(struct capture *capture)
 	uint64_t duration_ns = capture->options->duration_ns, end_ns;
 	int err;
 
-	if (capture->stopping)
+	if (capture->governor.stage < STAGE_READY)
 		catalog_add_note(capture->emitter.catalog,
 				 "The capture ended while its probes were being armed.");
 	begin_recording(capture);
@@ -245,15 +249,18 @@ int capture_run(struct capture *capture)
 	end_ns = now_ns();
 	outcome_end(&capture->outcome, end_ns);
 	governor_stop(&capture->governor);
+	follower_stop(&capture->follower);
 	disarm(capture);
 	while (!kernel_drain(capture->kernel))
 		continue;
 	recorder_finish(&capture->recorder, end_ns);
 	outcome_complete(&capture->outcome, capture->suspended);
 	log_progress_clear();
+	targets_check_again(&capture->targets);
 	arming_done(&capture->arming);
 	links_finish(&capture->calibration);
 	kernel_free(TAKE(capture->kernel));
+	capture->arming.kernel = NULL;
 	return emitter_flush(&capture->emitter) ?: err;
 }
 
@@ -261,27 +268,27 @@ int capture_wait(struct capture *capture)
 {
 	struct launch *launch = &capture->targets.launch;
 
-	if (launch->pid && capture->running && !capture->stopping)
+	launch_stop_holding(launch);
+	if (launch_is_running(launch) && !capture->stopping)
 		log_notice("the capture is over; waiting for the command to end");
 	if (capture->suspended)
 		raise(SIGSTOP);
-	while (launch->pid && !launch->held && capture->running) {
+	while (launch_is_running(launch)) {
 		struct wakeup wakeup = waiter_wait(&capture->waiter, NS_PER_S);
 
 		if (wakeup.signal == SIGTSTP)
 			raise(SIGSTOP);
 		else if (wakeup.signal_by_kill)
 			kill(launch->pid, wakeup.signal);
-		capture->running -= wakeup.ended != NULL;
 	}
-	launch_cancel(launch);
-	return launch_wait(launch);
+	return launch->status;
 }
 
 void capture_free(struct capture *capture)
 {
 	if (!capture)
 		return;
+	follower_stop(&capture->follower);
 	arming_close(&capture->arming);
 	governor_done(&capture->governor);
 	arming_done(&capture->arming);

@@ -12,6 +12,7 @@ struct capture_options {
 	const char *user;     /* who runs the command; NULL for the user who ran sudo */
 	uint64_t duration_ns; /* 0: until a signal or the target's end */
 	bool exact;
+	bool no_children;
 	double budget; /* a share of the target's CPU time; not used if exact */
 	enum profile_mode mode;
 	enum returns_mode returns;

@@ -50,7 +50,7 @@ static void end_half_for(struct counting *counting, struct recorded_thread *thre
 				    .cost_factor = counting->cost_factor };
 	ARRAY(struct window_hits) sums = { 0 };
 
-	if (!added.running_ns)
+	if (!added.running_ns || !thread->process->in_window)
 		return;
 	ARRAY_FOREACH(hit, counting->hits) {
 		if (hit->tid != half.tid)

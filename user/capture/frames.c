@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "capture/module.h"
+#include "records.h"
 
 static struct frame *top(struct frames *frames)
 {
@@ -32,10 +33,34 @@ void frames_charge(struct frames *frames, uint32_t probe_ns)
 		frames_emit(frames, frames->last_ns + frames->probe_ns, EVENT_UNWIND, 0);
 }
 
+/* What a leaf calls back, and what it waits for, belongs to its caller. */
+static void lift_leaf(struct frames *frames, uint64_t time_ns)
+{
+	struct frame *frame = top(frames);
+
+	if (frame && frame->entry.function->is_leaf && !frame->lifted) {
+		frames_emit(frames, time_ns, EVENT_UNWIND, 1);
+		frame->lifted = true;
+	}
+}
+
+static void lower_leaf(struct frames *frames, uint64_t time_ns)
+{
+	struct frame *frame = top(frames);
+
+	if (frame && frame->lifted) {
+		frames_emit(frames, time_ns, EVENT_INSIDE,
+			    function_id(frame->entry.function, frames->emitter->catalog));
+		frame->lifted = false;
+	}
+}
+
 static void push(struct frames *frames, uint64_t time_ns, enum event_kind kind, struct frame frame)
 {
+	lift_leaf(frames, time_ns);
 	frames_emit(frames, time_ns, kind,
 		    function_id(frame.entry.function, frames->emitter->catalog));
+	frame.lifted = false;
 	ARRAY_PUSH(frames->stack, frame);
 }
 
@@ -44,15 +69,25 @@ static bool will_report_its_end(const struct frame *frame)
 	return !frame->implied && is_traced(frame->entry.function);
 }
 
+static void cut_to(struct frames *frames, uint64_t time_ns, size_t depth)
+{
+	uint32_t shown = 0;
+
+	for (; frames->stack.count > depth; frames->stack.count--)
+		shown += !top(frames)->lifted;
+	if (shown)
+		frames_emit(frames, time_ns, EVENT_UNWIND, shown);
+}
+
 static void pop_below(struct frames *frames, uint64_t time_ns, uint64_t limit)
 {
+	const struct frame *stack = frames->stack.items;
 	size_t depth = frames->stack.count;
 
-	while (top(frames) &&
-	       (top(frames)->entry.slot < limit || !will_report_its_end(top(frames))))
-		frames->stack.count--;
-	if (frames->stack.count < depth)
-		frames_emit(frames, time_ns, EVENT_UNWIND, depth - frames->stack.count);
+	while (depth &&
+	       (stack[depth - 1].entry.slot < limit || !will_report_its_end(&stack[depth - 1])))
+		depth--;
+	cut_to(frames, time_ns, depth);
 }
 
 /* The top frame jumped to code without probes, and so ended there, as far as can be known. */
@@ -66,6 +101,94 @@ static void settle_jump(struct frames *frames)
 	frames->probe_ns = frames->jump_probe_ns;
 	pop_below(frames, frames->jump_ns, top(frames)->entry.slot + 1);
 	frames->probe_ns = later_probe_ns;
+}
+
+/* Whether there is anything to come back to. */
+static bool has_live_frame(const struct frame *first, const struct frame *end)
+{
+	for (; first < end; first++) {
+		if (will_report_its_end(first) && !first->entry.function->is_leaf && !first->jumped)
+			return true;
+	}
+	return false;
+}
+
+/* Parks the whole stacks from @depth up. Frames on a stack that goes on are simply dead. */
+static void park_from(struct frames *frames, uint64_t time_ns, size_t depth)
+{
+	const struct frame *stack = frames->stack.items;
+
+	if (depth < frames->stack.count)
+		settle_jump(frames);
+	for (size_t i = frames->stack.count; i-- > depth;) {
+		if (i && !stack[i].starts_stack)
+			continue;
+		if (has_live_frame(stack + i, stack + frames->stack.count)) {
+			parking_add(frames->parking, stack + i, frames->stack.count - i);
+			frames->away |= !stack[i].starts_stack;
+		}
+		cut_to(frames, time_ns, i);
+	}
+}
+
+static bool are_different_goroutines(uint64_t a, uint64_t b)
+{
+	return (a | b) & GOROUTINE_FLAG && (a ^ b) >> GOROUTINE_STACK_BITS;
+}
+
+/* It runs on top of the thread's own stack, in place of any other. */
+static void resume(struct frames *frames, uint64_t time_ns, frame_array *stack)
+{
+	const struct frame *first = stack->items;
+	size_t depth = 0;
+
+	while (first->starts_stack && depth < frames->stack.count &&
+	       !frames->stack.items[depth].starts_stack &&
+	       frames->stack.items[depth].entry.slot > first->entry.slot)
+		depth++;
+	park_from(frames, time_ns, depth);
+	cut_to(frames, time_ns, MIN(depth, frames->stack.count));
+	frames->away &= first->starts_stack;
+	ARRAY_FOREACH(frame, *stack)
+		push(frames, time_ns, EVENT_INSIDE, *frame);
+	ARRAY_FREE(*stack);
+}
+
+void frames_arrive(struct frames *frames, uint64_t time_ns, const struct function *function,
+		   uint64_t position, bool is_exact)
+{
+	const uint64_t reach = is_exact ? 0 : LEAST_STACK_DISTANCE;
+	size_t depth = frames->stack.count;
+	const struct entry *live;
+	frame_array parked;
+
+	if (depth && are_different_goroutines(top(frames)->entry.slot, position))
+		depth = 0;
+	while (depth && frames->stack.items[depth - 1].entry.slot < position)
+		depth--;
+	park_from(frames, time_ns, depth);
+	if (!function || !frames->parking->frame_count)
+		return;
+	depth = MIN(depth, frames->stack.count);
+	live = depth ? &frames->stack.items[depth - 1].entry : NULL;
+	if (live && live->slot - position <= reach && (is_exact || live->function == function))
+		return;
+	parked = parking_take(frames->parking, function, position, reach);
+	if (parked.count)
+		resume(frames, time_ns, &parked);
+}
+
+/* Call once frames have been pushed from @depth up. @caller made the first, if that is known. */
+static void note_stack_start(struct frames *frames, size_t depth, const struct function *caller)
+{
+	struct frame *first = &frames->stack.items[depth];
+
+	if (!depth)
+		first->starts_stack = frames->away || first->entry.slot & GOROUTINE_FLAG;
+	else
+		first->starts_stack =
+			first[-1].entry.function != caller &&
+			first[-1].entry.slot - first->entry.slot > LEAST_STACK_DISTANCE;
 }
 
 /* The index of the first step that is deeper than the top frame, or that it has jumped to. */
@@ -148,11 +271,28 @@ static enum arrival classify_arrival(const struct frame *frame, const struct ent
 static void enter_by_call(struct frames *frames, uint64_t time_ns, const struct entry *entry,
 			  struct path callers)
 {
+	size_t depth;
+
 	settle_jump(frames);
 	pop_below(frames, time_ns, entry->slot + 1);
+	depth = frames->stack.count;
 	/* A traced caller that is not on top had its entry lost, or is older than the capture. */
 	push_missing(frames, time_ns, callers, entry->slot + sizeof(uint64_t), callers.count == 1);
 	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
+	note_stack_start(frames, depth,
+			 callers.count ? callers.steps[callers.count - 1].function : NULL);
+}
+
+/* It does not join the frame that jumped, so that it can be lifted off that. */
+static void enter_leaf_by_jump(struct frames *frames, uint64_t time_ns, const struct entry *entry)
+{
+	bool ends_unseen = top(frames)->leaving;
+
+	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
+	if (ends_unseen) {
+		entry->function->cut_short = true;
+		cut_to(frames, time_ns, frames->stack.count - 1);
+	}
 }
 
 bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,
@@ -160,8 +300,13 @@ bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 {
 	struct frame *frame;
 
-	if (top(frames) && top(frames)->entry.slot < entry->slot)
-		frames_leave(frames, time_ns, entry->slot);
+	if (top(frames) && top(frames)->entry.slot < entry->slot) {
+		settle_jump(frames);
+		pop_below(frames, time_ns, entry->slot);
+	}
+	if (top(frames) && top(frames)->entry.function->is_leaf &&
+	    top(frames)->entry.slot == entry->slot)
+		cut_to(frames, time_ns, frames->stack.count - 1);
 	frame = top(frames);
 	switch (classify_arrival(frame, entry)) {
 	case ARRIVES_BY_LOOP:
@@ -170,9 +315,14 @@ bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 		enter_by_call(frames, time_ns, entry, callers);
 		return true;
 	case ARRIVES_BY_JUMP:
+		if (entry->function->is_leaf) {
+			enter_leaf_by_jump(frames, time_ns, entry);
+			break;
+		}
 		frames_emit(frames, time_ns, EVENT_TAILCALL,
 			    function_id(entry->function, frames->emitter->catalog));
-		*frame = (struct frame){ .entry = frame->entry };
+		*frame = (struct frame){ .entry = frame->entry,
+					 .starts_stack = frame->starts_stack };
 		frame->entry.function = entry->function;
 		frame->entry.uretprobe |= entry->uretprobe;
 		break;
@@ -190,8 +340,11 @@ bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 /* Like main or a thread's function: there is nothing else to charge its jump's time to. */
 static bool top_is_outermost(const struct frames *frames)
 {
-	return frames->stack.count == 1 ||
-	       frames->stack.items[frames->stack.count - 2].entry.function->never_called;
+	size_t below = frames->stack.count - 1;
+
+	if (below && frames->stack.items[below - 1].lifted)
+		below--;
+	return !below || frames->stack.items[below - 1].entry.function->never_called;
 }
 
 void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct function *target)
@@ -214,6 +367,7 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit)
 {
 	settle_jump(frames);
 	pop_below(frames, time_ns, limit);
+	lower_leaf(frames, time_ns);
 }
 
 void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
@@ -221,10 +375,12 @@ void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preem
 {
 	if (frames->out)
 		frames_in(frames, time_ns);
+	frames_arrive(frames, time_ns, NULL, sp, false);
 	/* Preemption may fall between a jump and the entry that it leads to. */
 	if (!preempted || (top(frames) && top(frames)->entry.slot < sp))
 		frames_leave(frames, time_ns, sp);
 	push_missing(frames, time_ns, path, sp, false);
+	lift_leaf(frames, time_ns);
 	frames_emit(frames, time_ns, EVENT_OUT, 0);
 	frames->out = true;
 }
@@ -233,11 +389,13 @@ void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct 
 {
 	size_t depth;
 
+	frames_arrive(frames, time_ns, NULL, sp, false);
 	frames_leave(frames, time_ns, sp);
 	depth = frames->stack.count;
 	push_missing(frames, time_ns, path, sp, false);
 	frames_emit(frames, time_ns, EVENT_SAMPLE, frames->stack.count - depth);
 	pop_below(frames, time_ns, 0);
+	lower_leaf(frames, time_ns);
 }
 
 void frames_in(struct frames *frames, uint64_t time_ns)
@@ -245,4 +403,5 @@ void frames_in(struct frames *frames, uint64_t time_ns)
 	frames_emit(frames, time_ns, EVENT_IN, 0);
 	frames->out = false;
 	pop_below(frames, time_ns, 0);
+	lower_leaf(frames, time_ns);
 }

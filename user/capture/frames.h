@@ -1,14 +1,14 @@
 /*
  * frames: one thread's stack, kept from probe hits, which it turns into calls and returns.
  *
- * A frame is known by its slot, the address of its return address. Stacks grow down, so any event
- * closes the frames whose slots are below its stack pointer. That repairs the returns that were
- * never seen: after longjmp, an exception or a lost record.
+ * Stacks grow down, so any event closes the frames whose slots are below its stack pointer. That
+ * repairs the returns that were never seen: after longjmp, an exception or a lost record. Frames on
+ * another machine stack are parked instead, until an event shows that it runs again.
  */
 #pragma once
 
 #include "capture/emitter.h"
-#include "capture/function.h"
+#include "capture/parking.h"
 
 struct path_step {
 	struct function *function;
@@ -21,31 +21,17 @@ struct path {
 	size_t count;
 };
 
-struct entry {
-	struct function *function;
-	uint64_t slot, return_address;
-	bool watched;	/* a probe will fire when the caller goes on, however the frame ends */
-	bool uretprobe; /* its return address on the stack is about to be replaced */
-};
-
-struct frame {
-	struct entry entry;
-	bool implied; /* it has no probes: it is known from its callee, and leaves with it */
-	bool jumped;  /* to jump_target, or to a function that is not known */
-	bool leaving; /* nothing will show the end of that jump, unless it enters a traced function
-		       */
-	struct function *jump_target;
-};
-
-/* Set emitter, tid and last_ns; zero the rest. */
+/* Set emitter, parking, tid and last_ns; zero the rest. */
 struct frames {
 	struct emitter *emitter;
+	struct parking *parking;
 	uint32_t tid;
 	uint64_t last_ns;  /* of its last event */
 	uint64_t probe_ns; /* what probes have cost it since then */
 	uint64_t jump_ns, jump_probe_ns;
 	ARRAY(struct frame) stack;
 	bool out;
+	bool away; /* the frames of its own stack are parked */
 };
 
 void frames_done(struct frames *frames);
@@ -55,6 +41,13 @@ void frames_charge(struct frames *frames, uint32_t probe_ns);
 
 /* Adds the traced frames of @path, which were there before the thread's first event. */
 void frames_restore(struct frames *frames, struct path path);
+
+/*
+ * Call first at each event, which happens in @function, or NULL. Its slot is @position, or with
+ * @is_exact false, no lower than that.
+ */
+void frames_arrive(struct frames *frames, uint64_t time_ns, const struct function *function,
+		   uint64_t position, bool is_exact);
 
 /* @callers may be only the nearest one, or empty if that is hidden. False for a jump. */
 bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *entry,

@@ -1,4 +1,4 @@
-/* function: one function of one process, as the capture sees it. */
+/* function: one function of a module, as the capture sees it. */
 #pragma once
 
 #include "base/alloc.h"
@@ -12,6 +12,7 @@ struct function {
 	struct module *module;
 	const struct function_plan *plan; /* NULL unless it may have probes */
 	const char *reason;		  /* why it has none although it was selected, or NULL */
+	const struct module *provider;	  /* of a leaf, if it was mapped in time */
 	const char *called_as;		  /* if it is hidden, the name that it was imported by */
 	struct function *called_back_by; /* through hidden code, in the last stack that showed it */
 	struct sightings *seen;		 /* NULL until function_sightings() */
@@ -22,6 +23,7 @@ struct function {
 	uint8_t lowest_level;		 /* that it has had while recording */
 	bool selected;
 	bool collector;
+	bool is_leaf;	/* it stands for its module's calls of one function in the C runtime */
 	bool cut_short; /* a frame of it was closed at a jump, for want of a later sign */
 	bool pinned;	/* it keeps its level whatever it costs */
 	/* From its plan. */

@@ -43,21 +43,14 @@ static bool is_paced(const struct governor *governor)
 	       governor->ledger.busy_cores > PACED_CORES;
 }
 
-static int add_modules(struct governor *governor, enum level level, bool late)
-{
-	struct leveller *leveller = &governor->leveller;
-
-	return targets_arm(governor->targets, leveller->arming, level, leveller->best_level, late);
-}
-
 static void enter_stage(struct governor *governor, enum stage stage)
 {
 	governor->stage = stage;
 	governor->stage_began_ns = now_ns();
 }
 
-int governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
-		   struct recorder *recorder, double busy_cores)
+void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
+		    struct recorder *recorder, double busy_cores)
 {
 	const struct capture_options *options = targets->options;
 	enum level best_level = options->mode == MODE_CPROF ? LEVEL_COUNTED : LEVEL_TRACED;
@@ -72,6 +65,7 @@ int governor_start(struct governor *governor, struct targets *targets, struct ar
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
 		.sampling = { .recorder = recorder, .budget = options->budget },
 		.window = { .arming = arming,
+			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
 			    .vigil = &governor->vigil },
 	};
@@ -83,15 +77,21 @@ int governor_start(struct governor *governor, struct targets *targets, struct ar
 	leveller_review(&governor->leveller, 0, allowance(governor));
 	if (has_budget(governor))
 		vigil_start(&governor->vigil);
-	return add_modules(governor, surveys ? LEVEL_COUNTED : best_level, false);
 }
 
-int governor_take_new_modules(struct governor *governor)
+void governor_add_module(struct governor *governor, struct module *module)
 {
-	const struct leveller *leveller = &governor->leveller;
+	struct leveller *leveller = &governor->leveller;
+	bool is_cautious = leveller->policy.sharing || governor->stage == STAGE_ARMING;
 
-	return add_modules(governor,
-			   leveller->policy.sharing ? LEVEL_COUNTED : leveller->best_level, true);
+	arming_add_module(leveller->arming, module,
+			  is_cautious ? LEVEL_COUNTED : leveller->best_level, leveller->best_level);
+	governor->wants_samples |= module_needs_samples(module);
+}
+
+bool governor_has_credit(const struct governor *governor)
+{
+	return !has_budget(governor) || governor->leveller.policy.on_credit;
 }
 
 /*
@@ -149,7 +149,9 @@ static void warn_of_pinned_cost(struct governor *governor)
 
 static void start_sharing(struct governor *governor)
 {
-	sampling_start(&governor->sampling);
+	governor->recorder->samples_all = true;
+	kernel_shared(governor->leveller.arming->kernel)->sums_only = false;
+	governor->wants_samples = true;
 	if (governor->options->command)
 		log_notice(
 			"the command makes too many calls to trace them all within the budget, so "
@@ -173,7 +175,7 @@ static void review(struct governor *governor, uint64_t time_ns)
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
 	warn_of_pinned_cost(governor);
-	if (leveller->policy.sharing && !governor->sampling.started)
+	if (leveller->policy.sharing && !governor->recorder->samples_all)
 		start_sharing(governor);
 	if (leveller->policy.sharing && time_ns >= governor->raised_ns + RAISE_NS) {
 		leveller_raise(leveller, allowance(governor), RAISED_AT_ONCE);
@@ -200,6 +202,40 @@ static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t 
 	if (hurry)
 		vigil_hurry(false);
 	return err;
+}
+
+static int join_a_shard(struct governor *governor, struct tenancy *tenancy)
+{
+	size_t probes = 0;
+	int err = arming_join(governor->leveller.arming, tenancy, &probes);
+
+	if (!tenancy->process->inherits_breakpoints && !tenancy->process->hold_due)
+		governor->meter.arming_ns += meter_arming_cost_ns(
+			&governor->meter, probes, fmin(governor->ledger.busy_cores, 1));
+	return err;
+}
+
+int governor_arm_at_once(struct governor *governor)
+{
+	struct arming *arming = governor->leveller.arming;
+	int err = 0;
+
+	while (!err && (arming->pending_shards || arming_next_joiner(arming))) {
+		struct shard *shard = arming_next(arming);
+
+		vigil_heartbeat(&governor->vigil);
+		err = shard ? leveller_apply(&governor->leveller, shard)
+			    : join_a_shard(governor, arming_next_joiner(arming));
+	}
+	return err;
+}
+
+static void follow_need_of_samples(struct governor *governor)
+{
+	bool has_use = governor->options->mode != MODE_CPROF || governor->recorder->samples_all;
+
+	if (governor->wants_samples && has_use && !governor->sampling.started)
+		sampling_start(&governor->sampling);
 }
 
 /* Returns how long to wait. */
@@ -245,7 +281,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	if (wait_ns)
 		return wait_ns;
 	group = estimator_choose(recorder->counting.estimator);
-	if (!group.count || !window_can_open(&governor->window, &group))
+	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;
 	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,
 							  governor->ledger.busy_cores);
@@ -256,19 +292,25 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 {
 	uint64_t time_ns = now_ns(), wait_ns = 0;
+	struct tenancy *joiner;
 	struct shard *shard;
 	int err = 0;
-
 	account(governor);
 	if (has_budget(governor))
 		review(governor, time_ns);
+	if (governor->stage == STAGE_RECORDING)
+		follow_need_of_samples(governor);
 	shard = arming_next(governor->leveller.arming);
-	if (shard)
+	joiner = arming_next_joiner(governor->leveller.arming);
+	if (joiner && !(shard && shard->urgent))
+		err = join_a_shard(governor, joiner);
+	else if (shard)
 		err = arm_a_shard(governor, shard, &wait_ns);
 	else if (governor->stage < STAGE_READY)
 		wait_ns = advance_survey(governor, time_ns);
 	else
-		wait_ns = governor->sampling.started ? run_windows(governor, time_ns) : REVIEW_NS;
+		wait_ns = governor->recorder->samples_all ? run_windows(governor, time_ns)
+							  : REVIEW_NS;
 	if (governor->stage == STAGE_RECORDING)
 		wait_ns = MIN(wait_ns,
 			      sampling_step(&governor->sampling, time_ns, allowance(governor)));
@@ -288,6 +330,7 @@ void governor_begin_recording(struct governor *governor)
 	leveller_begin_recording(&governor->leveller);
 	if (governor->leveller.policy.sharing)
 		start_sharing(governor);
+	follow_need_of_samples(governor);
 	enter_stage(governor, STAGE_RECORDING);
 	governor->at_start = meter_read(&governor->meter);
 	governor->raised_ns = governor->settled_ns = governor->at_start.time_ns;

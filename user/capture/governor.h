@@ -10,6 +10,7 @@
 #include "budget/ledger.h"
 #include "capture/leveller.h"
 #include "capture/meter.h"
+#include "capture/recorder.h"
 #include "capture/sampling.h"
 #include "capture/targets.h"
 #include "capture/window.h"
@@ -37,11 +38,12 @@ struct governor {
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
 	uint64_t forgiven_until_ns; /* the credit also covers the demotions at its end */
 	bool warned_of_pinned;
+	bool wants_samples; /* some code runs that has no probes */
 };
 
-/* @busy_cores is the targets' CPU use so far. Logs a failure. */
-int governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
-		   struct recorder *recorder, double busy_cores);
+/* @busy_cores is the targets' CPU use so far. */
+void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
+		    struct recorder *recorder, double busy_cores);
 
 /* Does what is due, with the ring just drained, and says when to call again. Logs a failure. */
 int governor_step(struct governor *governor, uint64_t *ret_next_ns);
@@ -49,8 +51,12 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns);
 /* Call just before recording starts, once the stage is STAGE_READY. */
 void governor_begin_recording(struct governor *governor);
 
-/* Arms the modules that were mapped since the start. Logs a failure. */
-int governor_take_new_modules(struct governor *governor);
+/* Gives the functions of @module, which has a plan, their first level. */
+void governor_add_module(struct governor *governor, struct module *module);
+/* Does all the arming that is due, for a process that is held. Logs a failure. */
+int governor_arm_at_once(struct governor *governor);
+/* Whether a launched command may still be slowed at will. */
+bool governor_has_credit(const struct governor *governor);
 
 /* Stops all but the probes that are always on. */
 void governor_stop(struct governor *governor);

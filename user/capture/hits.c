@@ -70,14 +70,19 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		.uretprobe = site->roles & SITE_URETPROBE,
 	};
 	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry);
-	bool called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
+	bool called;
+
+	frames_arrive(&thread->frames, record->head.time_ns,
+		      callers.count ? callers.steps[callers.count - 1].function : NULL, entry.slot,
+		      false);
+	called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
 
 	thread->anchor_hits++;
 	if (thread->after_loss)
 		emit_missed(recorder, function, 1);
 	thread->after_loss = false;
 	/* A function without probes may have jumped here. */
-	if (called && kernel_shared(recorder->arming->kernel)->wants_context) {
+	if (called && recorder->arming->some_untraced) {
 		struct caller caller =
 			caller_of(&recorder->paths, thread->process, record->address, function);
 
@@ -90,13 +95,20 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 		    struct function *function, const struct site *site,
 		    const struct short_record *record)
 {
+	bool is_in_caller = site->roles & (SITE_AT_CALL | SITE_AT_JUMP);
 	uint64_t time_ns = record->head.time_ns, slot = record->sp + MAX(site->slot_offset, 0);
 	struct function *all = function->module->functions;
 
 	if (!(site->roles & SITE_ENTRY))
 		paths_note_stack(&recorder->paths, thread, &record->head);
+	if (!(site->roles & SITE_ENTRY) || site->roles & SITE_RESUME)
+		frames_arrive(&thread->frames, time_ns,
+			      site->function == NO_ID ? NULL : &all[site->function], slot,
+			      site->slot_offset >= 0);
 	if (site->roles & SITE_RESUME)
 		frames_leave(&thread->frames, time_ns, slot);
+	if (is_in_caller && !(record->head.flags & RECORD_TAKEN))
+		return;
 	if (site->roles & SITE_ENTRY && is_traced(function))
 		on_entry(recorder, thread, function, site, (const struct call_record *)record);
 	else if (site->roles & SITE_ENTRY) /* its level is changing */
@@ -108,15 +120,56 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 			    site->tail_target == NO_ID ? NULL : &all[site->tail_target]);
 }
 
-/* Whether another function's plan has just reported this same trap. */
-static bool is_echo(struct recorded_thread *thread, const struct site *site, uint64_t sp)
+static bool is_same_trap(const struct trap *trap, const struct site *site, uint64_t sp)
 {
-	const struct site *last = thread->last_site;
-	bool echo = last && last != site && last->address == site->address && thread->last_sp == sp;
+	for (size_t i = 0; i < trap->site_count; i++) {
+		if (trap->sites[i] == site)
+			return false;
+	}
+	return trap->site_count && trap->site_count < ARRAY_SIZE(trap->sites) &&
+	       trap->sites[0]->address == site->address && trap->sp == sp;
+}
 
-	thread->last_site = echo ? NULL : site;
-	thread->last_sp = sp;
+void hits_end_trap(struct recorder *recorder, struct recorded_thread *thread)
+{
+	struct trap *trap = &thread->trap;
+	struct function *function = TAKE(trap->callee);
+
+	if (function)
+		on_site(recorder, thread, function, &function->plan->sites[trap->call.head.site],
+			(const struct short_record *)&trap->call);
+}
+
+/* Whether another function's plan has just reported this same trap. */
+static bool is_echo(struct recorder *recorder, struct recorded_thread *thread,
+		    const struct site *site, uint64_t sp)
+{
+	struct trap *trap = &thread->trap;
+	bool echo = is_same_trap(trap, site, sp);
+
+	if (!echo) {
+		hits_end_trap(recorder, thread);
+		trap->site_count = 0;
+		trap->sp = sp;
+	}
+	trap->sites[trap->site_count++] = site;
 	return echo;
+}
+
+/* The kernel reports the probes on one instruction in any order, and the caller's come first. */
+static void defer_call(struct recorder *recorder, struct recorded_thread *thread,
+		       struct function *function, const struct call_record *record)
+{
+	const struct site *site = &function->plan->sites[record->head.site];
+
+	/* The copy of the stack does not last, but its path is remembered. */
+	if (record->head.flags & RECORD_HAS_STACK)
+		path_to_entry(&recorder->paths, thread, record,
+			      &(struct entry){ function, record->sp + site->slot_offset,
+					       record->address, false, false });
+	thread->trap.callee = function;
+	thread->trap.call = *record;
+	thread->trap.call.head.flags &= ~RECORD_HAS_STACK;
 }
 
 static struct hit_cost cost_of(const struct recorder *recorder, const struct record *record,
@@ -143,13 +196,12 @@ static void note_entry(const struct recorder *recorder, struct function *functio
 		seen->calls++;
 }
 
-void hits_record(struct recorder *recorder, struct recorded_thread *thread,
-		 const struct record *record)
+static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
+		     struct function *function, const struct call_record *call)
 {
-	const struct call_record *call = (const struct call_record *)record;
-	struct function *function = recorder->arming->functions.items[record->function];
+	const struct record *record = &call->head;
 	const struct site *site = &function->plan->sites[record->site];
-	bool echo = record->kind == RECORD_HIT && is_echo(thread, site, call->sp);
+	bool echo = record->kind == RECORD_HIT && is_echo(recorder, thread, site, call->sp);
 	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
 
 	recorder->probe_hits += !echo;
@@ -171,7 +223,27 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 		on_count(recorder, thread, function, call);
 	else if (record->kind == RECORD_RETURN)
 		frames_leave(&thread->frames, record->time_ns, call->sp);
+	else if (site->roles & (SITE_AT_CALL | SITE_AT_JUMP))
+		defer_call(recorder, thread, function, call);
 	else if (!echo || site->roles != SITE_RESUME)
 		on_site(recorder, thread, function, site, (const struct short_record *)record);
 	thread_charge(thread, cost.after_ns);
+}
+
+void hits_record(struct recorder *recorder, struct recorded_thread *thread,
+		 const struct record *record)
+{
+	const struct call_record *call = (const struct call_record *)record;
+	struct function *function = recorder->arming->functions.items[record->function];
+	const struct site *site = &function->plan->sites[record->site];
+	struct call_record made;
+
+	if (record->kind != RECORD_HIT)
+		hits_end_trap(recorder, thread);
+	if (site->roles & SITE_AT_CALL) {
+		made = *call;
+		made.address += site->length;
+		call = &made;
+	}
+	take_hit(recorder, thread, function, call);
 }

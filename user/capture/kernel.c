@@ -83,12 +83,14 @@ static int load(struct kernel *kernel, size_t ring_bytes)
 	kernel->bpf = bpf;
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
+
 	bpf_map__set_max_entries(bpf->maps.ring, ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.functions, kernel->function_capacity);
 	bpf->bss->shared.wake_bytes = ring_bytes / 8;
 	err = fprofbpf_bpf__load(bpf);
 	if (!err)
 		err = fprofbpf_bpf__attach(bpf);
+
 	return err ?: map_for_collector(kernel);
 }
 
@@ -197,9 +199,19 @@ int kernel_add_target(struct kernel *kernel, uint32_t pid)
 	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.targets), &pid, &present, BPF_ANY);
 }
 
-void kernel_remove_target(struct kernel *kernel, uint32_t pid)
+bool kernel_follows(const struct kernel *kernel, int pidfd)
 {
-	bpf_map_delete_elem(bpf_map__fd(kernel->bpf->maps.targets), &pid);
+	struct thread_state state;
+
+	return !bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.threads), &pidfd, &state);
+}
+
+bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal)
+{
+	int signals = bpf_map__fd(kernel->bpf->maps.hold_signals), sent = 0;
+
+	return !bpf_map_lookup_elem(signals, &tid, &sent) && sent == signal &&
+	       !bpf_map_delete_elem(signals, &tid);
 }
 
 static int iterate(struct kernel *kernel, const struct bpf_link *link)

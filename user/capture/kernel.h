@@ -43,7 +43,11 @@ int kernel_reset_window_alarm(struct kernel *kernel);
 int kernel_watch_self(struct kernel *kernel, bool watch);
 
 int kernel_add_target(struct kernel *kernel, uint32_t pid);
-void kernel_remove_target(struct kernel *kernel, uint32_t pid);
+/* Whether that process is a target, and not one that has been given a former target's pid. */
+bool kernel_follows(const struct kernel *kernel, int pidfd);
+
+/* Whether @signal was sent to @tid only to stop it for a RECORD_MAP. It says so once. */
+bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal);
 /* Starts to follow the targets' threads. While recording, sends a RECORD_NAME for each. */
 int kernel_find_threads(struct kernel *kernel);
 /* Sends a RECORD_PRESENT for each thread whose stack is not known yet. */

@@ -1,28 +1,33 @@
-/*
- * launch: starts a command and holds it before its first function runs. It is held by ptrace, which
- * the kernel releases if the collector dies, and nothing is written to it. Failures are logged.
- */
+/* launch: starts a command, held before its first function runs, and waits for its end. Failures
+ * are logged. */
 #pragma once
 
-#include "capture/process.h"
+#include "capture/tracer.h"
 
 #include <signal.h>
 
 struct launch {
-	pid_t pid; /* 0 if there is no command, or it has been waited for */
-	bool held;
-	int status; /* as a shell would give it, once it has been waited for */
+	pid_t pid;	       /* 0 if there is no command, or it has been waited for */
+	struct tracer *tracer; /* NULL once all have been let go */
+	bool unstarted;	       /* it is at its first hold, and so has done nothing yet */
+	bool ran_unheld;       /* but for a library's constructor */
+	int status;	       /* as a shell would give it, once it has been waited for */
 };
 
-/* Runs @command as @user, or as the user who ran sudo, with @signal_mask. Holds it after exec. */
-int launch_start(struct launch *launch, char **command, const char *user,
-		 const sigset_t *signal_mask);
+struct launch_request {
+	char **command;
+	const char *user; /* NULL for the user who ran sudo */
+	const sigset_t *signal_mask;
+	bool follows_children;
+};
 
-/* Lets the dynamic loader map the libraries, holds it before they run, and refreshes @process. */
-int launch_load_libraries(struct launch *launch, struct process *process);
+/* Returns with the command at its first hold, and its libraries mapped. */
+int launch_start(struct launch *launch, const struct launch_request *request);
 
-void launch_release(struct launch *launch);
-int launch_wait(struct launch *launch);
+/* False if no process waits for tracer_release(). */
+bool launch_take_hold(struct launch *launch, struct hold *ret);
+/* Lets all go. A command that has not started yet is ended instead. */
+void launch_stop_holding(struct launch *launch);
 
-/* Ends a command that is still held, and so has done nothing yet. */
-void launch_cancel(struct launch *launch);
+/* After that. Once it is false, the status is known. */
+bool launch_is_running(struct launch *launch);

@@ -169,13 +169,14 @@ static void give_up_on(struct shard *shard)
 
 int leveller_apply(struct leveller *leveller, struct shard *shard)
 {
+	bool has_leaderless = arming_has_leaderless(leveller->arming, shard->functions->module);
 	int err;
 
-	if (shard->process->leaderless && !shard->urgent && shard->generation) {
+	if (has_leaderless && !shard->urgent && shard->generation) {
 		arming_cancel(leveller->arming, shard);
 		return 0;
 	}
-	if (shard->process->leaderless)
+	if (has_leaderless)
 		give_up_on(shard);
 
 	leveller->arming->some_untraced |= leveller->policy.sharing;

@@ -14,8 +14,7 @@ struct reading meter_read(const struct meter *meter)
 		.pinned_ns = recorder->pinned_ns,
 	};
 
-	ARRAY_FOREACH(process, *recorder->processes)
-		reading.cpu_ns += process_cpu_ns(*process);
+	reading.cpu_ns = processes_cpu_ns(recorder->processes);
 	return reading;
 }
 

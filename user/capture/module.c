@@ -1,9 +1,17 @@
 #include "capture/module.h"
 
-#include "base/log.h"
+#include "binary/demangle.h"
+#include "binary/imports.h"
 
 #include <errno.h>
 #include <string.h>
+
+#define MAX_LEAF_NAME 4096
+
+static uint32_t own_count(const struct module *module)
+{
+	return binary_function_count(module->binary);
+}
 
 struct object_names module_names(const struct module *module)
 {
@@ -11,57 +19,93 @@ struct object_names module_names(const struct module *module)
 				      module->started_as };
 }
 
+static const char *symbol_of(const struct function *function)
+{
+	const struct module *module = function->module;
+
+	if (!module->binary)
+		return "";
+	return function->is_leaf
+		       ? binary_import_name(module->binary, function->index - own_count(module))
+		       : binary_function_symbol(module->binary, function->index);
+}
+
 struct function_names function_names(const struct function *function)
 {
 	struct binary *binary = function->module->binary;
-	struct function_names names = { .demangled =
-						binary_function_name(binary, function->index) };
+	struct function_names names = { .demangled = function->called_as,
+					.symbols = { symbol_of(function) } };
 
+	if (function->is_leaf || !binary)
+		return names;
+	names.demangled = binary_function_name(binary, function->index);
 	for (uint32_t i = 0; i < MAX_ALIASES; i++)
 		names.symbols[i] = binary_function_alias(binary, function->index, i);
 	return names;
 }
 
-static void select_functions(struct module *module, const struct selection *selection)
+static char *demangled_copy(const char *symbol)
 {
-	struct object_names object = module_names(module);
+	char name[MAX_LEAF_NAME];
 
-	module->selected = selection_takes_object(selection, &object);
-	module->hidden = !module->selected && object_is_c_runtime(&object);
+	return xstrdup(demangle(symbol, name, sizeof(name)) ? name : symbol);
+}
+
+static void select_function(struct function *function, const struct selection *selection)
+{
+	struct function_names names = function_names(function);
+
+	function->selected = selection_takes_function(selection, &names);
+	function->collector = selection_is_collector(selection, &names);
+	function->pinned |= selection_is_pinned(selection, &names);
+}
+
+static void add_functions(struct module *module, const struct selection *selection)
+{
+	module->function_count =
+		own_count(module) + (module->selected ? binary_import_count(module->binary) : 0);
+	module->functions = xcalloc(module->function_count, sizeof(*module->functions));
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
-		struct function_names names;
 
 		*function = (struct function){ .module = module,
 					       .index = i,
 					       .catalog_id = NO_ID,
 					       .lowest_level = LEVEL_TRACED,
 					       .pinned = selection->all_pinned,
-					       .selected = module->selected };
-		if (!module->selected || !selection_needs_names(selection))
-			continue;
-		names = function_names(function);
-		function->selected = selection_takes_function(selection, &names);
-		function->collector = selection_is_collector(selection, &names);
-		function->pinned |= selection_is_pinned(selection, &names);
+					       .selected = module->selected,
+					       .is_leaf = i >= own_count(module) };
+		if (function->is_leaf)
+			function->called_as = ARRAY_PUSH(module->leaf_names,
+							 demangled_copy(symbol_of(function)))[0];
+		if (module->selected && selection_needs_names(selection))
+			select_function(function, selection);
 	}
 }
 
-int module_open(int fd, const char *name, const char *started_as, const struct selection *selection,
+int module_open(const struct module_file *file, const struct selection *selection,
 		struct module **ret)
 {
 	CLEANUP(module_freep) struct module *module = NEW(struct module);
+	struct object_names names = { file->name, "", file->started_as };
+	struct debug_search search = file->search;
 	int err;
 
-	module->fd = fd;
-	err = binary_open(fd, &module->binary);
+	module->fd = file->fd;
+	search.remote &= selection_takes_object(selection, &names);
+	err = fstat(file->fd, &module->opened_as)
+		      ? -errno
+		      : binary_open_named(file->fd, &search, &module->binary);
 	if (err)
 		return err;
-	module->name = xstrdup(name);
-	module->started_as = xstrdup(started_as);
-	module->function_count = binary_function_count(module->binary);
-	module->functions = xcalloc(module->function_count, sizeof(*module->functions));
-	select_functions(module, selection);
+	module->name = xstrdup(file->name);
+	module->title = xstrdup(file->name);
+	module->started_as = xstrdup(file->started_as);
+	names = module_names(module);
+	module->selected = selection_takes_object(selection, &names);
+	module->hidden = !module->selected && object_is_c_runtime(&names);
+	module->knows_collectors = !selection->no_known_collectors;
+	add_functions(module, selection);
 	*ret = TAKE(module);
 	return 0;
 }
@@ -80,6 +124,8 @@ void module_free(struct module *module)
 	close(module->fd);
 	free(module->functions);
 	free(module->name);
+	free(module->title);
+	string_array_free(&module->leaf_names);
 	free(module->started_as);
 	free(module);
 }
@@ -105,29 +151,112 @@ const char *module_strerror(int err)
 	}
 }
 
-static bool is_probed_elsewhere(const void *context, const char *symbol)
+bool module_was_rewritten(const struct module *module)
 {
-	const struct module *importer = context;
+	const struct stat *then = &module->opened_as;
+	struct stat now;
 
-	ARRAY_FOREACH(module, *importer->neighbours) {
-		if (*module != importer && (*module)->selected &&
-		    binary_defines((*module)->binary, symbol))
+	return !fstat(module->fd, &now) &&
+	       (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+}
+
+/* Another library's comes before the C runtime's, as an allocator's malloc does. */
+static const struct module *find_definer(const module_array *neighbours, const char *symbol)
+{
+	const struct module *runtime = NULL;
+
+	ARRAY_FOREACH(module, *neighbours) {
+		if (!(*module)->inode || !binary_defines((*module)->binary, symbol))
+			continue;
+		if (!(*module)->hidden)
+			return *module;
+		runtime = runtime ?: *module;
+	}
+	return runtime;
+}
+
+const char *leaf_library(const struct function *leaf)
+{
+	return binary_import_library(leaf->module->binary, leaf->index - own_count(leaf->module));
+}
+
+void module_bind_leaves(struct module *module, const module_array *neighbours)
+{
+	for (uint32_t i = own_count(module); !module->plan && i < module->function_count; i++) {
+		struct function *leaf = &module->functions[i];
+		const struct module *definer = find_definer(neighbours, symbol_of(leaf));
+
+		/* A plugin is mapped before the libraries that it needs. */
+		if (definer ? !definer->hidden
+			    : !object_is_c_runtime(
+				      &(struct object_names){ leaf_library(leaf), "", "" }))
+			leaf->selected = false;
+		else
+			leaf->provider = definer;
+	}
+}
+
+struct function *module_leaf_named(const struct module *module, const char *name)
+{
+	uint32_t import = module->plan && name ? binary_import_named(module->binary, name) : NO_ID;
+	struct function *leaf =
+		import == NO_ID ? NULL : &module->functions[own_count(module) + import];
+
+	return leaf && leaf->selected ? leaf : NULL;
+}
+
+static bool is_probed_elsewhere(const void *neighbours, const char *symbol)
+{
+	const struct module *definer = find_definer(neighbours, symbol);
+
+	return definer && definer->selected;
+}
+
+void module_plan(struct module *module, const module_array *neighbours, struct plan_options options)
+{
+	if (module->plan || !module->selected)
+		return;
+	module_bind_leaves(module, neighbours);
+	options.is_probed_elsewhere = is_probed_elsewhere;
+	options.context = neighbours;
+	module->plan = plan_new(module->binary, &options);
+	module->plan_is_wary = options.unsafe_process || options.returns != RETURNS_AUTO;
+	module->plan_allows_shadow_stack = options.shadow_stack;
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		/* The first makes the plan look at @neighbours, which do not last. */
+		if (!i || module->functions[i].selected) {
+			const char *reason = plan_function(module->plan, i)->reason;
+
+			module->functions[i].reason = module->functions[i].selected ? reason : NULL;
+		}
+	}
+}
+
+static bool is_startup_code(const char *symbol)
+{
+	static const char *const names[] = { "_init",
+					     "_fini",
+					     "frame_dummy",
+					     "register_tm_clones",
+					     "deregister_tm_clones",
+					     "__do_global_dtors_aux" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!strcmp(symbol, names[i]))
 			return true;
 	}
 	return false;
 }
 
-void module_plan(struct module *module, struct plan_options options)
+bool module_needs_samples(const struct module *module)
 {
-	if (module->plan || !module->selected)
-		return;
-	options.is_probed_elsewhere = module->neighbours ? is_probed_elsewhere : NULL;
-	options.context = module;
-	module->plan = plan_new(module->binary, &options);
-	for (uint32_t i = 0; i < module->function_count; i++) {
-		if (module->functions[i].selected)
-			module->functions[i].reason = plan_function(module->plan, i)->reason;
+	for (uint32_t i = 0; i < own_count(module); i++) {
+		if (module->functions[i].reason &&
+		    !is_startup_code(symbol_of(&module->functions[i])))
+			return true;
 	}
+	return module->reason;
 }
 
 struct tail_chain module_tail_chain(struct module *module, uint64_t return_address,
@@ -141,128 +270,10 @@ struct tail_chain module_tail_chain(struct module *module, uint64_t return_addre
 	if (!module->plan)
 		return (struct tail_chain){ 0 };
 	idmap_set(&module->chain_ids, key, module->chains.count);
-	return *ARRAY_PUSH(
-		module->chains,
-		plan_tail_chain(module->plan, return_address,
-				callee->module == module ? callee->index : NO_ID,
-				binary_function_symbol(callee->module->binary, callee->index)));
-}
-
-static bool any_object_matches(const module_array *modules, const char *glob)
-{
-	ARRAY_FOREACH(module, *modules) {
-		struct object_names names = module_names(*module);
-
-		if (glob_matches_object(glob, &names))
-			return true;
-	}
-	return false;
-}
-
-/* The first module that is @selected, or is not, and has a function that matches. */
-static const struct module *find_match(const module_array *modules, const char *glob, bool selected)
-{
-	ARRAY_FOREACH(module, *modules) {
-		if ((*module)->selected != selected)
-			continue;
-		for (uint32_t i = 0; i < (*module)->function_count; i++) {
-			struct function_names names = function_names(&(*module)->functions[i]);
-
-			if (glob_matches_function(glob, &names))
-				return *module;
-		}
-	}
-	return NULL;
-}
-
-static int check_function_globs(const module_array *modules, const char *option,
-				const string_array *globs)
-{
-	ARRAY_FOREACH(glob, *globs) {
-		const struct module *elsewhere;
-
-		if (find_match(modules, *glob, true))
-			continue;
-		elsewhere = find_match(modules, *glob, false);
-		if (elsewhere)
-			return log_error(-ENODATA,
-					 "%s '%s' matches no function outside %s, which is not "
-					 "probed; add --object '%s'",
-					 option, *glob, elsewhere->name, elsewhere->name);
-		return log_error(-ENODATA,
-				 "%s '%s' matches no function; `fprofbpf list` shows their names",
-				 option, *glob);
-	}
-	return 0;
-}
-
-int modules_check_selection(const module_array *modules, const struct selection *selection)
-{
-	bool any_selected = false;
-	int err;
-
-	ARRAY_FOREACH(glob, selection->objects) {
-		if (!any_object_matches(modules, *glob))
-			return log_error(
-				-ENODATA,
-				"--object '%s' matches no program or library that is loaded; "
-				"`fprofbpf list` shows their names",
-				*glob);
-	}
-	err = check_function_globs(modules, "--only", &selection->only)
-		      ?: check_function_globs(modules, "--gc", &selection->collectors);
-	err = err ?: check_function_globs(modules, "--func", &selection->pinned);
-	err = err ?: check_function_globs(modules, "--exclude", &selection->exclude);
-	if (err)
-		return err;
-	ARRAY_FOREACH(module, *modules) {
-		for (uint32_t i = 0; i < (*module)->function_count; i++) {
-			if (!(*module)->functions[i].selected)
-				continue;
-			if (selection->only.count ||
-			    binary_function_has_symbol((*module)->binary, i))
-				return 0;
-			any_selected = true;
-		}
-	}
-	if (!any_selected && selection->exclude.count)
-		return log_error(-ENODATA, "--exclude leaves no function; narrow its pattern");
-	return log_error(-ENODATA,
-			 "%s has no symbols; if it only starts another program, name that one, and "
-			 "else use a build that is not stripped%s",
-			 modules->count ? modules->items[0]->name : "the program",
-			 any_selected ? ", or pass --only '*' to name its functions by address"
-				      : "");
-}
-
-static void mark_level(const struct function *function, struct catalog *catalog, uint32_t id)
-{
-	if (function->plan && function->lowest_level <= LEVEL_ESTIMATED)
-		catalog_mark_function(catalog, id, FUNCTION_ESTIMATED, NULL);
-	if (!function->selected || function->reason) {
-		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
-				      function->reason ?: REASON_NOT_SELECTED);
-		return;
-	}
-	if (!function->module->armed || function->module->armed_late)
-		catalog_mark_function(
-			catalog, id, FUNCTION_PARTIAL,
-			"loaded during the capture, so its first calls may be missing");
-	if (function->lowest_level <= LEVEL_COUNTED)
-		catalog_mark_function(catalog, id, FUNCTION_SAMPLED, NULL);
-}
-
-uint32_t function_register(struct function *function, struct catalog *catalog)
-{
-	const struct module *module = function->module;
-	uint32_t object =
-		catalog_add_object(catalog, module->name, binary_build_id(module->binary));
-
-	if (function->catalog_id == NO_ID)
-		function->catalog_id = catalog_add_function(
-			catalog, object, function->called_as ?: function_names(function).demangled);
-	if (function->collector)
-		catalog_mark_function(catalog, function->catalog_id, FUNCTION_COLLECTOR, NULL);
-	mark_level(function, catalog, function->catalog_id);
-	return function->catalog_id;
+	return *ARRAY_PUSH(module->chains,
+			   plan_tail_chain(module->plan, return_address,
+					   callee->module == module && !callee->is_leaf
+						   ? callee->index
+						   : NO_ID,
+					   symbol_of(callee)));
 }

@@ -1,4 +1,7 @@
-/* module: one ELF file as one process uses it: its functions, and which of them are wanted. */
+/*
+ * module: one ELF file: its functions, and which of them are wanted. All the targets that map the
+ * file share its plan and its functions' levels.
+ */
 #pragma once
 
 #include "binary/plan.h"
@@ -6,55 +9,79 @@
 #include "capture/selection.h"
 #include "trace/catalog.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 typedef ARRAY(struct module *) module_array;
 
 struct module {
-	const module_array *neighbours; /* all of its process, or NULL */
 	int fd;
-	dev_t device;
-	ino_t inode;
-	struct binary *binary;
-	struct plan *plan; /* NULL until module_plan() */
-	char *name;	   /* the file's base name */
+	struct stat opened_as;
+	uint64_t device, inode; /* as the maps file has them */
+	struct binary *binary;	/* NULL for JIT code */
+	struct plan *plan;	/* NULL until module_plan() */
+	bool plan_is_wary, plan_allows_shadow_stack;
+	char *name;  /* the file's base name */
+	char *title; /* the same, numbered if another file has it too */
 	char *started_as;
-	struct function *functions;
+	struct function *functions; /* its own, and then a leaf for each import */
 	uint32_t function_count;
+	string_array leaf_names;
+	bool knows_collectors; /* those of known runtimes need no --gc */
 	bool selected;
-	bool hidden; /* the C runtime, unless it is selected: its frames are not shown */
-	bool armed;
-	bool armed_late; /* it may have run before its probes were in place */
-	uint32_t first_number, first_shard,
-		shard_size;	      /* see arming.h; no size until it has shards */
+	bool hidden;	    /* the C runtime, unless it is selected: its frames are not shown */
+	const char *reason; /* why it has no shards, if that is known */
+	uint32_t first_number, first_shard, shard_count, shard_size; /* see arming.h */
 	struct idmap return_watchers; /* return address to a function with a resume site after it */
 	struct idmap chain_ids;
 	ARRAY(struct tail_chain) chains;
 };
 
-/* Takes @fd, also on failure. Returns the errors of binary_open(). Logs nothing. */
-int module_open(int fd, const char *name, const char *started_as, const struct selection *selection,
+struct module_file {
+	int fd;
+	const char *name, *started_as;
+	struct debug_search search;
+};
+
+/* Takes the descriptor, also on failure. Returns the errors of binary_open(). Logs nothing. */
+int module_open(const struct module_file *file, const struct selection *selection,
 		struct module **ret);
 void module_free(struct module *module); /* accepts NULL */
 DEFINE_CLEANUP(struct module *, module_free)
 
 /* Why module_open() failed, and the remedy. */
 const char *module_strerror(int err);
+/* Whether its file has been written to since, so that its plan may be wrong. */
+bool module_was_rewritten(const struct module *module);
 
 struct object_names module_names(const struct module *module);
 struct function_names function_names(const struct function *function);
 
+/* Keeps the leaves that lead into the C runtime, with @neighbours mapped beside it. */
+void module_bind_leaves(struct module *module, const module_array *neighbours);
+struct function *module_leaf_named(const struct module *module, const char *name); /* or NULL */
+
+/* The SONAME that the symbol of @leaf asks for, or "". */
+const char *leaf_library(const struct function *leaf);
+
 /* Gives each selected function a plan, or a reason. */
-void module_plan(struct module *module, struct plan_options options);
+void module_plan(struct module *module, const module_array *neighbours,
+		 struct plan_options options);
+/* Whether it has code that matters, and that only samples can see. */
+bool module_needs_samples(const struct module *module);
 
 /* plan_tail_chain() for a return address in @module, remembered. */
 struct tail_chain module_tail_chain(struct module *module, uint64_t return_address,
 				    const struct function *callee);
 
-/* Logs why, and fails, if a glob matches nothing in @modules or no selected function has a name. */
-int modules_check_selection(const module_array *modules, const struct selection *selection);
+static inline bool function_is_hidden(const struct function *function)
+{
+	return function->module->hidden || function->is_leaf;
+}
 
+uint32_t module_register(const struct module *module, struct catalog *catalog);
 uint32_t function_register(struct function *function, struct catalog *catalog);
+/* At the end of a capture, adds what is slow to find or was not known before. */
+void module_complete_catalog(struct module *module, struct catalog *catalog);
 
 /* The function's id in @catalog. It is added on first use, so files name only what ran. */
 static inline uint32_t function_id(struct function *function, struct catalog *catalog)

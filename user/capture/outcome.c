@@ -19,7 +19,9 @@ void outcome_begin(struct outcome *outcome, const struct governor *governor)
 	struct capture_facts *facts = &recorder->emitter->catalog->facts;
 	struct utsname system = { 0 };
 
-	*outcome = (struct outcome){ .governor = governor, .catalog = recorder->emitter->catalog };
+	*outcome = (struct outcome){ .governor = governor,
+				     .catalog = recorder->emitter->catalog,
+				     .pid = recorder->processes->all.items[0]->pid };
 	uname(&system);
 	facts->captured = true;
 	facts->host = xstrdup(system.nodename);
@@ -77,7 +79,7 @@ static void take_kernel_sums(struct outcome *outcome)
 
 	for (size_t i = 0; i < recorder->arming->functions.count; i++) {
 		struct function *function = recorder->arming->functions.items[i];
-		const struct module *module = function->module;
+
 		uint64_t calls =
 			kernel_functions(kernel_of(outcome))[i].calls -
 			(i < outcome->first_calls.count ? outcome->first_calls.items[i] : 0);
@@ -85,17 +87,15 @@ static void take_kernel_sums(struct outcome *outcome)
 		if (!calls)
 			continue;
 		hits += calls;
-		if (function->pinned && !outcome->governor->sampling.started)
+		if (function->pinned && !recorder->samples_all)
 			facts->overhead_ns +=
 				calls * (function_entry(function)->emulated ? facts->emulated_ns
 									    : facts->stepped_ns);
 		tally_add(&recorder->tally,
-			  &(struct estimate){
-				  .tid = recorder->arming->shards.items[module->first_shard]
-						 .process->pid,
-				  .function = function_id(function, outcome->catalog),
-				  .caller = NO_ID,
-				  .calls = (double)calls });
+			  &(struct estimate){ .tid = outcome->pid,
+					      .function = function_id(function, outcome->catalog),
+					      .caller = NO_ID,
+					      .calls = (double)calls });
 	}
 	facts->probe_hits = MAX(facts->probe_hits, hits);
 }
@@ -114,12 +114,6 @@ void outcome_complete(struct outcome *outcome, bool suspended)
 
 	update_totals(outcome);
 	catalog->facts.overhead_ns += recorder->pinned_ns - outcome->pinned_ns;
-	if (recorder->children)
-		catalog_add_note(catalog, "The target started other processes, which are not in "
-					  "this profile.");
-	if (recorder->execs)
-		catalog_add_note(catalog, "The target called exec. A new program is probed only "
-					  "from about 0.1 s after it starts.");
 	if (suspended)
 		catalog_add_note(catalog, "Ctrl-Z ended the capture.");
 }

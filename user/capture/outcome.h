@@ -7,6 +7,7 @@
 struct outcome {
 	const struct governor *governor;
 	struct catalog *catalog;
+	uint32_t pid;	       /* of the first target */
 	u64_array first_calls; /* by function number: the kernel's sums at the start */
 	uint64_t pinned_ns;    /* the part of it that the overhead has */
 };

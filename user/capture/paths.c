@@ -29,7 +29,7 @@ static struct path_step drop_hidden(step_array *steps, uint64_t lowest_slot)
 	size_t kept = 0;
 
 	ARRAY_FOREACH(step, *steps) {
-		if (step->function->module->hidden) {
+		if (function_is_hidden(step->function)) {
 			hidden_entry = hidden_entry.function ? hidden_entry : *step;
 			continue;
 		}
@@ -122,7 +122,7 @@ static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
 	steps = paths->steps.items;
 	while (outer.count && (whole || outer.steps[outer.count - 1].slot < last.slot))
 		outer.count--;
-	if (outer.count && !last.function->module->hidden)
+	if (outer.count && !function_is_hidden(last.function))
 		steps[0].slot = outer.steps[--outer.count].slot;
 	if (outer.count)
 		prepend(&paths->steps, outer);
@@ -137,14 +137,31 @@ struct path path_of_wait(struct paths *paths, struct recorded_thread *thread,
 	return find_path(paths, thread, record, 0);
 }
 
+/* A call that a jump has hidden was counted under the name that it was imported by. */
+static struct function *as_leaf(const struct process *process, struct function *hidden)
+{
+	const char *name = hidden->called_as;
+
+	for (uint32_t i = 0; !hidden->is_leaf && (name || !i);
+	     name = binary_function_alias(hidden->module->binary, hidden->index, i++)) {
+		ARRAY_FOREACH(module, process->modules) {
+			if (module_leaf_named(*module, name))
+				return module_leaf_named(*module, name);
+		}
+	}
+	return hidden;
+}
+
 struct path path_of_sample(struct paths *paths, struct recorded_thread *thread,
 			   const struct call_record *record)
 {
 	bool whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
 	struct path_step hidden_entry = drop_hidden(&paths->steps, 0);
 
-	if (hidden_entry.function)
+	if (hidden_entry.function) {
+		hidden_entry.function = as_leaf(thread->process, hidden_entry.function);
 		ARRAY_PUSH(paths->steps, hidden_entry);
+	}
 	if (!whole)
 		mark_truncation(paths, thread, record->sp);
 	restore_once(paths, thread);

@@ -2,142 +2,103 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "capture/procfs.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/pidfd.h>
-#include <sys/stat.h>
 
-#define VDSO_PATH "[vdso]"
-
-/* The vDSO is no file, but every 64-bit process has the same one as the collector. */
-static int open_vdso(size_t size)
+bool process_is_alive(const struct process *process)
 {
-	const void *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-	int fd = memfd_create("vdso", MFD_CLOEXEC);
-
-	if (fd < 0)
-		return -errno;
-	if (write(fd, image, size) <= 0) {
-		close(fd);
-		return -EIO;
-	}
-	return fd;
+	return process->pidfd >= 0 && !process->ended &&
+	       poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) <= 0;
 }
 
-static int open_mapped_file(const struct process *process, const struct maps_line *line)
+bool process_maps(const struct process *process, const struct module *module)
 {
-	CLEANUP(freep)
-	char *by_range = xasprintf("map_files/%" PRIx64 "-%" PRIx64, line->start, line->end);
-	CLEANUP(freep) char *by_path = xasprintf("root%s", line->path);
-	struct stat status;
-	int fd;
-
-	if (!strcmp(line->path, VDSO_PATH))
-		return open_vdso(line->end - line->start);
-	fd = procfs_open(process->pid, by_range);
-	if (fd != -EPERM)
-		return fd;
-	/* map_files needs CAP_SYS_ADMIN. The path will do if it still names the same file. */
-	fd = procfs_open(process->pid, by_path);
-	if (fd >= 0 && (fstat(fd, &status) || status.st_ino != line->inode)) {
-		close(fd);
-		return -ESTALE;
-	}
-	return fd;
-}
-
-static bool was_unreadable(const struct process *process, uint64_t inode)
-{
-	ARRAY_FOREACH(known, process->unreadable) {
-		if (*known == inode)
+	ARRAY_FOREACH(mapped, process->modules) {
+		if (*mapped == module)
 			return true;
 	}
 	return false;
 }
 
-static struct module *add_module(struct process *process, const struct maps_line *line,
-				 bool is_program)
+static bool has_shadow_stack(uint32_t tid)
 {
-	CLEANUP(freep) char *started_as = is_program ? procfs_started_as(process->pid) : NULL;
-	/* No probe can go into the vDSO. */
-	static const struct selection c_runtime_hidden;
-	const struct selection *selection = line->inode ? process->selection : &c_runtime_hidden;
-	const char *name = line->inode ? basename(line->path) : "linux-vdso.so.1";
-	struct module *module = NULL;
-	int fd = open_mapped_file(process, line);
-	int err = fd < 0 ? fd : module_open(fd, name, started_as ?: "", selection, &module);
+	CLEANUP(freep) char *features = procfs_status(tid, "x86_Thread_features");
 
-	if (err) {
-		/* JIT code in a mapped file is no ELF, and a mapping may be gone by now. */
-		if (err != -ENOEXEC && err != -ENOENT && err != -ESRCH)
-			log_warning("%s is left out: %s", line->path, module_strerror(err));
-		ARRAY_PUSH(process->unreadable, line->inode);
-		return NULL;
-	}
-	module->neighbours = &process->modules;
-	module->device = line->device;
-	module->inode = line->inode;
+	return features && strstr(features, "shstk");
+}
+
+static void add_mapping(struct process *process, const struct module_query *query)
+{
+	const struct maps_line *line = query->line;
+	struct module *module = registry_find(process->registry, query);
+	struct mapping mapping = { line->start, line->end, 0, module };
+
+	if (!module || !binary_load_bias(module->binary, line->start, line->offset, &mapping.bias))
+		return;
+	ARRAY_PUSH(process->mappings, mapping);
+	if (process_maps(process, module))
+		return;
 	ARRAY_PUSH(process->modules, module);
-	if (is_program) {
+	if (query->is_program) {
 		ARRAY_LAST(process->modules) = process->modules.items[0];
 		process->modules.items[0] = module;
 	}
-	return module;
 }
 
-static struct module *find_module(struct process *process, const struct maps_line *line)
+static void read_mappings(struct process *process, uint32_t tid)
 {
-	uint64_t entry;
+	int fd = procfs_open(tid, "maps");
+	CLEANUP(fclosep) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
+	CLEANUP(freep) char *text = NULL;
+	uint64_t entry = procfs_auxv(tid, AT_ENTRY);
+	struct maps_line line;
+	struct module_query query = { .tid = tid,
+				      .line = &line,
+				      .needs_wary_plan = process->has_execed,
+				      .has_shadow_stack =
+					      process->has_execed && has_shadow_stack(tid) };
+	size_t capacity = 0;
 
-	ARRAY_FOREACH(module, process->modules) {
-		if ((*module)->device == line->device && (*module)->inode == line->inode)
-			return *module;
+	while (maps && getline(&text, &capacity, maps) > 0) {
+		if (!procfs_parse_maps_line(text, &line) || !line.executable ||
+		    (!line.inode && strcmp(line.path, VDSO_PATH) != 0))
+			continue;
+		query.is_program = line.start <= entry && entry < line.end;
+		add_mapping(process, &query);
 	}
-	if (was_unreadable(process, line->inode))
-		return NULL;
-	entry = procfs_auxv(process->pid, AT_ENTRY);
-	return add_module(process, line, line->start <= entry && entry < line->end);
-}
-
-static uint64_t mapped_code_kb(const struct process *process)
-{
-	return procfs_status_number(process->pid, "VmLib");
 }
 
 void process_refresh(struct process *process)
 {
-	int fd = procfs_open(process->pid, "maps");
-	CLEANUP(fclosep) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-	CLEANUP(freep) char *text = NULL;
-	size_t capacity = 0;
-	bool first = true;
+	uint32_t tid = process_is_alive(process) ? procfs_live_thread(process->pid) : 0;
+	struct process fresh = { .registry = process->registry, .has_execed = process->has_execed };
 
-	process->code_kb = mapped_code_kb(process);
-	while (maps && getline(&text, &capacity, maps) > 0) {
-		struct mapping mapping;
-		struct maps_line line;
-
-		if (first)
-			process->mappings.count = 0;
-		first = false;
-		if (!procfs_parse_maps_line(text, &line) || !line.executable ||
-		    (!line.inode && strcmp(line.path, VDSO_PATH) != 0))
-			continue;
-		mapping = (struct mapping){ line.start, line.end, 0, find_module(process, &line) };
-		if (mapping.module && binary_load_bias(mapping.module->binary, line.start,
-						       line.offset, &mapping.bias))
-			ARRAY_PUSH(process->mappings, mapping);
+	if (tid)
+		read_mappings(&fresh, tid);
+	/* One that ends meanwhile seems to have unmapped some. */
+	if (fresh.mappings.count && procfs_status_number(tid, "VmSize")) {
+		process->changed |= fresh.modules.count != process->modules.count ||
+				    memcmp(fresh.modules.items, process->modules.items,
+					   fresh.modules.count * sizeof(struct module *)) != 0;
+		SWAP(fresh.modules, process->modules);
+		SWAP(fresh.mappings, process->mappings);
 	}
+	ARRAY_FREE(fresh.modules);
+	ARRAY_FREE(fresh.mappings);
 }
 
-bool process_code_changed(const struct process *process)
+void process_forget_image(struct process *process)
 {
-	return mapped_code_kb(process) != process->code_kb;
+	process->modules.count = process->mappings.count = 0;
+	parking_clear(&process->parking);
+	jit_free(TAKE(process->jit));
+	process->has_execed = process->changed = true;
+	process->leaderless = process->spawning = process->inherits_breakpoints = false;
 }
 
 static int explain_missing_program(uint32_t pid, int err)
@@ -147,11 +108,6 @@ static int explain_missing_program(uint32_t pid, int err)
 
 	if (err == -EACCES || err == -EPERM)
 		return log_error(err, "no permission to read process %u; run it with sudo", pid);
-	if (state && state[0] == 'Z' && procfs_status_number(pid, "Threads") > 1)
-		return log_error(-ESRCH,
-				 "the main thread of process %u has exited, so the kernel cannot "
-				 "probe it; start it as `fprofbpf -- COMMAND` instead",
-				 pid);
 	if (!state || state[0] == 'Z' || state[0] == 'X')
 		return log_error(-ESRCH, "process %u has exited; pick a running one", pid);
 	return log_error(-EINVAL,
@@ -161,7 +117,7 @@ static int explain_missing_program(uint32_t pid, int err)
 
 static int check_program(uint32_t pid)
 {
-	CLEANUP(closep) int fd = procfs_open(pid, "exe");
+	CLEANUP(closep) int fd = procfs_open(procfs_live_thread(pid) ?: pid, "exe");
 	CLEANUP(freep) char *name = procfs_status(pid, "Name");
 	unsigned char identity[EI_NIDENT] = { 0 };
 
@@ -173,13 +129,13 @@ static int check_program(uint32_t pid)
 	return 0;
 }
 
-int process_open(uint32_t pid, const struct selection *selection, struct process **ret)
+int process_open(uint32_t pid, struct registry *registry, struct process **ret)
 {
 	CLEANUP(process_freep) struct process *process = NEW(struct process);
 	uint64_t leader = procfs_status_number(pid, "Tgid");
 	int err;
 
-	*process = (struct process){ .pid = pid, .pidfd = -1, .selection = selection };
+	*process = (struct process){ .pid = pid, .pidfd = -1, .registry = registry };
 	if (pid == (uint32_t)getpid())
 		return log_error(-EINVAL, "pid %u is this fprofbpf; pick another process", pid);
 	if (leader && leader != pid)
@@ -192,6 +148,7 @@ int process_open(uint32_t pid, const struct selection *selection, struct process
 	err = check_program(pid);
 	if (err)
 		return err;
+	process->leaderless = procfs_live_thread(pid) != pid;
 	process_refresh(process);
 	if (!process->modules.count)
 		return log_error(-ENOEXEC,
@@ -200,15 +157,35 @@ int process_open(uint32_t pid, const struct selection *selection, struct process
 	return 0;
 }
 
+struct process *process_new_child(uint32_t pid, struct registry *registry,
+				  const struct process *parent)
+{
+	struct process *process = NEW(struct process);
+
+	*process = (struct process){ .pid = pid,
+				     .pidfd = pidfd_open((pid_t)pid, 0),
+				     .registry = registry,
+				     .has_execed = !parent || parent->has_execed,
+				     .changed = true,
+				     .inherits_breakpoints = true };
+	if (!parent)
+		return process;
+	ARRAY_FOREACH(module, parent->modules)
+		ARRAY_PUSH(process->modules, *module);
+	ARRAY_FOREACH(mapping, parent->mappings)
+		ARRAY_PUSH(process->mappings, *mapping);
+	return process;
+}
+
 void process_free(struct process *process)
 {
 	if (!process)
 		return;
-	ARRAY_FOREACH(module, process->modules)
-		module_free(*module);
+	parking_clear(&process->parking);
+	jit_free(process->jit);
 	ARRAY_FREE(process->modules);
 	ARRAY_FREE(process->mappings);
-	ARRAY_FREE(process->unreadable);
+
 	closep(&process->pidfd);
 	free(process);
 }
@@ -237,28 +214,32 @@ struct function *process_function_at(const struct process *process, uint64_t add
 	uint32_t index;
 
 	if (!mapping)
-		return NULL;
+		return process->jit ? jit_function_at(process->jit, address) : NULL;
 	index = binary_function_at(mapping->module->binary, address - mapping->bias);
 	return index == NO_ID ? NULL : &mapping->module->functions[index];
 }
 
-struct plan_options process_plan_options(const struct process *process, enum returns_mode returns)
+bool process_has_binary(const struct process *process, bool (*test)(const struct binary *binary))
 {
-	CLEANUP(freep) char *features = procfs_status(process->pid, "x86_Thread_features");
-	struct plan_options options = {
-		.returns = returns,
-		.unsafe_process = procfs_status_number(process->pid, "Seccomp") != 0,
-		.shadow_stack = features && strstr(features, "shstk"),
-	};
-
-	/* The C runtime always has the means to unwind. What counts is whether others use them. */
 	ARRAY_FOREACH(module, process->modules) {
 		struct object_names names = module_names(*module);
 
-		if (!object_is_c_runtime(&names) && plan_binary_is_unsafe((*module)->binary))
-			options.unsafe_process = true;
+		if (!object_is_c_runtime(&names) && test((*module)->binary))
+			return true;
 	}
-	return options;
+	return false;
+}
+
+struct plan_options process_plan_options(const struct process *process, enum returns_mode returns)
+{
+	/* The C runtime always has the means to unwind. What counts is whether others use them. */
+	return (struct plan_options){
+		.returns = returns,
+		.unsafe_process = process->has_execed ||
+				  procfs_status_number(process->pid, "Seccomp") ||
+				  process_has_binary(process, plan_binary_is_unsafe),
+		.shadow_stack = has_shadow_stack(process->pid),
+	};
 }
 
 const char *process_name(const struct process *process)

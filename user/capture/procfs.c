@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -69,6 +70,43 @@ uint64_t procfs_auxv(uint32_t pid, uint64_t type)
 			return words[i + 1];
 	}
 	return 0;
+}
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+u32_array procfs_threads(uint32_t pid)
+{
+	int fd = procfs_open(pid, "task");
+	CLEANUP(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	const struct dirent *entry;
+	u32_array threads = { 0 };
+
+	while (folder && (entry = readdir(folder))) {
+		if (entry->d_name[0] != '.')
+			ARRAY_PUSH(threads, strtoul(entry->d_name, NULL, 10));
+	}
+	return threads;
+}
+
+static bool is_live(uint32_t tid)
+{
+	CLEANUP(freep) char *state = procfs_status(tid, "State");
+
+	return state && state[0] != 'Z' && state[0] != 'X';
+}
+
+uint32_t procfs_live_thread(uint32_t pid)
+{
+	u32_array threads;
+	uint32_t live = 0;
+
+	if (is_live(pid))
+		return pid;
+	threads = procfs_threads(pid);
+	for (size_t i = 0; !live && i < threads.count; i++)
+		live = is_live(threads.items[i]) ? threads.items[i] : 0;
+	ARRAY_FREE(threads);
+	return live;
 }
 
 /* Reads a number that @separator follows, and moves past both. */

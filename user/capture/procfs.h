@@ -1,6 +1,8 @@
 /* procfs: small readers of /proc/PID. */
 #pragma once
 
+#include "base/alloc.h"
+
 #include "base/macros.h"
 
 /* Returns a descriptor, or a negative errno. */
@@ -16,6 +18,13 @@ char *procfs_started_as(uint32_t pid);
 
 /* An entry of the auxiliary vector, or 0. */
 uint64_t procfs_auxv(uint32_t pid, uint64_t type);
+
+/* A thread of @pid that has not exited, preferably the main one, or 0. */
+uint32_t procfs_live_thread(uint32_t pid);
+/* The ids of all its threads. The caller frees the array. */
+u32_array procfs_threads(uint32_t pid);
+
+#define VDSO_PATH "[vdso]"
 
 struct maps_line {
 	uint64_t start, end, offset;

@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "capture/hits.h"
-#include "capture/procfs.h"
+#include "capture/life.h"
 
-#include <string.h>
+#define MAX_TRAP_NS (50 * NS_PER_US)
 
 void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
-		   const process_array *processes)
+		   struct processes *processes)
 {
 	*recorder = (struct recorder){
 		.emitter = emitter,
@@ -29,15 +29,7 @@ void recorder_done(struct recorder *recorder)
 	paths_done(&recorder->paths);
 	counting_done(&recorder->counting);
 	tally_done(&recorder->tally);
-}
-
-static struct process *find_process(const struct recorder *recorder, uint32_t pid)
-{
-	ARRAY_FOREACH(process, *recorder->processes) {
-		if ((*process)->pid == pid)
-			return *process;
-	}
-	return NULL;
+	ARRAY_FREE(recorder->strays);
 }
 
 static bool is_life_record(const struct record *record)
@@ -45,65 +37,10 @@ static bool is_life_record(const struct record *record)
 	return record->kind >= RECORD_FORK && record->kind <= RECORD_EXIT;
 }
 
-static struct process *process_of(const struct recorder *recorder, const struct record *record)
-{
-	if (is_life_record(record))
-		return find_process(recorder, ((const struct life_record *)record)->pid);
-	if (recorder->processes->count == 1)
-		return recorder->processes->items[0];
-	return find_process(recorder, procfs_status_number(record->tid, "Tgid"));
-}
-
-static struct recorded_thread *add_thread(struct recorder *recorder, const struct record *record)
-{
-	struct process *process = process_of(recorder, record);
-	struct recorded_thread *thread;
-
-	if (!process)
-		return NULL;
-	thread = threads_add(&recorder->threads, record->tid);
-	thread->process = process;
-	thread->frames.emitter = recorder->emitter;
-	thread->frames.last_ns = recorder->start_ns;
-	return thread;
-}
-
-/* Only a running thread can be told: any event would end a suspension. */
-static void follow_sampling(struct recorder *recorder, struct recorded_thread *thread)
-{
-	if (thread->sampling || thread->frames.out ||
-	    !kernel_shared(recorder->arming->kernel)->sampling)
-		return;
-	frames_emit(&thread->frames, thread->frames.last_ns, EVENT_SAMPLING, 0);
-	thread->sampling = true;
-}
-
-static void end_thread(struct recorder *recorder, struct recorded_thread *thread, uint64_t time_ns)
-{
-	follow_sampling(recorder, thread);
-	if (!thread->frames.out)
-		frames_leave(&thread->frames, time_ns, 0);
-	frames_emit(&thread->frames, time_ns, EVENT_EXIT, 0);
-	counting_report(&recorder->counting, thread, time_ns);
-	threads_remove(&recorder->threads, thread);
-}
-
 static void observe(struct recorder *recorder, struct recorded_thread *thread, uint32_t cost_ns)
 {
 	recorder->observing_ns += cost_ns;
 	thread_charge(thread, cost_ns);
-}
-
-static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
-		      const struct call_record *record)
-{
-	struct path path = path_of_sample(&recorder->paths, thread, record);
-
-	observe(recorder, thread, recorder->costs.sample_ns);
-	if (!thread->sampling)
-		return;
-	frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
-	counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
 
 static void on_out(struct recorder *recorder, struct recorded_thread *thread,
@@ -140,67 +77,38 @@ static void on_present(struct recorder *recorder, struct recorded_thread *thread
 		on_in(thread, recorder->start_ns);
 }
 
-static void on_fork(struct recorder *recorder, struct recorded_thread *thread,
-		    const struct life_record *record)
+/* Whether a sample there shows something that the probes cannot. */
+static bool has_unprobed_code(const struct recorded_thread *thread, struct path path)
 {
-	struct catalog *catalog = recorder->emitter->catalog;
-	uint32_t unknown = catalog_add_object(catalog, OBJECT_UNKNOWN, "");
+	for (size_t i = 0; i < path.count; i++) {
+		const struct function *function = path.steps[i].function;
 
-	emitter_add(recorder->emitter,
-		    (struct event){ .time_ns = record->head.time_ns,
-				    .tid = record->head.tid,
-				    .kind = EVENT_SPAWN,
-				    .arg = catalog_add_function(catalog, unknown, "thread_start"),
-				    .other = record->other });
-	thread->frames.last_ns = record->head.time_ns;
-	thread->frames.stack.count = 0; /* the exit of an earlier owner of the id may be lost */
-	thread->frames.out = true;
-	thread->stack_known = thread->started = true;
-}
-
-static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
-		    const struct life_record *record)
-{
-	struct recorded_thread *former = threads_find(&recorder->threads, record->other);
-
-	/* The links of a process follow its leader, which an exec by another thread replaces. */
-	if (record->other != record->head.tid) {
-		if (former)
-			end_thread(recorder, former, record->head.time_ns);
-		ARRAY_FOREACH(module, thread->process->modules)
-			(*module)->armed = false;
+		if (function->reason || (function->selected && !is_traced(function)))
+			return true;
 	}
-	frames_leave(&thread->frames, record->head.time_ns, UINT64_MAX);
-	thread->stack_known = true;
-	contexts_clear(&recorder->paths.contexts);
-	recorder->execs++;
-	thread->process->leaderless = false;
-	thread->process->mappings.count = 0;
-	process_refresh(thread->process);
+	return thread->process->unprobed || thread->process->leaderless;
 }
 
-static void on_thread_exit(struct recorder *recorder, struct recorded_thread *thread,
-			   const struct life_record *record)
+static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
+		      const struct call_record *record)
 {
-	thread->process->leaderless |= record->head.tid == record->pid;
-	end_thread(recorder, thread, record->head.time_ns);
+	struct path path = path_of_sample(&recorder->paths, thread, record);
+
+	observe(recorder, thread, recorder->costs.sample_ns);
+	if (!thread->sampling)
+		return;
+	if (recorder->samples_all || has_unprobed_code(thread, path))
+		frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
+	else
+		frames_emit(&thread->frames, record->head.time_ns, EVENT_SAMPLE, 0);
+	counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
 
-static void on_life(struct recorder *recorder, struct recorded_thread *thread,
-		    const struct life_record *record)
+/* Preemption may fall between the probes on one instruction. */
+static bool may_be_in_trap(const struct recorded_thread *thread, const struct record *record)
 {
-	char comm[COMM_SIZE + 1] = "";
-
-	memcpy(comm, record->comm, COMM_SIZE);
-	catalog_name_thread(recorder->emitter->catalog, record->head.tid, record->pid, comm);
-	if (record->head.kind == RECORD_FORK)
-		on_fork(recorder, thread, record);
-	else if (record->head.kind == RECORD_EXEC)
-		on_exec(recorder, thread, record);
-	else if (record->head.kind == RECORD_CHILD)
-		recorder->children++;
-	else if (record->head.kind == RECORD_EXIT)
-		on_thread_exit(recorder, thread, record);
+	return record->kind == RECORD_OUT && record->flags & RECORD_PREEMPTED &&
+	       record->time_ns < thread->trap.call.head.time_ns + MAX_TRAP_NS;
 }
 
 /* A record that only a running thread can send. */
@@ -210,7 +118,9 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 	if (!thread->running_since_ns)
 		on_in(thread, thread->started ? record->time_ns : recorder->start_ns);
 	thread->started = true;
-	follow_sampling(recorder, thread);
+	life_follow_sampling(recorder, thread);
+	if (record->kind >= RECORD_SAMPLE && !may_be_in_trap(thread, record))
+		hits_end_trap(recorder, thread);
 	if (record->kind == RECORD_OUT)
 		on_out(recorder, thread, (const struct call_record *)record);
 	else if (record->kind == RECORD_SAMPLE)
@@ -240,7 +150,11 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	(void)size;
 	if (record->kind == RECORD_ALARM)
 		return;
-	thread = threads_find(&recorder->threads, record->tid) ?: add_thread(recorder, record);
+	thread = threads_find(&recorder->threads, record->tid);
+	if (!thread || record->kind == RECORD_FORK)
+		thread = life_add_thread(
+			recorder, record,
+			is_life_record(record) ? ((const struct life_record *)record)->pid : 0);
 	if (!thread)
 		return;
 	if (recorder->counting.window)
@@ -252,7 +166,7 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	if (record->kind <= RECORD_OUT) {
 		on_activity(recorder, thread, record);
 	} else if (is_life_record(record)) {
-		on_life(recorder, thread, (const struct life_record *)record);
+		life_handle(recorder, thread, (const struct life_record *)record);
 	} else if (record->kind >= RECORD_REGISTERS) {
 		on_stack_part(recorder, thread, record);
 	} else {
@@ -273,10 +187,12 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns)
 {
 	counting_pass_time(&recorder->counting, end_ns);
 	while (recorder->threads.all.count)
-		end_thread(recorder, ARRAY_LAST(recorder->threads.all), end_ns);
+		life_end_thread(recorder, ARRAY_LAST(recorder->threads.all), end_ns);
 	counting_settle(&recorder->counting);
 	counting_check(&recorder->counting);
 	tally_flush(&recorder->tally);
 	if (!recorder->emitter->counts_only)
 		hits_report_losses(recorder);
+	ARRAY_FOREACH(module, recorder->processes->registry.all)
+		module_complete_catalog(*module, recorder->emitter->catalog);
 }

@@ -3,13 +3,12 @@
 
 #include "capture/calibrate.h"
 #include "capture/counting.h"
-
-typedef ARRAY(struct process *) process_array;
+#include "capture/processes.h"
 
 struct recorder {
 	struct emitter *emitter;
 	const struct arming *arming;
-	const process_array *processes;
+	struct processes *processes;
 	struct probe_costs costs;
 	uint32_t switch_ns; /* what a suspension costs at present */
 	uint64_t start_ns;
@@ -24,13 +23,13 @@ struct recorder {
 	uint64_t pinned_ns, observing_ns;
 	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */
 	uint64_t switches;
-	uint64_t children; /* processes that the targets forked */
-	uint64_t execs;
+	bool samples_all; /* and not only the code that can have no probes */
+	u32_array strays; /* children that are not followed, and may have breakpoints */
 };
 
 /* The arguments must outlive it. Its costs and start are set later. */
 void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
-		   const process_array *processes);
+		   struct processes *processes);
 void recorder_done(struct recorder *recorder);
 
 struct record_handler recorder_handler(struct recorder *recorder);

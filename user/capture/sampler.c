@@ -3,13 +3,10 @@
 #include "base/idmap.h"
 #include "capture/procfs.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
 		       uint64_t interval_ns)
@@ -20,7 +17,7 @@ int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uin
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = interval_ns,
 		.inherit = true,
-		.inherit_thread = true,
+		.inherit_thread = !sampler->follows_children,
 	};
 	int fd = (int)syscall(SYS_perf_event_open, &clock, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
@@ -34,18 +31,16 @@ int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uin
 static int add_new_threads(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,
 			   uint64_t interval_ns, struct idmap *known)
 {
-	int fd = procfs_open(pid, "task"), err = 0;
-	CLEANUP(closedirp) DIR *threads = fd < 0 ? NULL : fdopendir(fd);
-	const struct dirent *entry;
+	u32_array threads = procfs_threads(pid);
+	int err = 0;
 
-	while (!err && threads && (entry = readdir(threads))) {
-		uint32_t tid = strtoul(entry->d_name, NULL, 10);
-
-		if (tid && idmap_get(known, tid) == NO_ID) {
-			idmap_set(known, tid, true);
-			err = sampler_add_thread(sampler, kernel, tid, interval_ns);
+	ARRAY_FOREACH(tid, threads) {
+		if (!err && idmap_get(known, *tid) == NO_ID) {
+			idmap_set(known, *tid, true);
+			err = sampler_add_thread(sampler, kernel, *tid, interval_ns);
 		}
 	}
+	ARRAY_FREE(threads);
 	return err;
 }
 

@@ -6,6 +6,7 @@
 
 /* All zeros is an empty one. */
 struct sampler {
+	bool follows_children; /* processes too */
 	ARRAY(int) events;
 };
 

@@ -91,8 +91,8 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 
 	sampler_close(&sampling->sampler);
 	sampling->spread = spread;
-	ARRAY_FOREACH(process, *sampling->recorder->processes) {
-		if (!err && !(*process)->ended)
+	ARRAY_FOREACH(process, sampling->recorder->processes->all) {
+		if (!err && process_is_alive(*process))
 			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
 						  (*process)->pid, sampling->interval_ns / spread);
 	}
@@ -113,7 +113,7 @@ void sampling_start(struct sampling *sampling)
 	sampling->checked_ns = sampling->random = now_ns();
 	sampling->checked_switches = sampling->recorder->switches;
 	shared->wants_context = shared->sampling = true;
-	shared->sums_only = false;
+	sampling->sampler.follows_children = shared->follows_children;
 	open_clocks(sampling, 1);
 }
 

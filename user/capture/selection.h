@@ -8,6 +8,7 @@ struct selection {
 	string_array only, exclude, objects, collectors;
 	string_array pinned; /* traced whatever they cost */
 	bool all_pinned;
+	bool no_known_collectors;
 };
 
 /* What an ELF file may be called. */

@@ -1,6 +1,8 @@
 #include "capture/targets.h"
 
 #include "base/log.h"
+#include "binary/imports.h"
+#include "capture/selection_check.h"
 
 #include <errno.h>
 
@@ -11,67 +13,83 @@ static int add_process(struct targets *targets, uint32_t pid)
 	struct process *process;
 	int err;
 
-	ARRAY_FOREACH(known, targets->processes) {
-		if ((*known)->pid == pid)
-			return 0;
-	}
-	err = process_open(pid, &targets->selection, &process);
-	if (!err)
-		ARRAY_PUSH(targets->processes, process);
-	return err;
+	if (processes_find(&targets->processes, pid))
+		return 0;
+	err = process_open(pid, &targets->processes.registry, &process);
+	if (err)
+		return err;
+	processes_add(&targets->processes, process);
+	ARRAY_FOREACH(module, process->modules)
+		module_bind_leaves(*module, &process->modules);
+	return 0;
 }
 
-static int check_selection(const struct targets *targets)
+static int check_selection(struct targets *targets)
 {
-	module_array all = { 0 };
-	int err;
+	CLEANUP(freep)
+	char *problem =
+		selection_find_problem(&targets->selection, &targets->processes.registry.all);
 
-	ARRAY_FOREACH(process, targets->processes) {
-		ARRAY_FOREACH(module, (*process)->modules)
-			ARRAY_PUSH(all, *module);
-	}
-	err = modules_check_selection(&all, &targets->selection);
-	ARRAY_FREE(all);
-	return err;
+	if (!problem)
+		return 0;
+	/* As with a wrapper, or a host of plugins. */
+	targets->selection_may_match_later =
+		targets->options->command &&
+		process_has_binary(targets->processes.all.items[0], binary_may_add_code);
+	return targets->selection_may_match_later ? 0 : log_error(-ENODATA, "%s", problem);
+}
+
+void targets_check_again(const struct targets *targets)
+{
+	CLEANUP(freep) char *problem = NULL;
+
+	if (targets->selection_may_match_later)
+		problem = selection_find_problem(&targets->selection,
+						 &targets->processes.registry.all);
+	if (problem)
+		log_warning("%s", problem);
 }
 
 int targets_launch(struct targets *targets, const sigset_t *signal_mask)
 {
 	const struct capture_options *options = targets->options;
+	const struct launch_request request = { options->command, options->user, signal_mask,
+						!options->no_children };
 
-	return options->command ? launch_start(&targets->launch, options->command, options->user,
-					       signal_mask)
-				: 0;
+	return options->command ? launch_start(&targets->launch, &request) : 0;
 }
 
 static void warn_if_stripped(const struct process *process)
 {
 	const struct module *program = process->modules.items[0];
 
-	for (uint32_t i = 0; i < program->function_count; i++) {
-		if (!program->selected || binary_function_has_symbol(program->binary, i))
+	for (uint32_t i = 0; i < binary_function_count(program->binary); i++) {
+		if (binary_function_has_symbol(program->binary, i))
 			return;
 	}
-	log_warning("%s has no symbols, so its functions are named by address; use a build that is "
-		    "not stripped",
-		    program->name);
+	if (program->selected && !binary_problem(program->binary))
+		log_warning("%s has no symbols, so its functions are named by address; install its "
+			    "debug package, or set DEBUGINFOD_URLS",
+			    program->name);
 }
 
 int targets_open(struct targets *targets)
 {
 	const struct capture_options *options = targets->options;
+	struct registry *registry = &targets->processes.registry;
 	int err = 0;
 
 	targets->selection = options->selection;
 	targets->selection.all_pinned = options->exact;
-	if (options->command) {
+	*registry = (struct registry){ .selection = &targets->selection, .may_download = true };
+	if (options->command)
 		err = add_process(targets, targets->launch.pid);
-		err = err ?: launch_load_libraries(&targets->launch, targets->processes.items[0]);
-	}
 	for (size_t i = 0; !err && i < options->pids.count; i++)
 		err = add_process(targets, options->pids.items[i]);
+	/* From here on, a download would keep the collector from guarding the budget. */
+	registry->may_download = options->exact && options->command;
 	err = err ?: check_selection(targets);
-	ARRAY_FOREACH(process, targets->processes) {
+	ARRAY_FOREACH(process, targets->processes.all) {
 		if (!err && !options->selection.only.count)
 			warn_if_stripped(*process);
 	}
@@ -82,70 +100,37 @@ size_t targets_function_count(const struct targets *targets)
 {
 	size_t count = 0;
 
-	ARRAY_FOREACH(process, targets->processes) {
-		ARRAY_FOREACH(module, (*process)->modules)
-			count += (*module)->function_count;
-	}
+	ARRAY_FOREACH(module, targets->processes.registry.all)
+		count += (*module)->selected ? (*module)->function_count : 0;
 	return count;
-}
-
-uint64_t targets_cpu_ns(const struct targets *targets)
-{
-	uint64_t cpu_ns = 0;
-
-	ARRAY_FOREACH(process, targets->processes)
-		cpu_ns += process_cpu_ns(*process);
-	return cpu_ns;
 }
 
 void targets_done(struct targets *targets)
 {
-	launch_cancel(&targets->launch);
-	ARRAY_FOREACH(process, targets->processes)
-		process_free(*process);
-	ARRAY_FREE(targets->processes);
+	launch_stop_holding(&targets->launch);
+	processes_done(&targets->processes);
 }
 
-static void plan_module(const struct targets *targets, const struct process *process,
-			struct module *module, bool late)
+void targets_plan(const struct targets *targets, const struct process *process,
+		  struct module *module, bool late)
 {
-	struct plan_options options = process_plan_options(process, targets->options->returns);
+	struct plan_options options = { .returns = targets->options->returns,
+					.unsafe_process = late };
 
+	if (module->plan)
+		return;
+	/* The plan has to be safe in each process that has it mapped. */
+	ARRAY_FOREACH(other, targets->processes.all) {
+		struct plan_options needs = { 0 };
+
+		if (process_maps(*other, module))
+			needs = process_plan_options(*other, options.returns);
+		options.unsafe_process |= needs.unsafe_process;
+		options.shadow_stack |= needs.shadow_stack;
+	}
 	options.with_optional =
 		!targets->options->exact || targets_have_unselected_functions(targets);
-	module_plan(module, options);
-	module->armed_late = late || process->ran_unheld;
-	if (module->armed_late) {
-		CLEANUP(freep)
-		char *note = xasprintf("%s began to run before its probes were in place, so its "
-				       "first calls are missing.",
-				       module->name);
-
-		catalog_add_note(targets->catalog, note);
-	}
-}
-
-int targets_arm(struct targets *targets, struct arming *arming, enum level level,
-		enum level best_level, bool late)
-{
-	ARRAY_FOREACH(process, targets->processes) {
-		ARRAY_FOREACH(mapping, (*process)->mappings) {
-			int err;
-
-			if ((*process)->ended || mapping->module->armed ||
-			    !mapping->module->selected)
-				continue;
-			plan_module(targets, *process, mapping->module, late);
-			err = arming_add_module(arming, *process, mapping->module, level,
-						best_level);
-			if (err)
-				return err;
-		}
-	}
-	if (!late && !arming->pending_shards)
-		return log_error(-ENODATA, "none of the selected functions can be probed safely; "
-					   "`fprofbpf list` gives the reasons");
-	return 0;
+	module_plan(module, &process->modules, options);
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)
@@ -157,11 +142,11 @@ bool targets_have_unselected_functions(const struct targets *targets)
 
 char *targets_describe(const struct targets *targets)
 {
-	size_t count = targets->processes.count;
+	size_t count = targets->processes.all.count;
 	char *text = xstrdup("");
 
 	for (size_t i = 0; i < count && i <= MAX_DESCRIBED; i++) {
-		const struct process *process = targets->processes.items[i];
+		const struct process *process = targets->processes.all.items[i];
 		CLEANUP(freep) char *so_far = text;
 
 		if (i == MAX_DESCRIBED)

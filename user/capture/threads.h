@@ -11,6 +11,15 @@ struct thread_totals {
 	uint64_t waits;	      /* suspensions by its own choice */
 };
 
+/* A thread's last hit. The plans of several functions can share an instruction. */
+struct trap {
+	const struct site *sites[4];
+	size_t site_count;
+	uint64_t sp;
+	struct function *callee; /* that the instruction enters, until that has been handled */
+	struct call_record call;
+};
+
 struct recorded_thread {
 	struct process *process;
 	struct frames frames;
@@ -20,9 +29,7 @@ struct recorded_thread {
 	bool after_loss;  /* its next entry may be given the wrong caller */
 	bool sampling;	  /* it has had its EVENT_SAMPLING */
 
-	/* The last hit, since two functions' plans can share an instruction. */
-	const struct site *last_site;
-	uint64_t last_sp;
+	struct trap trap;
 
 	uint64_t running_since_ns; /* 0 while it is scheduled out */
 	uint64_t ran_ns, charged_ns, window_ns, anchor_hits, waits;

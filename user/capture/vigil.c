@@ -10,13 +10,18 @@
 #define WAKE_AFTER_NS (300 * NS_PER_MS)
 #define KILL_AFTER_NS (800 * NS_PER_MS)
 
+void vigil_raise_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) > NICENESS)
+		setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
+/* All of this is a help, and none of it a must. */
 void vigil_prepare_process(void)
 {
 	struct rlimit files;
 
-	/* All of this is a help, and none of it a must. */
-	if (getpriority(PRIO_PROCESS, 0) > NICENESS)
-		setpriority(PRIO_PROCESS, 0, NICENESS);
+	vigil_raise_priority();
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

@@ -15,6 +15,8 @@ struct vigil {
 
 /* Raises the collector's priority and its limit on open files. Launch a command first. */
 void vigil_prepare_process(void);
+/* The first part of that, for a thread that is older. */
+void vigil_raise_priority(void);
 
 /* Real-time priority for a short job. Threads that start meanwhile keep it. */
 void vigil_hurry(bool hurry);

@@ -40,7 +40,7 @@ void waiter_close(struct waiter *waiter)
 }
 
 /* The ring counts as ready whenever it holds a record. Only its wake-ups mark a whole batch. */
-int waiter_add_ring(struct waiter *waiter, int ring_fd)
+int waiter_add_input(struct waiter *waiter, int ring_fd)
 {
 	return add(waiter, ring_fd, EPOLLET, NULL);
 }

@@ -20,7 +20,8 @@ struct wakeup {
 int waiter_open(struct waiter *waiter);
 void waiter_close(struct waiter *waiter);
 
-int waiter_add_ring(struct waiter *waiter, int ring_fd);
+/* Reports each time that more arrives. */
+int waiter_add_input(struct waiter *waiter, int ring_fd);
 /* Reports its end once, by @tag. */
 int waiter_add_process(struct waiter *waiter, int pidfd, void *tag);
 

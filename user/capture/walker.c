@@ -12,6 +12,7 @@ void snapshot_begin(struct snapshot *snapshot, const struct registers_record *re
 	memcpy(snapshot->registers.registers, record->registers, sizeof(record->registers));
 	snapshot->registers.known = (1U << REGISTER_COUNT) - 1;
 	snapshot->registers.interrupted = true;
+	snapshot->shift = record->sp - record->registers[REGISTER_SP];
 	snapshot->start = record->registers[REGISTER_SP] & ~(uint64_t)(STACK_PAGE_SIZE - 1);
 	snapshot->bytes.count = 0;
 }
@@ -35,12 +36,13 @@ void snapshot_take_top(struct snapshot *snapshot, const struct wait_record *reco
 {
 	snapshot->registers = (struct unwind_frame){
 		.registers = { [REGISTER_BP] = record->bp,
-			       [REGISTER_SP] = record->call.sp,
+			       [REGISTER_SP] = record->sp,
 			       [REGISTER_IP] = record->call.address },
 		.known = 1U << REGISTER_BP | 1U << REGISTER_SP | 1U << REGISTER_IP,
 		.interrupted = true,
 	};
-	snapshot->start = record->call.sp;
+	snapshot->start = record->sp;
+	snapshot->shift = record->call.sp - record->sp;
 	ARRAY_RESERVE(snapshot->bytes, sizeof(record->top));
 	memcpy(snapshot->bytes.items, record->top, sizeof(record->top));
 	snapshot->bytes.count = sizeof(record->top);
@@ -89,8 +91,11 @@ static void add_jumpers(const struct mapping *mapping, uint64_t return_address, 
 	struct path_step callee = ARRAY_LAST(*steps);
 	struct tail_chain chain = find_chain(mapping, return_address, callee.function);
 
-	if (chain.import && callee.function->module->hidden && !callee.function->called_as)
-		callee.function->called_as = chain.import;
+	if (chain.import && callee.function->module->hidden) {
+		callee.function->called_as = callee.function->called_as ?: chain.import;
+		ARRAY_LAST(*steps).function =
+			module_leaf_named(mapping->module, chain.import) ?: callee.function;
+	}
 	while (chain.count)
 		ARRAY_PUSH(*steps,
 			   (struct path_step){
@@ -133,6 +138,7 @@ bool snapshot_walk(const struct snapshot *snapshot, const struct process *proces
 				     mapping ? mapping->bias : 0, &stack, &frame);
 		if (result == UNWIND_STEPPED)
 			step.slot = frame.registers[REGISTER_SP] - sizeof(uint64_t);
+		step.slot += snapshot->shift;
 		if (step.function)
 			ARRAY_PUSH(*steps, step);
 	}

@@ -10,6 +10,7 @@
 struct snapshot {
 	struct unwind_frame registers;
 	uint64_t start;
+	uint64_t shift; /* from an address on this stack to how records give it */
 	ARRAY(uint8_t) bytes;
 };
 

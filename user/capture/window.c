@@ -1,11 +1,12 @@
 #include "capture/window.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #include <poll.h>
 #include <stdatomic.h>
 
-#define CLOSER_STACK_BYTES (64 * 1024UL)
+#define MAX_WINDOW_PROCESSES 4
 
 struct closing {
 	pthread_t thread;
@@ -34,66 +35,60 @@ static void *close_when_due(void *argument)
 	return NULL;
 }
 
-static const struct process *process_of(const struct arming *arming, const struct module *module)
-{
-	return arming->shards.items[module->first_shard].process;
-}
-
 /* One link for each module, since a link takes one file. A probe that fails stays silent. */
-static void arm_group(struct window *window, const struct group *group, struct links *links)
+static void arm_group(struct window *window, const struct group *group,
+		      const struct process *process, struct links *links)
 {
 	const struct arming *arming = window->arming;
-	bool armed[MAX_GROUP] = { false };
 
-	for (uint32_t i = 0; i < group->count; i++) {
-		const struct module *module = arming->functions.items[group->members[i]]->module;
+	ARRAY_FOREACH(module, process->modules) {
 		CLEANUP(probe_list_done) struct probe_list list = { 0 };
+		struct attach_request request;
 		u32_array refused = { 0 };
 
-		for (uint32_t j = i; j < group->count; j++) {
+		for (uint32_t i = 0; i < group->count; i++) {
 			const struct function *function =
-				arming->functions.items[group->members[j]];
+				arming->functions.items[group->members[i]];
 
-			if (!armed[j] && function->module == module) {
-				probe_list_add_entry(&list, function, LEVEL_ESTIMATED,
-						     window->generation);
-				armed[j] = true;
-			}
+			if (function->module == *module)
+				probe_list_add_entries(&list, function, LEVEL_ESTIMATED,
+						       window->generation);
 		}
-		attach_probes(&(struct attach_request){ .program_fd = kernel_program_fd(
-								arming->kernel, PROGRAM_SITE),
-							.file_fd = module->fd,
-							.pid = process_of(arming, module)->pid,
-							.offsets = list.offsets.items,
-							.cookies = list.cookies.items,
-							.count = list.offsets.count },
-			      links, &refused);
+		request = probe_list_request(&list, arming->kernel, PROGRAM_SITE, *module,
+					     process->pid);
+		attach_probes(&request, links, &refused);
 		ARRAY_FREE(refused);
 	}
 }
 
-bool window_can_open(const struct window *window, const struct group *group)
+static uint64_t recent_cpu_ns(const struct process *process)
 {
-	for (uint32_t i = 0; i < group->count; i++) {
-		const struct process *process = process_of(
-			window->arming, window->arming->functions.items[group->members[i]]->module);
-
-		if (process->leaderless && !process->ended)
-			return false;
-	}
-	return true;
+	return process->in_window || process->leaderless || process->changed
+		       ? 0
+		       : process->cpu_ns - process->window_cpu_ns + 1;
 }
 
-static bool start_closer(struct closing *closing)
+bool window_choose_processes(struct window *window)
 {
-	pthread_attr_t attributes;
-	bool started;
+	int chosen = 0;
 
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, CLOSER_STACK_BYTES);
-	started = !pthread_create(&closing->thread, &attributes, close_when_due, closing);
-	pthread_attr_destroy(&attributes);
-	return started;
+	ARRAY_FOREACH(process, window->processes->all)
+		(*process)->in_window = false;
+	for (; chosen < MAX_WINDOW_PROCESSES; chosen++) {
+		struct process *busiest = NULL;
+
+		ARRAY_FOREACH(process, window->processes->all) {
+			if (recent_cpu_ns(*process) > (busiest ? recent_cpu_ns(busiest) : 0) &&
+			    process_is_alive(*process))
+				busiest = *process;
+		}
+		if (!busiest)
+			break;
+		/* The others keep their claim, so that each has its turn. */
+		busiest->window_cpu_ns = busiest->cpu_ns;
+		busiest->in_window = true;
+	}
+	return chosen;
 }
 
 static void begin(struct window *window, uint64_t max_cost_ns, uint64_t max_ns)
@@ -121,10 +116,13 @@ void window_open(struct window *window, const struct group *group, uint64_t max_
 	closing->max_ns = max_ns;
 	vigil_set_deadly(window->vigil, true);
 	vigil_hurry(true);
-	arm_group(window, group, &closing->links);
+	ARRAY_FOREACH(process, window->processes->all) {
+		if ((*process)->in_window)
+			arm_group(window, group, *process, &closing->links);
+	}
 	kernel_drain(kernel);
 	begin(window, max_cost_ns, max_ns);
-	if (start_closer(closing)) {
+	if (start_small_thread(&closing->thread, close_when_due, closing)) {
 		ARRAY_PUSH(window->closings, closing);
 	} else {
 		window->counting->window = NULL;

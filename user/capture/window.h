@@ -2,11 +2,13 @@
 #pragma once
 
 #include "capture/counting.h"
+#include "capture/processes.h"
 #include "capture/vigil.h"
 
 /* Set the first group; zero the rest. */
 struct window {
 	const struct arming *arming;
+	const struct processes *processes;
 	struct counting *counting;
 	const struct vigil *vigil;
 
@@ -23,8 +25,8 @@ struct window {
 void window_open(struct window *window, const struct group *group, uint64_t max_cost_ns,
 		 uint64_t max_ns);
 
-/* False if the probes of some member would stay silent. */
-bool window_can_open(const struct window *window, const struct group *group);
+/* Call first. It picks a few that have been running, and returns false if there are none. */
+bool window_choose_processes(struct window *window);
 
 /* Whether the next may open.  */
 bool window_is_over(struct window *window);

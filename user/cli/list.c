@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "capture/process.h"
+#include "capture/selection_check.h"
 #include "cli/commands.h"
 
 #include <errno.h>
@@ -12,7 +13,7 @@
 #define ROW_FORMAT "%-10s  %-13s  %-11s  %5s  %7s  %s"
 
 struct site_counts {
-	size_t exits, tails, resumes;
+	size_t entries, exits, tails, resumes;
 	const struct site *entry;
 };
 
@@ -22,10 +23,13 @@ static struct site_counts count_sites(const struct function_plan *plan, uint32_t
 
 	for (size_t i = 0; i < plan->site_count; i++) {
 		const struct site *site = &plan->sites[i];
-		uint8_t roles = site->function == function ? site->roles : SITE_RESUME;
+		uint8_t roles = site->function == function
+					? site->roles
+					: site->roles & (SITE_ENTRY | SITE_RESUME);
 
 		if (roles & SITE_ENTRY)
 			counts.entry = site;
+		counts.entries += !!(roles & SITE_ENTRY);
 		counts.exits += !!(roles & SITE_EXIT);
 		counts.tails += !!(roles & SITE_TAIL);
 		counts.resumes += !!(roles & SITE_RESUME);
@@ -38,18 +42,26 @@ static void print_function(const struct function *function)
 	const struct module *module = function->module;
 	const struct function_plan *plan = plan_function(module->plan, function->index);
 	struct site_counts counts = count_sites(plan, function->index);
-	uint64_t start = binary_function_address(module->binary, function->index);
+	uint64_t start =
+		function->is_leaf ? 0 : binary_function_address(module->binary, function->index);
 	CLEANUP(freep) char *name = text_printable(function_names(function).demangled);
 	char address[24], entry[32], returns[32], tails[24], resumes[24];
 
-	snprintf(address, sizeof(address), "%#" PRIx64, start);
+	if (function->is_leaf)
+		snprintf(address, sizeof(address), "C runtime");
+	else
+		snprintf(address, sizeof(address), "%#" PRIx64, start);
 	if (!counts.entry) {
 		printf(ROW_FORMAT "  (not probed: %s)\n", address, "-", "-", "-", "-", name,
 		       plan->reason);
 		return;
 	}
-	snprintf(entry, sizeof(entry), "%s +%" PRIu64,
-		 counts.entry->emulated ? "emulated" : "stepped", counts.entry->address - start);
+	if (function->is_leaf || counts.entry->function != function->index)
+		snprintf(entry, sizeof(entry), "%zu outside", counts.entries);
+	else
+		snprintf(entry, sizeof(entry), "%s +%" PRIu64,
+			 counts.entry->emulated ? "emulated" : "stepped",
+			 counts.entry->address - start);
 	if (counts.entry->roles & SITE_URETPROBE)
 		snprintf(returns, sizeof(returns), "uretprobe");
 	else
@@ -60,23 +72,25 @@ static void print_function(const struct function *function)
 	printf(ROW_FORMAT "\n", address, entry, returns, tails, resumes, name);
 }
 
-static void print_module(struct module *module, const struct plan_options *options)
+static void print_module(struct module *module, const module_array *neighbours,
+			 const struct plan_options *options)
 {
 	CLEANUP(freep) char *name = text_printable(module->name);
-	size_t selected = 0, refused = 0;
+	size_t listed = 0, selected = 0, refused = 0;
 
 	if (!module->selected) {
 		printf("%s: not selected%s\n\n", name,
 		       module->hidden ? ", as it is part of the C runtime" : "");
 		return;
 	}
-	module_plan(module, *options);
+	module_plan(module, neighbours, *options);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		selected += module->functions[i].selected;
 		refused += module->functions[i].reason != NULL;
+		listed += !module->functions[i].is_leaf || module->functions[i].selected;
 	}
-	printf("%s: %u functions, %zu to be probed, %zu that cannot be\n", name,
-	       module->function_count, selected - refused, refused);
+	printf("%s: %zu functions, %zu to be probed, %zu that cannot be\n", name, listed,
+	       selected - refused, refused);
 	if (selected)
 		printf(ROW_FORMAT "\n", "ADDRESS", "ENTRY", "RETURNS", "TAILS", "RESUMES",
 		       "FUNCTION");
@@ -87,18 +101,30 @@ static void print_module(struct module *module, const struct plan_options *optio
 	putchar('\n');
 }
 
+static int check_selection(const module_array *modules, const struct selection *selection)
+{
+	CLEANUP(freep) char *problem = NULL;
+
+	ARRAY_FOREACH(module, *modules)
+		module_bind_leaves(*module, modules);
+	problem = selection_find_problem(selection, modules);
+	return problem ? log_error(-ENODATA, "%s", problem) : 0;
+}
+
 static int list_process(uint32_t pid, const struct capture_options *options)
 {
+	CLEANUP(registry_done)
+	struct registry registry = { .selection = &options->selection, .may_download = true };
 	CLEANUP(process_freep) struct process *process = NULL;
 	struct plan_options plan_options;
-	int err = process_open(pid, &options->selection, &process);
+	int err = process_open(pid, &registry, &process);
 
-	err = err ?: modules_check_selection(&process->modules, &options->selection);
+	err = err ?: check_selection(&process->modules, &options->selection);
 	if (err)
 		return err;
 	plan_options = process_plan_options(process, options->returns);
 	ARRAY_FOREACH(module, process->modules)
-		print_module(*module, &plan_options);
+		print_module(*module, &process->modules, &plan_options);
 	return 0;
 }
 
@@ -106,6 +132,7 @@ static int list_file(const char *path, const struct capture_options *options)
 {
 	CLEANUP(module_freep) struct module *module = NULL;
 	CLEANUP(freep) char *real_path = realpath(path, NULL);
+	const module_array alone = { &module, 1, 1 };
 	struct selection selection = options->selection;
 	struct plan_options plan_options = { .returns = options->returns };
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err = -errno;
@@ -115,15 +142,20 @@ static int list_file(const char *path, const struct capture_options *options)
 	if (!selection.objects.count)
 		selection.objects = (string_array){ globs, 1, 1 };
 	if (fd >= 0)
-		err = module_open(fd, basename(real_path ?: path), basename(path), &selection,
-				  &module);
+		err = module_open(&(struct module_file){ fd,
+							 basename(real_path ?: path),
+							 basename(path),
+							 { -1, real_path ?: path, true } },
+				  &selection, &module);
 	if (!module)
 		return log_error(err, "cannot list %s: %s", path, module_strerror(err));
-	err = modules_check_selection(&(module_array){ &module, 1, 1 }, &selection);
+	if (binary_problem(module->binary))
+		log_warning("%s: %s", path, binary_problem(module->binary));
+	err = check_selection(&alone, &selection);
 	if (err)
 		return err;
 	plan_options.unsafe_process = plan_binary_is_unsafe(module->binary);
-	print_module(module, &plan_options);
+	print_module(module, &alone, &plan_options);
 	return 0;
 }
 

@@ -49,6 +49,8 @@
 	}
 
 DEFINE_FLAG(set_exact, capture.exact, true)
+DEFINE_FLAG(set_no_children, capture.no_children, true)
+DEFINE_FLAG(set_no_gc, capture.selection.no_known_collectors, true)
 DEFINE_FLAG(set_append, append, true)
 DEFINE_FLAG(set_callers, report.callers, true)
 DEFINE_FLAG(clear_callers, report.callers, false)
@@ -125,6 +127,11 @@ const struct option_syntax option_table[] = {
 	  .group = "Target",
 	  .help = "run COMMAND as this user; default: whoever ran sudo",
 	  .apply = set_user },
+	{ .name = "no-children",
+	  .commands = CAPTURING,
+	  .group = "Target",
+	  .help = "leave out the processes that it starts",
+	  .apply = set_no_children },
 	{ .name = "mode",
 	  .commands = CAPTURING,
 	  .value = "NAME",
@@ -186,6 +193,11 @@ const struct option_syntax option_table[] = {
 	  .group = "Probes",
 	  .help = "show these functions as garbage_collect",
 	  .apply = add_collector },
+	{ .name = "no-gc",
+	  .commands = CAPTURING,
+	  .group = "Probes",
+	  .help = "show known runtimes' collectors by their own names",
+	  .apply = set_no_gc },
 	{ .name = "returns",
 	  .commands = SELECTING,
 	  .value = "HOW",

@@ -10,6 +10,7 @@
 static struct function functions[8];
 static struct emitter emitter;
 static struct frames frames;
+static struct parking parking;
 static char written[512];
 static uint64_t probe_ns_at[64];
 
@@ -46,7 +47,8 @@ static int set_up(void **state)
 		functions[i] = (struct function){ .catalog_id = i, .level = LEVEL_TRACED };
 	emitter = (struct emitter){ .sink = { write_down } };
 	frames_done(&frames);
-	frames = (struct frames){ .emitter = &emitter, .tid = 1 };
+	parking_clear(&parking);
+	frames = (struct frames){ .emitter = &emitter, .parking = &parking, .tid = 1 };
 	memset(probe_ns_at, 0, sizeof(probe_ns_at));
 	written[0] = '\0';
 	return 0;

@@ -1,0 +1,102 @@
+"""SIGKILL at any moment, and a second fprofbpf, leave a target as it was."""
+
+import json
+import os
+import pathlib
+import random
+import subprocess
+import time
+
+import pytest
+from live import Servant, build_servant, capturing, code_of, counts, running_servant, started
+from live import wait_until
+from support import FPROFBPF, TIMEOUT, Analysis, compile_c, run
+
+pytestmark = pytest.mark.root
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+KINDS = ("link", "map", "prog")
+
+
+def build_thrower():
+    return compile_c("tests/targets/thrower.cpp", "-pthread", compiler="g++")
+
+
+def objects_of(pid):
+    """The BPF objects that a process has open, as {(kind, id)}."""
+    found = set()
+    for info in pathlib.Path(f"/proc/{pid}/fdinfo").iterdir():
+        try:
+            words = info.read_text().split()
+        except OSError:
+            continue
+        found |= {(kind, int(b)) for a, b in zip(words, words[1:]) for kind in KINDS if a == f"{kind}_id:"}
+    return found
+
+
+def living_objects():
+    """A perf event holds its program, so one that was left would show here too."""
+    listings = {kind: run("/usr/sbin/bpftool", "--json", kind, "list", status=None) for kind in KINDS}
+    return {(kind, row["id"]) for kind in KINDS for row in json.loads(listings[kind].stdout) if "id" in row}
+
+
+def kill_after(capture, seconds):
+    time.sleep(seconds)
+    objects = objects_of(capture.pid)
+    capture.kill()
+    capture.wait(TIMEOUT)
+    return objects
+
+
+def test_fifty_kills_leave_attached_targets_unharmed_and_nothing_behind():
+    moments = random.Random(4)
+    objects, probed = set(), 0
+    with started(build_thrower(), **PIPES) as process, running_servant() as leafy:
+        thrower = Servant(process)
+        thrower.do("ready?")
+        code = {target.pid: code_of(target.pid) for target in (thrower, leafy)}
+        for attempt in range(50):
+            # Only the second can have uretprobes, and it spends its time with one pending.
+            target, order = (thrower, "well?") if attempt % 3 else (leafy, "work 30000")
+            options = ["--exact"] if attempt % 2 else []
+            command = (FPROFBPF, *options, "--pid", target.pid)
+            with started(*command, stderr=subprocess.DEVNULL) as capture:
+                if attempt % 5:
+                    wait_until(lambda: code_of(target.pid) != code[target.pid], "a probe", 0.001)
+                    probed += 1
+                target.tell(order)
+                objects |= kill_after(capture, moments.uniform(0, 0.02 if attempt % 4 else 0.3))
+            target.wait()
+            assert code_of(target.pid) == code[target.pid]
+            target.do(order)
+    assert probed == 40 and {kind for kind, _ in objects} == set(KINDS)
+    wait_until(lambda: not objects & living_objects(), "the kernel to free all", 0.1)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_kill_leaves_a_command_that_forks_and_signals_unharmed(seed):
+    script = f"""
+        trap 'signals=$((signals + 1))' USR1; echo started
+        for i in 1 2 3 4 5 6 7 8; do kill -USR1 $$; echo work 20 | {build_servant()}; done
+        echo $signals"""
+    command = (FPROFBPF, "--exact", "--", "sh", "-c", script)
+    with started(*command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as capture:
+        assert capture.stdout.readline() == "started\n"
+        kill_after(capture, random.Random(seed).uniform(0, 0.4))
+        assert capture.stdout.read() == "ok\n" * 8 + "8\n"
+
+
+@pytest.mark.parametrize("second", [["--exact"], ["--exact", "--returns", "sites"], []])
+def test_two_captures_of_one_process_both_count_right(second):
+    os.mkdir("second")
+    files = ("-o", "second/fprof.profile", "--dest", "second/fprof.analysis")
+    with running_servant() as servant:
+        code = code_of(servant.pid)
+        with capturing("--exact", "--pid", servant.pid):
+            servant.do("work 5")
+            with capturing(*second, *files, "--pid", servant.pid):
+                servant.do("threads 50")
+            servant.do("work 7")
+        assert code_of(servant.pid) == code
+    assert counts(Analysis())["step", "leaf"] == 224
+    assert counts(Analysis("second/fprof.profile"))["step", "leaf"] == 200

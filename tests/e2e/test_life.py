@@ -1,0 +1,252 @@
+"""Processes that fork, exec, load code and end while they are being profiled."""
+
+import contextlib
+import os
+import pathlib
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+from live import Text, build_servant, capturing, counts, profile_command, started, wait_until
+from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
+
+pytestmark = pytest.mark.root
+
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+
+
+def build_family():
+    build_plugin()
+    return compile_c("tests/targets/family.c", "-D_GNU_SOURCE", "-pthread")
+
+
+def build_plugin(*flags, output="plugin.so"):
+    return compile_c("tests/targets/plugin.c", "-shared", "-fPIC", *flags, output=output)
+
+
+class Family:
+    def __init__(self, process):
+        self.process = process
+        self.pid = process.pid
+
+    def tell(self, line):
+        self.process.stdin.write(line + "\n")
+        self.process.stdin.flush()
+
+    def ask(self, line):
+        self.tell(line)
+        return self.process.stdout.readline().strip()
+
+
+@contextlib.contextmanager
+def running_family():
+    with started(build_family(), **PIPES) as process:
+        family = Family(process)
+        family.ask("nothing")
+        yield family
+
+
+def marked_count(row):
+    return row["cnt"], row["count"]
+
+
+def notes(analysis):
+    return " ".join(analysis.capture["notes"])
+
+
+@pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])
+def test_children_of_a_command_are_exact_and_name_their_parent(options):
+    output = fprofbpf(*options, "--", build_family(), input="work\nfork 0\nfork 0\n").stdout
+    analysis = Analysis()
+    assert marked_count(analysis.edge("child_work", "leaf")) == (20, "exact")
+    assert marked_count(analysis.edge("start_child", "child_work")) == (2, "exact")
+    assert marked_count(analysis.function("start_child")) == (2, "exact")
+
+    terms = " ".join(consult("fprof.analysis"))
+    threads = {thread["tid"] for thread in analysis.json["threads"]}
+    (parent,) = threads - set(map(int, output.split()))
+    assert terms.count(f"{{spawned_by,{list(f'<0.{parent}.0>'.encode())}}}".replace(" ", "")) == 2
+
+
+def test_no_children_leaves_them_out_and_says_so():
+    analysis = profile_command("--no-children", "--", build_family(), input="work\nfork 0\n")
+    assert marked_count(analysis.function("leaf")) == (10, "exact")
+    assert "--no-children" in notes(analysis)
+
+
+def test_daemon_is_followed_after_the_command_has_ended():
+    messages = fprofbpf("--exact", "--", build_family(), input="daemon 300\n").stderr
+    assert "processes that it started go on" in messages
+    assert marked_count(Analysis().edge("child_work", "leaf")) == (10, "exact")
+
+
+@pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])
+def test_programs_behind_a_wrapper_are_exact_from_their_first_call(options):
+    script = f"for i in 1 2 3; do echo work 10 | env {build_servant()}; done; exit 7"
+    assert fprofbpf(*options, "--", "sh", "-c", script, status=7).stdout == "ok\n" * 3
+    analysis = Analysis()
+    assert marked_count(analysis.edge("step", "leaf")) == (60, "exact")
+    assert marked_count(analysis.edge("main", "serve")) == (3, "exact")
+
+
+def test_pattern_may_match_only_behind_a_wrapper():
+    analysis = profile_command("--only", "step", "--", "env", build_servant(), input="work 4\n")
+    assert marked_count(analysis.function("step")) == (4, "exact")
+    assert "'absent' matches no" in fprofbpf("--only", "absent", "--", "env", "true").stderr
+
+
+def test_exec_from_a_second_thread_of_a_command_is_exact():
+    shutil.copy(build_servant(), "next")
+    analysis = profile_command("--", build_family(), input="exec\nwork 10\n")
+    assert marked_count(analysis.function("step")) == (10, "exact")
+
+
+def test_library_that_is_rewritten_between_two_loads_is_planned_anew():
+    second = build_plugin("-DPADDING=3", output="second.so")
+    with started(FPROFBPF, "--exact", "--", build_family(), **PIPES) as capture:
+        family = Family(capture)
+        assert family.ask("load 0") == "10"
+        time.sleep(0.1)
+        shutil.copyfile(second, "plugin.so")
+        assert family.ask("load 0") == "40"
+        capture.stdin.close()
+        assert capture.wait(TIMEOUT) == 0
+    rows = [row for row in Analysis().functions if row["name"] == "plugin_leaf"]
+    found = {(row["object"], *marked_count(row)) for row in rows}
+    assert found == {("plugin.so", 10, "exact"), ("plugin.so#2", 10, "exact")}
+
+
+def test_library_that_cannot_be_held_for_is_marked():
+    analysis = profile_command("--", build_family(), input="block\nload 500\n")
+    assert marked_count(analysis.function("plugin_leaf")) == (10, "estimated")
+
+
+def test_being_traced_interrupts_no_system_call():
+    assert fprofbpf("--exact", "--", build_family(), input="poll 1000\n").stdout == "0\n"
+
+
+def test_command_can_be_stopped_and_continued():
+    with started(FPROFBPF, "--exact", "--", build_family(), **PIPES) as capture:
+        family = Family(capture)
+        family.ask("work")
+        pid = int(pathlib.Path(f"/proc/{capture.pid}/task/{capture.pid}/children").read_text())
+        os.kill(pid, signal.SIGSTOP)
+        family.tell("fork 0")
+        time.sleep(0.3)
+        assert not pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text()
+        assert pathlib.Path(f"/proc/{pid}/stat").read_text().split()[2] in "tT"
+        os.kill(pid, signal.SIGCONT)
+        assert int(capture.stdout.readline()) > 0
+
+
+def test_setuid_program_keeps_its_privilege():
+    shutil.copy(shutil.which("id"), "id")
+    os.chmod("id", 0o4755)
+    plain = run("./id", "-u", user=NOBODY).stdout
+    assert fprofbpf("--user", NOBODY, "--", "env", "./id", "-u").stdout == plain
+
+
+def test_command_that_uses_ptrace_is_let_go():
+    """LeakSanitizer traces its own process at the end, and fails if another does."""
+    program = build_servant("-fsanitize=address")
+    result = fprofbpf("--exact", "--object", "servant", "--", "env", program, input="work 5\n")
+    assert "LeakSanitizer" not in result.stderr
+    assert marked_count(Analysis().function("step")) == (5, "exact")
+
+
+@pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])
+def test_child_of_an_attached_process_is_followed_and_its_gap_marked(options):
+    with running_family() as family, capturing(*options, "--pid", family.pid):
+        family.ask("work")
+        child = int(family.ask("fork 500"))
+    analysis = Analysis()
+    assert marked_count(analysis.edge("child_work", "leaf")) == (10, "estimated")
+    assert {thread["tid"] for thread in analysis.json["threads"]} == {family.pid, child}
+
+
+def test_shell_that_libc_starts_costs_an_attached_process_no_exactness():
+    with running_family() as family, capturing("--exact", "--pid", family.pid):
+        family.ask("system")
+        family.ask("work")
+    assert marked_count(Analysis().function("leaf")) == (10, "exact")
+
+
+def test_library_of_an_attached_process_is_followed_and_its_gap_marked():
+    with running_family() as family, capturing("--exact", "--pid", family.pid):
+        family.ask("load 500")
+        family.ask("work")
+    analysis = Analysis()
+    assert marked_count(analysis.function("plugin_leaf")) == (10, "estimated")
+    assert marked_count(analysis.function("leaf")) == (10, "exact")
+
+
+def test_library_that_comes_and_goes_at_once_leaves_a_sign():
+    with running_family() as family, capturing("--exact", "--pid", family.pid) as capture:
+        capture.send_signal(signal.SIGSTOP)
+        family.ask("load 0")
+        capture.send_signal(signal.SIGCONT)
+    assert "gone again" in notes(Analysis())
+
+
+def test_exec_from_a_second_thread_of_an_attached_process_is_probed_again():
+    shutil.copy(build_servant(), "next")
+    with running_family() as family, capturing("--exact", "--pid", family.pid):
+        family.tell("exec")
+        family.ask("rest 300")
+        family.ask("work 10")
+    assert marked_count(Analysis().function("step")) == (10, "estimated")
+
+
+def test_child_that_is_not_followed_loses_its_breakpoints():
+    with running_family() as family:
+        parent = Text(family.pid, "leaf")
+        with capturing("--exact", "--no-children", "--pid", family.pid):
+            child = Text(int(family.ask("linger 0")), "leaf")
+            wait_until(lambda: not child.is_probed(), "the child to be cleaned")
+            assert parent.is_probed()
+            family.ask("work")
+    assert marked_count(Analysis().function("leaf")) == (10, "exact")
+
+
+def test_process_whose_main_thread_has_exited_gets_samples_and_no_silent_zero():
+    with running_family() as family:
+        family.ask("leave")
+        time.sleep(0.1)
+        with started(FPROFBPF, "--pid", family.pid, "-d", 1, stderr=subprocess.PIPE) as capture:
+            assert "main thread" in capture.stderr.readline()
+            assert capture.wait(TIMEOUT) == 0
+    serve = Analysis().function("serve")
+    assert serve["count"] == "none" and "main thread" in serve["reason"] and serve["acc"] > 900
+
+
+def test_main_thread_that_exits_meanwhile_costs_no_count():
+    analysis = profile_command("--", build_family(), input="leave\nwork\n")
+    assert marked_count(analysis.function("leaf")) == (10, "exact")
+
+
+def test_child_that_ends_after_the_main_thread_takes_exactness_away():
+    """Closing its links takes the breakpoints from a parent that has no main thread."""
+    analysis = profile_command("--", build_family(), input="leave\nfork 0\nload 300\nwork\n")
+    leaf = analysis.function("leaf")
+    assert leaf["count"] != "exact" or leaf["cnt"] == 20
+
+
+def test_stranger_that_gets_a_targets_pid_is_left_alone():
+    """In a PID namespace of its own, where the next pid can be chosen."""
+    script = f"""
+        mkfifo first.in; {build_servant()} <>first.in >/dev/null & first=$!
+        sleep 60 & keeper=$!
+        sleep 0.2; {FPROFBPF} --exact --pid $first,$keeper 2>messages & capture=$!
+        until grep -qs recording messages; do sleep 0.05; done
+        echo work 1 >first.in; sleep 0.2; kill -STOP $capture; kill $first; wait $first
+        echo $((first - 1)) >/proc/sys/kernel/ns_last_pid
+        {build_servant()} <<EOF >/dev/null & second=$!
+rest 300
+work 100
+EOF
+        kill -CONT $capture; wait $second; kill $capture; wait $capture; [ $first = $second ]
+    """
+    run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
+    assert marked_count(Analysis().function("step")) == (1, "exact")

@@ -1,0 +1,330 @@
+#include "capture/follower.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "binary/imports.h"
+#include "capture/life.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+/* Most children have ended or called exec by then. */
+#define SETTLING_NS (10 * NS_PER_MS)
+/* Within a budget, the processes that get probes may take this much of the collector's time. */
+#define MAX_CREDIT_NS (2.0 * NS_PER_S)
+#define CREDIT_SHARE 0.05
+#define PROBE_NS (20 * NS_PER_US) /* to arm one, and to disarm it */
+#define MAX_DRAINS 100
+/* Code can also appear by mprotect, and a record can be lost. */
+#define POLL_NS NS_PER_S
+
+static struct arming *arming_of(const struct follower *follower)
+{
+	return follower->governor->leveller.arming;
+}
+
+static struct recorder *recorder_of(const struct follower *follower)
+{
+	return follower->governor->recorder;
+}
+
+/* Its links only go on firing while no other link on the same instructions closes. */
+static void note_closed_links(const struct follower *follower)
+{
+	ARRAY_FOREACH(process, follower->targets->processes.all) {
+		if ((*process)->leaderless && !(*process)->ended) {
+			life_note_gaps(recorder_of(follower), *process, true);
+			follower->governor->wants_samples = true;
+		}
+	}
+}
+
+static void drop_stale_probes(struct follower *follower, struct process *process)
+{
+	if (arming_evict(arming_of(follower), process, process->needs_relinking))
+		note_closed_links(follower);
+	process->needs_relinking = false;
+}
+
+static size_t count_probes(const struct module *module)
+{
+	size_t probes = 0;
+
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		if (module->functions[i].wanted_level >= LEVEL_COUNTED)
+			probes += function_probe_count(&module->functions[i],
+						       module->functions[i].wanted_level);
+	}
+	return probes;
+}
+
+/* Returns the number of probes that this has asked for. */
+static size_t admit_module(struct follower *follower, struct process *process,
+			   struct module *module)
+{
+	struct governor *governor = follower->governor;
+
+	if (binary_is_go(module->binary))
+		kernel_shared(arming_of(follower)->kernel)->has_go = true;
+	if (!module->selected || arming_covers(arming_of(follower), process, module))
+		return 0;
+	targets_plan(follower->targets, process, module, governor->stage == STAGE_RECORDING);
+	if (process->leaderless && !module->shard_count)
+		module->reason =
+			"the main thread has exited, so the kernel cannot probe the process";
+	else if (!module->shard_count)
+		governor_add_module(governor, module);
+	if (process->leaderless || !module->shard_count) {
+		governor->wants_samples |= module->function_count > 0;
+		return 0;
+	}
+	arming_admit(arming_of(follower), process, module);
+	return count_probes(module);
+}
+
+static size_t admit(struct follower *follower, struct process *process)
+{
+	size_t probes = 0;
+
+	drop_stale_probes(follower, process);
+	ARRAY_FOREACH(module, process->modules)
+		probes += admit_module(follower, process, *module);
+	process->changed = process->unprobed = false;
+	follower->governor->wants_samples |= jit_poll(process);
+	if (process->leaderless)
+		life_note_gaps(recorder_of(follower), process, false);
+	return probes;
+}
+
+static int await_end(struct follower *follower, struct process *process)
+{
+	int err = process->awaited || process->ended
+			  ? 0
+			  : waiter_add_process(follower->waiter, process->pidfd, process);
+
+	process->awaited = true;
+	return err ? log_error(err, "cannot wait for process %u: %s", process->pid, strerror(-err))
+		   : 0;
+}
+
+int follower_start(struct follower *follower)
+{
+	struct launch *launch = &follower->targets->launch;
+	int err = 0;
+
+	follower->sweeper.arming = arming_of(follower);
+	follower->credit_ns = MAX_CREDIT_NS;
+	ARRAY_FOREACH(process, follower->targets->processes.all) {
+		admit(follower, *process);
+		if (launch->ran_unheld)
+			life_note_gaps(recorder_of(follower), *process, true);
+		if ((*process)->leaderless)
+			log_warning("the main thread of process %u has exited, so its calls cannot "
+				    "be counted; start it as `fprofbpf -- COMMAND` for that",
+				    (*process)->pid);
+		err = err ?: await_end(follower, *process);
+	}
+	if (!err && launch->tracer) {
+		tracer_set_kernel(launch->tracer, arming_of(follower)->kernel);
+		err = waiter_add_input(follower->waiter, tracer_fd(launch->tracer));
+	}
+	return err;
+}
+
+/* A process can have only one tracer, so one that wants to be one is let go. */
+static void release(struct follower *follower, const struct process *process)
+{
+	tracer_release(follower->targets->launch.tracer,
+		       process && process_has_binary(process, binary_uses_ptrace));
+}
+
+void follower_release_command(struct follower *follower)
+{
+	struct launch *launch = &follower->targets->launch;
+
+	follower->credited_ns = follower->polled_ns = now_ns();
+	if (!launch->unstarted)
+		return;
+	kernel_shared(arming_of(follower)->kernel)->holding = true;
+	launch->unstarted = false;
+	release(follower, follower->targets->processes.all.items[0]);
+}
+
+static void drain_all(const struct follower *follower)
+{
+	/* Other processes may fill the ring as fast, but its own records are soon past. */
+	for (int i = 0; i < MAX_DRAINS && !kernel_drain(arming_of(follower)->kernel); i++)
+		continue;
+}
+
+static int serve(struct follower *follower, const struct hold *hold)
+{
+	uint64_t start_ns = now_ns();
+	struct process *process;
+	bool is_new_image;
+	int err = 0;
+
+	drain_all(follower);
+	process = processes_find(&follower->targets->processes, hold->pid);
+	is_new_image = process && !process->modules.count;
+	if (process && !process->spawning && !process->ended) {
+		process->hold_due = true;
+		process_refresh(process);
+		if (hold->ran_unheld)
+			life_note_gaps(recorder_of(follower), process, true);
+		admit(follower, process);
+		err = governor_arm_at_once(follower->governor);
+	}
+	if (process)
+		process->hold_due = false;
+	release(follower, is_new_image ? process : NULL);
+	policy_spend_credit(&follower->governor->leveller.policy, now_ns() - start_ns);
+	return err;
+}
+
+static void stop_holding(struct follower *follower)
+{
+	kernel_shared(arming_of(follower)->kernel)->holding = false;
+	launch_stop_holding(&follower->targets->launch);
+}
+
+/* It was to be held, but has been let go. */
+static void give_up_hold(struct follower *follower, struct process *process)
+{
+	process->hold_due = false;
+	process->unprobed |= process->changed;
+	process_refresh(process);
+	life_note_gaps(recorder_of(follower), process, process->needs_relinking);
+}
+
+static void follow_unheld(struct follower *follower, struct process *process, uint64_t time_ns,
+			  uint64_t *next_ns)
+{
+	uint64_t settled_ns = process->image_ns + SETTLING_NS;
+
+	if (process->unprobed && time_ns < settled_ns) {
+		*next_ns = MIN(*next_ns, settled_ns);
+	} else if (follower->credit_ns > 0 || follower->targets->options->exact ||
+		   !process->unprobed) {
+		size_t probes = admit(follower, process);
+
+		follower->credit_ns -= (double)(probes * PROBE_NS + now_ns() - time_ns);
+		*next_ns = 0;
+	} else {
+		drop_stale_probes(follower, process);
+		follower->sweeper.wanted |= process->inherits_breakpoints;
+		follower->governor->wants_samples = true;
+		process->inherits_breakpoints = false;
+	}
+}
+
+static void reap(struct follower *follower, size_t index)
+{
+	struct process *process = follower->targets->processes.all.items[index];
+	struct recorder *recorder = recorder_of(follower);
+
+	/* Their exits were lost. */
+	for (size_t i = recorder->threads.all.count; i-- > 0;) {
+		struct recorded_thread *thread = recorder->threads.all.items[i];
+
+		if (thread->process == process)
+			life_end_thread(recorder, thread, thread->frames.last_ns);
+	}
+	if (arming_forget(arming_of(follower), process))
+		note_closed_links(follower);
+	processes_remove(&follower->targets->processes, index);
+}
+
+static void poll_mappings(struct follower *follower, uint64_t time_ns)
+{
+
+	if (time_ns < follower->polled_ns + POLL_NS)
+		return;
+	follower->polled_ns = time_ns;
+	ARRAY_FOREACH(process, follower->targets->processes.all) {
+		if (!(*process)->hold_due && !(*process)->unprobed) {
+			process_refresh(*process);
+			follower->governor->wants_samples |= jit_poll(*process);
+			life_note_gaps(recorder_of(follower), *process, false);
+		}
+	}
+}
+
+static void sweep(struct follower *follower, uint64_t time_ns, uint64_t *next_ns)
+{
+	u32_array *strays = &recorder_of(follower)->strays;
+
+	if (strays->count && !follower->stray_since_ns)
+		follower->stray_since_ns = time_ns;
+	if (strays->count && time_ns >= follower->stray_since_ns + SETTLING_NS) {
+		ARRAY_FOREACH(pid, *strays)
+			follower->sweeper.wanted |= procfs_live_thread(*pid) != 0;
+		strays->count = follower->stray_since_ns = 0;
+	}
+	if (sweeper_step(&follower->sweeper, time_ns))
+		note_closed_links(follower);
+	if (strays->count || follower->sweeper.wanted)
+		*next_ns = MIN(*next_ns, time_ns + SETTLING_NS);
+}
+
+static void tell_of_orphans(struct follower *follower)
+{
+	const struct targets *targets = follower->targets;
+
+	if (follower->told_of_orphans || !targets->processes.all.count)
+		return;
+	ARRAY_FOREACH(process, targets->processes.all) {
+		if (!(*process)->image_ns || (*process)->pid == (uint32_t)targets->launch.pid ||
+		    (*process)->ended)
+			return;
+	}
+	follower->told_of_orphans = true;
+	log_notice("the target has ended, but processes that it started go on; Ctrl-C ends the "
+		   "capture, and --no-children would have");
+}
+
+int follower_step(struct follower *follower, bool is_drained, uint64_t *next_ns)
+{
+	struct processes *processes = &follower->targets->processes;
+	struct launch *launch = &follower->targets->launch;
+	uint64_t time_ns = now_ns();
+	struct hold hold;
+	int err = 0;
+
+	follower->credit_ns =
+		fmin(follower->credit_ns + CREDIT_SHARE * (double)(time_ns - follower->credited_ns),
+		     MAX_CREDIT_NS);
+	follower->credited_ns = time_ns;
+	for (size_t i = processes->all.count; is_drained && i-- > 0;) {
+		if (processes->all.items[i]->ended)
+			reap(follower, i);
+	}
+	if (launch->tracer && !governor_has_credit(follower->governor))
+		stop_holding(follower);
+	if (launch_take_hold(launch, &hold))
+		err = serve(follower, &hold);
+	poll_mappings(follower, time_ns);
+	/* Admitting a process drains no records, so the list stays as it is. */
+	ARRAY_FOREACH(item, processes->all) {
+		struct process *process = *item;
+
+		err = err ?: await_end(follower, process);
+		if (process->hold_due && !launch->tracer)
+			give_up_hold(follower, process);
+		if (process->ended)
+			*next_ns = 0;
+		else if (process->changed && !process->hold_due && !process->spawning)
+			follow_unheld(follower, process, now_ns(), next_ns);
+	}
+	sweep(follower, time_ns, next_ns);
+	tell_of_orphans(follower);
+	return err;
+}
+
+void follower_stop(struct follower *follower)
+{
+	if (follower->sweeper.arming && arming_of(follower)->kernel)
+		stop_holding(follower);
+	sweeper_done(&follower->sweeper);
+}

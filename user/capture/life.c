@@ -1,0 +1,212 @@
+#include "capture/life.h"
+
+#include "capture/hits.h"
+
+#include <string.h>
+
+void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all)
+{
+	struct catalog *catalog = recorder->emitter->catalog;
+
+	ARRAY_FOREACH(item, process->modules) {
+		const struct module *module = *item;
+
+		if (!module->selected || process->spawning ||
+		    (!in_all && arming_covers(recorder->arming, process, module)))
+			continue;
+		catalog_add_gap(catalog, process->pid, module_register(module, catalog));
+		/* Its calls into the C runtime are missed too. */
+		ARRAY_FOREACH(runtime, process->modules) {
+			if ((*runtime)->hidden && (*runtime)->inode)
+				catalog_add_gap(catalog, process->pid,
+						module_register(*runtime, catalog));
+		}
+	}
+}
+
+static struct process *add_child(struct recorder *recorder, const struct record *record,
+				 uint32_t pid)
+{
+	const struct life_record *fork =
+		record->kind == RECORD_FORK ? (const struct life_record *)record : NULL;
+	struct processes *processes = recorder->processes;
+	const struct process *parent = fork ? processes_find(processes, fork->parent_pid) : NULL;
+	struct process *child = process_new_child(pid, &processes->registry, parent);
+
+	/* It may have ended, and its pid gone to a stranger. */
+	child->ended = !process_is_alive(child) ||
+		       (!kernel_follows(recorder->arming->kernel, child->pidfd) &&
+			procfs_live_thread(pid) == pid);
+	child->image_ns = record->time_ns;
+	child->hold_due = parent && record->flags & RECORD_HELD;
+	child->spawning = parent && record->flags & RECORD_SPAWNED;
+	child->unprobed = !child->hold_due;
+	processes_add(processes, child);
+	if (!parent)
+		process_refresh(child);
+	if (!child->hold_due)
+		life_note_gaps(recorder, child, true);
+	return child;
+}
+
+static struct process *process_of(struct recorder *recorder, const struct record *record,
+				  uint32_t pid)
+{
+	const struct processes *processes = recorder->processes;
+
+	if (record->kind == RECORD_FORK && record->tid == pid)
+		return add_child(recorder, record, pid);
+	pid = pid ?: procfs_status_number(record->tid, "Tgid");
+	if (!pid)
+		return processes->all.count == 1 ? processes->all.items[0] : NULL;
+	/* Its fork was lost, or came while the probes were being armed. */
+	return processes_find(processes, pid) ?: add_child(recorder, record, pid);
+}
+
+struct recorded_thread *life_add_thread(struct recorder *recorder, const struct record *record,
+					uint32_t pid)
+{
+	struct recorded_thread *thread = threads_find(&recorder->threads, record->tid);
+	struct process *process = process_of(recorder, record, pid);
+
+	/* The exit of an earlier owner of the id was lost. */
+	if (thread)
+		life_end_thread(recorder, thread, record->time_ns);
+	if (!process)
+		return NULL;
+	thread = threads_add(&recorder->threads, record->tid);
+	thread->process = process;
+	thread->frames.emitter = recorder->emitter;
+	thread->frames.parking = &process->parking;
+	thread->frames.last_ns = recorder->start_ns;
+	return thread;
+}
+
+/* Only a running thread can be told: any event would end a suspension. */
+void life_follow_sampling(struct recorder *recorder, struct recorded_thread *thread)
+{
+	if (thread->sampling || thread->frames.out ||
+	    !kernel_shared(recorder->arming->kernel)->sampling)
+		return;
+	frames_emit(&thread->frames, thread->frames.last_ns, EVENT_SAMPLING, 0);
+	thread->sampling = true;
+}
+
+void life_end_thread(struct recorder *recorder, struct recorded_thread *thread, uint64_t time_ns)
+{
+	hits_end_trap(recorder, thread);
+	life_follow_sampling(recorder, thread);
+	if (!thread->frames.out)
+		frames_leave(&thread->frames, time_ns, 0);
+	frames_emit(&thread->frames, time_ns, EVENT_EXIT, 0);
+	counting_report(&recorder->counting, thread, time_ns);
+	thread_set_running(thread, time_ns, false);
+	thread->process->ran_ns += thread->ran_ns;
+	threads_remove(&recorder->threads, thread);
+}
+
+static void on_fork(struct recorder *recorder, struct recorded_thread *thread,
+		    const struct life_record *record)
+{
+	struct catalog *catalog = recorder->emitter->catalog;
+	uint32_t unknown = catalog_add_object(catalog, OBJECT_UNKNOWN, "");
+	bool is_process = record->head.tid == record->pid;
+
+	emitter_add(recorder->emitter,
+		    (struct event){ .time_ns = record->head.time_ns,
+				    .tid = record->head.tid,
+				    .kind = EVENT_SPAWN,
+				    .arg = catalog_add_function(catalog, unknown,
+								is_process ? "process_start"
+									   : "thread_start"),
+				    .other = record->other });
+	thread->frames.last_ns = record->head.time_ns;
+	thread->frames.out = thread->started = true;
+	/* A process begins with the frames of its parent. */
+	thread->stack_known = !is_process;
+}
+
+/* Unless it is about to stop, it goes on at once with the code that it has now. */
+static void follow_code(struct recorder *recorder, struct process *process, bool is_held)
+{
+	process->hold_due |= is_held;
+	if (process->hold_due)
+		return;
+	process_refresh(process);
+	life_note_gaps(recorder, process, process->needs_relinking);
+}
+
+static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
+		    const struct life_record *record)
+{
+	struct recorded_thread *former = threads_find(&recorder->threads, record->other);
+	struct process *process = thread->process;
+	bool is_held = record->head.flags & RECORD_HELD;
+
+	if (former && former != thread)
+		life_end_thread(recorder, former, record->head.time_ns);
+	hits_end_trap(recorder, thread);
+	frames_leave(&thread->frames, record->head.time_ns, UINT64_MAX);
+	thread->frames.away = false;
+	thread->stack_known = true;
+	contexts_clear(&recorder->paths.contexts);
+	process_forget_image(process);
+	process->needs_relinking |= record->other != record->head.tid;
+	process->image_ns = record->head.time_ns;
+	process->unprobed = !is_held;
+	process->hold_due = false;
+	follow_code(recorder, process, is_held);
+	if (!is_held && !process->modules.count)
+		catalog_add_note(recorder->emitter->catalog,
+				 "Some programs ended before they could be probed, so their calls "
+				 "are missing.");
+}
+
+static void on_map(struct recorder *recorder, struct process *process,
+		   const struct life_record *record)
+{
+	follow_code(recorder, process, record->head.flags & RECORD_HELD);
+	if (record->address && !process->hold_due && process->modules.count &&
+	    !process_mapping_at(process, record->address))
+		catalog_add_note(recorder->emitter->catalog,
+				 "Some code was loaded that was gone again, or could not be read, "
+				 "so its calls are missing.");
+}
+
+static void on_stray(struct recorder *recorder, const struct life_record *record)
+{
+	catalog_add_note(recorder->emitter->catalog,
+			 "The target started other processes, which --no-children leaves out.");
+	if (!(record->head.flags & RECORD_SPAWNED))
+		ARRAY_PUSH(recorder->strays, record->other);
+}
+
+void life_handle(struct recorder *recorder, struct recorded_thread *thread,
+		 const struct life_record *record)
+{
+	char comm[COMM_SIZE + 1] = "";
+
+	memcpy(comm, record->comm, COMM_SIZE);
+	catalog_name_thread(recorder->emitter->catalog, record->head.tid, record->pid, comm);
+	switch (record->head.kind) {
+	case RECORD_FORK:
+		on_fork(recorder, thread, record);
+		break;
+	case RECORD_EXEC:
+		on_exec(recorder, thread, record);
+		break;
+	case RECORD_MAP:
+		on_map(recorder, thread->process, record);
+		break;
+	case RECORD_CHILD:
+		on_stray(recorder, record);
+		break;
+	case RECORD_EXIT:
+		thread->process->leaderless |=
+			record->head.tid == record->pid && record->head.flags & RECORD_ALONE;
+		life_end_thread(recorder, thread, record->head.time_ns);
+		break;
+	default:
+		break;
+	}
+}

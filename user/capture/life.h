@@ -1,0 +1,17 @@
+/* life: the part of the recorder that handles threads and processes which start, change and end. */
+#pragma once
+
+#include "capture/recorder.h"
+
+/* For the first record of a thread. @pid is 0 if that does not give it. NULL if it is gone. */
+struct recorded_thread *life_add_thread(struct recorder *recorder, const struct record *record,
+					uint32_t pid);
+void life_handle(struct recorder *recorder, struct recorded_thread *thread,
+		 const struct life_record *record);
+
+/* Tells a running thread's events that samples have begun. */
+void life_follow_sampling(struct recorder *recorder, struct recorded_thread *thread);
+void life_end_thread(struct recorder *recorder, struct recorded_thread *thread, uint64_t time_ns);
+
+/* Notes that @process runs without probes in the modules where it has none, or in all. */
+void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all);

@@ -1,0 +1,30 @@
+/*
+ * parking: the frames of machine stacks that no thread is running: coroutines, goroutines, and what
+ * a signal handler on a stack of its own has interrupted. Any thread of the process may resume one.
+ */
+#pragma once
+
+#include "base/idmap.h"
+#include "capture/frame.h"
+
+typedef ARRAY(struct frame) frame_array;
+
+/* All zeros is an empty one. */
+struct parking {
+	ARRAY(frame_array) stacks;
+	u32_array unused;
+	struct idmap by_page; /* of the innermost slots */
+	size_t frame_count;
+};
+
+/* @frames are outermost first. */
+void parking_add(struct parking *parking, const struct frame *frames, size_t count);
+
+/*
+ * Takes out the stack whose innermost frame at or above @position is one of @function, and no more
+ * than @reach above. Gives its frames up to that one, or none. The caller frees them.
+ */
+frame_array parking_take(struct parking *parking, const struct function *function,
+			 uint64_t position, uint64_t reach);
+
+void parking_clear(struct parking *parking);

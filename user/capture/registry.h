@@ -1,0 +1,27 @@
+/* registry: the modules of all the targets. A file is opened and planned once. */
+#pragma once
+
+#include "capture/module.h"
+#include "capture/procfs.h"
+
+/* Set the first group; zero the rest. */
+struct registry {
+	const struct selection *selection;
+	bool may_download; /* debug files, which can take long */
+
+	module_array all;
+	struct idmap unreadable; /* files that were warned about */
+};
+
+/* One executable mapping of a process. */
+struct module_query {
+	uint32_t tid;
+	const struct maps_line *line;
+	bool is_program;
+	/* What a plan that was made for another process must allow for. */
+	bool needs_wary_plan, has_shadow_stack;
+};
+
+/* NULL if it is no ELF file, or cannot be read. Warns once about a file that has a problem. */
+struct module *registry_find(struct registry *registry, const struct module_query *query);
+void registry_done(struct registry *registry);
