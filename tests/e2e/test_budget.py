@@ -63,7 +63,9 @@ def test_sqlite_counts_are_inside_their_intervals():
     assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
     # The wrapper leaves no frame: it jumps to its callee.
     assert analysis.edge("sqlite3_mutex_enter", "pthreadMutexEnter")["acc"] > 0
-    assert analysis.function("malloc")["object"] == "libc.so.6"
+    malloc = analysis.function("malloc")
+    assert (malloc["object"], malloc["count"]) == ("libc.so.6", "estimated") and malloc["own"] > 0
+    assert is_inside_interval(malloc, per_round["sqlite3MemMalloc"] * rounds)
 
 
 def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from live import Servant, build_servant, counts, profile_command, started
-from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf
+from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
 

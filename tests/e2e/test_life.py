@@ -53,7 +53,7 @@ def marked_count(row):
 
 
 def notes(analysis):
-    return " ".join(analysis.capture["notes"])
+    return " ".join(analysis.json["notes"])
 
 
 @pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])

@@ -12,6 +12,7 @@ static struct frame *top(struct frames *frames)
 void frames_done(struct frames *frames)
 {
 	ARRAY_FREE(frames->stack);
+	ARRAY_FREE(frames->displaced);
 }
 
 void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg)
@@ -113,6 +114,21 @@ static bool has_live_frame(const struct frame *first, const struct frame *end)
 	return false;
 }
 
+static void park(struct frames *frames, uint64_t time_ns, const struct frame *first)
+{
+	const struct frame *last = top(frames);
+
+	parking_add(frames->parking, first, last + 1 - first);
+	if (frames->displaced_ns != time_ns)
+		frames->displaced.count = 0;
+	frames->displaced_ns = time_ns;
+	frames->interrupts = false;
+	frames->away |= !first->starts_stack;
+	while (last->entry.function->is_leaf)
+		last--;
+	ARRAY_PUSH(frames->displaced, (struct path_step){ last->entry.function, last->entry.slot });
+}
+
 /* Parks the whole stacks from @depth up. Frames on a stack that goes on are simply dead. */
 static void park_from(struct frames *frames, uint64_t time_ns, size_t depth)
 {
@@ -123,10 +139,8 @@ static void park_from(struct frames *frames, uint64_t time_ns, size_t depth)
 	for (size_t i = frames->stack.count; i-- > depth;) {
 		if (i && !stack[i].starts_stack)
 			continue;
-		if (has_live_frame(stack + i, stack + frames->stack.count)) {
-			parking_add(frames->parking, stack + i, frames->stack.count - i);
-			frames->away |= !stack[i].starts_stack;
-		}
+		if (has_live_frame(stack + i, stack + frames->stack.count))
+			park(frames, time_ns, stack + i);
 		cut_to(frames, time_ns, i);
 	}
 }
@@ -149,6 +163,7 @@ static void resume(struct frames *frames, uint64_t time_ns, frame_array *stack)
 	park_from(frames, time_ns, depth);
 	cut_to(frames, time_ns, MIN(depth, frames->stack.count));
 	frames->away &= first->starts_stack;
+	frames->interrupts = false;
 	ARRAY_FOREACH(frame, *stack)
 		push(frames, time_ns, EVENT_INSIDE, *frame);
 	ARRAY_FREE(*stack);
@@ -176,6 +191,19 @@ void frames_arrive(struct frames *frames, uint64_t time_ns, const struct functio
 	parked = parking_take(frames->parking, function, position, reach);
 	if (parked.count)
 		resume(frames, time_ns, &parked);
+}
+
+/* Nothing else shows that a signal handler on a stack of its own has given the thread back. */
+static void end_interruption(struct frames *frames, uint64_t time_ns)
+{
+	frames->interrupts = false;
+	while (frames->displaced.count) {
+		struct path_step step = frames->displaced.items[--frames->displaced.count];
+		frame_array parked = parking_take(frames->parking, step.function, step.slot, 0);
+
+		if (parked.count)
+			resume(frames, time_ns, &parked);
+	}
 }
 
 /* Call once frames have been pushed from @depth up. @caller made the first, if that is known. */
@@ -279,6 +307,7 @@ static void enter_by_call(struct frames *frames, uint64_t time_ns, const struct 
 	/* A traced caller that is not on top had its entry lost, or is older than the capture. */
 	push_missing(frames, time_ns, callers, entry->slot + sizeof(uint64_t), callers.count == 1);
 	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
+	frames->interrupts |= !depth && frames->displaced_ns == time_ns;
 	note_stack_start(frames, depth,
 			 callers.count ? callers.steps[callers.count - 1].function : NULL);
 }
@@ -367,6 +396,8 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit)
 {
 	settle_jump(frames);
 	pop_below(frames, time_ns, limit);
+	if (frames->interrupts && !frames->stack.count)
+		end_interruption(frames, time_ns);
 	lower_leaf(frames, time_ns);
 }
 

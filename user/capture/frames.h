@@ -31,7 +31,11 @@ struct frames {
 	uint64_t jump_ns, jump_probe_ns;
 	ARRAY(struct frame) stack;
 	bool out;
-	bool away; /* the frames of its own stack are parked */
+	/* The tops of the stacks that the last switch parked, innermost first, and when. */
+	ARRAY(struct path_step) displaced;
+	uint64_t displaced_ns;
+	bool interrupts; /* a call made that switch, so they go on when it returns */
+	bool away;	 /* the frames of its own stack are parked */
 };
 
 void frames_done(struct frames *frames);

@@ -196,6 +196,53 @@ static void older_frames_are_timed_from_the_start(void **state)
 	expect("inside:a@2 inside:b@2 unwind:1@9");
 }
 
+static void what_a_leaf_waits_for_or_calls_back_belongs_to_its_caller(void **state)
+{
+	F('b')->is_leaf = true;
+	enter_a_and_b();
+	frames_out(&frames, 3, 700, false, NO_PATH);
+	frames_in(&frames, 4);
+	expect("unwind:1@3 out:0@3 in:0@4 inside:b@4");
+	enter(5, 'c', 600);
+	frames_leave(&frames, 6, 601);
+	frames_leave(&frames, 7, 808);
+	expect("unwind:1@5 call:c@5 unwind:1@6 inside:b@6 unwind:1@7");
+}
+
+static void arrive_and_enter(uint64_t time_ns, char name, uint64_t slot)
+{
+	frames_arrive(&frames, time_ns, NULL, slot, false);
+	enter(time_ns, name, slot);
+}
+
+static void a_coroutine_gets_its_frames_back(void **state)
+{
+	arrive_and_enter(1, 'a', 900000);
+	arrive_and_enter(2, 'b', 5000);
+	arrive_and_enter(3, 'c', 4900);
+	frames_arrive(&frames, 4, F('a'), 900000, true);
+	expect("call:a@1 call:b@2 call:c@3 unwind:2@4");
+	frames_arrive(&frames, 5, F('c'), 4900, true);
+	expect("inside:b@5 inside:c@5");
+}
+
+static void frames_that_a_long_jump_dropped_never_come_back(void **state)
+{
+	enter_a_and_b();
+	frames_arrive(&frames, 3, F('a'), 900, true);
+	frames_leave(&frames, 3, 900);
+	frames_arrive(&frames, 4, F('b'), 800, true);
+	expect("unwind:1@3");
+}
+
+static void what_a_handler_interrupted_goes_on_when_it_returns(void **state)
+{
+	enter_a_and_b();
+	arrive_and_enter(3, 'c', 900000);
+	frames_leave(&frames, 4, 900001);
+	expect("unwind:2@3 call:c@3 unwind:1@4 inside:a@4 inside:b@4");
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup(name, set_up)
@@ -211,6 +258,10 @@ int main(void)
 		TEST(untraced_callers_come_and_go_with_their_callee),
 		TEST(a_caller_whose_entry_was_lost_is_put_back),
 		TEST(older_frames_are_timed_from_the_start),
+		TEST(what_a_leaf_waits_for_or_calls_back_belongs_to_its_caller),
+		TEST(a_coroutine_gets_its_frames_back),
+		TEST(frames_that_a_long_jump_dropped_never_come_back),
+		TEST(what_a_handler_interrupted_goes_on_when_it_returns),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
