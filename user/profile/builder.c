@@ -10,6 +10,7 @@
 
 #include "base/log.h"
 #include "profile/builder_state.h"
+#include "profile/folding.h"
 
 #include <errno.h>
 
@@ -17,7 +18,8 @@
 
 static struct profile_thread *summary_of(struct builder *builder, const struct thread *thread)
 {
-	return &builder->profile->threads.items[thread - builder->threads.items];
+	return &builder->profile->threads
+			.items[node_at(builder, thread->stack.items[0].node)->thread];
 }
 
 /* The node for a call from the top frame. */
@@ -26,16 +28,6 @@ static inline uint32_t callee(struct builder *builder, struct thread *thread, ui
 	uint32_t node = node_index_find(&builder->index, ARRAY_LAST(thread->stack).site, function);
 
 	return node != NO_ID ? node : builder_new_callee(builder, thread, function);
-}
-
-static inline void push(struct builder *builder, struct thread *thread, struct frame frame)
-{
-	if (thread->stack.count == thread->stack.capacity) {
-		builder->frame_capacity -= thread->stack.capacity;
-		ARRAY_RESERVE(thread->stack, thread->stack.count + 1);
-		builder->frame_capacity += thread->stack.capacity;
-	}
-	thread->stack.items[thread->stack.count++] = frame;
 }
 
 static inline void cut_stack(struct thread *thread, size_t depth)
@@ -129,12 +121,13 @@ static void suspend(struct builder *builder, struct thread *thread)
 static void end_thread(struct builder *builder, struct thread *thread)
 {
 	struct frame root = thread->stack.items[0];
-	uint64_t time_ns = thread->time_ns;
 
-	builder->frame_capacity -= thread->stack.capacity;
-	ARRAY_FREE(thread->stack);
-	idmap_clear(&thread->outermost);
-	*thread = (struct thread){ .time_ns = time_ns, .suspend = NO_ID };
+	drop_stack(builder, thread);
+	*thread = (struct thread){ .tid = thread->tid,
+				   .time_ns = thread->time_ns,
+				   .suspend = NO_ID,
+				   .has_run = thread->has_run,
+				   .has_owner = thread->has_owner };
 	push(builder, thread, root);
 }
 
@@ -145,7 +138,7 @@ static void spawn(struct builder *builder, struct thread *thread, const struct e
 
 	end_thread(builder, thread); /* an earlier owner of the tid, whose exit was lost */
 	thread->sampling = sampling;
-	if (!summary->spawned_by && event->other) {
+	if (!summary->spawned_by && event->other && summary->tid != FOLDED_TID) {
 		summary->spawned_by = event->other;
 		summary->spawned_as = event->arg;
 		thread->initial_calls_wanted = ARRAY_SIZE(summary->initial_calls);
@@ -254,22 +247,37 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 	}
 }
 
-static struct thread *thread_for(struct builder *builder, const struct event *event)
+static inline struct thread *thread_for(struct builder *builder, uint32_t tid)
 {
-	uint32_t index = idmap_get(&builder->thread_ids, event->tid);
-	struct thread *thread;
-	uint32_t root;
+	uint32_t index = idmap_get(&builder->thread_ids, tid);
 
-	if (index != NO_ID)
-		return &builder->threads.items[index];
-	idmap_set(&builder->thread_ids, event->tid, builder->threads.count);
-	root = node_index_add_thread(&builder->index, event->tid);
-	thread = ARRAY_PUSH(builder->threads,
-			    (struct thread){ .time_ns = event->time_ns, .suspend = NO_ID });
-	push(builder, thread,
-	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
-	builder->first_ns = MIN(builder->first_ns, event->time_ns);
-	return thread;
+	return index != NO_ID ? &builder->threads.items[index] : builder_add_thread(builder, tid);
+}
+
+static inline void take_event(struct builder *builder, const struct event *event)
+{
+	struct thread *thread = thread_for(builder, event->tid);
+
+	if (event_is_tally(event->kind)) {
+		tallies_add(&builder->tallies, thread->stack.items[0].node, event);
+		return;
+	}
+	if (!thread->has_run) {
+		thread->has_run = true;
+		thread->time_ns = event->time_ns;
+		builder->first_ns = MIN(builder->first_ns, event->time_ns);
+	}
+	if (event->kind == EVENT_SPAWN && thread->has_owner)
+		summary_of(builder, thread)->sharers++;
+	thread->has_owner |= event->kind != EVENT_SAMPLING && event->kind != EVENT_LOST;
+	apply(builder, thread, event);
+}
+
+static bool is_time_to_fold(const struct builder *builder)
+{
+	return (builder->threads.count >= builder->fold_at_threads ||
+		promised_nodes(builder) >= builder->fold_at_nodes) &&
+	       !builder->keeps_all_threads;
 }
 
 /* An event adds at most three nodes. The finish may add one for each thread, and two a tally. */
@@ -300,10 +308,9 @@ static int write_events(void *context, const struct event *events, size_t count)
 			return log_error(-E2BIG,
 					 "the calls are too deep or too varied for one profile; "
 					 "capture fewer functions, with --only or --exclude");
-		if (event_is_tally(event->kind))
-			tallies_add(&builder->tallies, event);
-		else
-			apply(builder, thread_for(builder, event), event);
+		take_event(builder, event);
+		if (is_time_to_fold(builder))
+			builder_fold_threads(builder);
 	}
 	return 0;
 }
@@ -316,6 +323,7 @@ struct builder *builder_new(struct profile *profile)
 	builder->index.profile = profile;
 	builder->first_ns = UINT64_MAX;
 	builder->node_limit = BUILDER_NODE_LIMIT;
+	builder_plan_fold(builder);
 	return builder;
 }
 
@@ -329,9 +337,14 @@ void builder_set_node_limit(struct builder *builder, uint32_t limit)
 	builder->node_limit = limit;
 }
 
+void builder_keep_all_threads(struct builder *builder)
+{
+	builder->keeps_all_threads = true;
+}
+
 void builder_finish(struct builder *builder)
 {
-	uint64_t last_ns = 0;
+	uint64_t last_ns = builder->last_ns;
 
 	ARRAY_FOREACH(thread, builder->threads)
 		last_ns = MAX(last_ns, thread->time_ns);
@@ -339,21 +352,26 @@ void builder_finish(struct builder *builder)
 		advance(builder, thread, last_ns, 0);
 		end_thread(builder, thread);
 	}
-	builder->profile->span_ns = builder->threads.count ? last_ns - builder->first_ns : 0;
+	builder->profile->span_ns = last_ns - MIN(builder->first_ns, last_ns);
 	pools_share(&builder->pools, &builder->index);
+	pools_done(&builder->pools);
 	tallies_place(&builder->tallies, &builder->index);
+	tallies_done(&builder->tallies);
+	if (!builder->keeps_all_threads)
+		folding_trim(&builder->index);
+	/* A report may follow while the builder lasts, and needs the memory. */
+	node_index_done(&builder->index);
 }
 
 void builder_free(struct builder *builder)
 {
 	if (!builder)
 		return;
-	ARRAY_FOREACH(thread, builder->threads) {
-		ARRAY_FREE(thread->stack);
-		idmap_clear(&thread->outermost);
-	}
+	ARRAY_FOREACH(thread, builder->threads)
+		drop_stack(builder, thread);
 	ARRAY_FREE(builder->threads);
 	idmap_clear(&builder->thread_ids);
+	idmap_clear(&builder->folded_tids);
 	pools_done(&builder->pools);
 	tallies_done(&builder->tallies);
 	node_index_done(&builder->index);

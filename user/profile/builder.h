@@ -14,6 +14,9 @@ struct event_sink builder_sink(struct builder *builder);
 #define BUILDER_NODE_LIMIT (1U << 22)
 void builder_set_node_limit(struct builder *builder, uint32_t limit);
 
+/* Otherwise the least busy of many threads share one tree (profile/folding.h). */
+void builder_keep_all_threads(struct builder *builder);
+
 /*
  * Closes the frames that are still open, at the time of the last event of any thread. Only then do
  * sampled times and counted calls reach the tree. Call it once.

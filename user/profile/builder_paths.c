@@ -19,12 +19,10 @@ static bool is_on_stack(struct thread *thread, uint32_t function)
  * With the tree full, a new path becomes a leaf under the root, one for each edge. That keeps every
  * edge's CNT and OWN, and costs ACC to the leaf and to the nodes that it should have hung under.
  */
-static uint32_t overflow_node(struct builder *builder, uint32_t parent, uint32_t caller,
-			      uint32_t function)
+static uint32_t overflow_node(struct builder *builder, uint32_t root, uint32_t parent,
+			      uint32_t caller, uint32_t function)
 {
 	const uint32_t marks = NODE_TRUNCATED | NODE_DAMAGED;
-	uint32_t root =
-		builder->threads.items[node_at(builder, parent)->thread].stack.items[0].node;
 	uint32_t node;
 
 	if (!(node_at(builder, root)->flags & NODE_TRUNCATED))
@@ -52,7 +50,8 @@ uint32_t builder_new_callee(struct builder *builder, struct thread *thread, uint
 	bool inner;
 
 	if (builder->profile->nodes.count >= builder->node_limit && thread->stack.count > 1)
-		return overflow_node(builder, parent, top->function, function);
+		return overflow_node(builder, thread->stack.items[0].node, parent, top->function,
+				     function);
 	inner = function >= FIRST_REAL_FUNCTION && is_on_stack(thread, function);
 	return node_index_add(&builder->index, parent, top->function, function,
 			      inner ? NODE_INNER : 0);

@@ -20,10 +20,13 @@ struct frame {
 
 struct thread {
 	ARRAY(struct frame) stack; /* the first frame is the root, and never leaves */
-	uint64_t time_ns;	   /* of its last event */
-	uint64_t owed_probe_ns;	   /* reported while it was scheduled out */
-	uint32_t suspend;	   /* the node that it waits in, or NO_ID while it runs */
+	uint32_t tid;
+	uint64_t time_ns;	/* of its last event */
+	uint64_t owed_probe_ns; /* reported while it was scheduled out */
+	uint32_t suspend;	/* the node that it waits in, or NO_ID while it runs */
 	uint32_t initial_calls_wanted;
+	bool has_run;	   /* time_ns is set */
+	bool has_owner;	   /* a spawn now would be that of a further thread with this tid */
 	bool sampling;	   /* its running time is pooled */
 	bool awaits_entry; /* its spawn pushed a frame whose call may yet come */
 	/* A function's outermost frame. Filled on demand, for the first `indexed` frames. */
@@ -34,11 +37,16 @@ struct thread {
 struct builder {
 	struct profile *profile;
 	struct node_index index;
-	ARRAY(struct thread) threads; /* in the order of the profile's */
+	ARRAY(struct thread) threads; /* all but some that are folded and have ended */
 	struct idmap thread_ids;
 	struct pools pools;
 	struct tallies tallies;
+	struct idmap folded_tids; /* masks, each for a run of tids */
+	uint32_t folded_root;
+	size_t fold_at_threads, fold_at_nodes;
+	bool keeps_all_threads;
 	uint64_t first_ns;
+	uint64_t last_ns; /* of the threads that are forgotten */
 	size_t frame_capacity;
 	uint32_t node_limit;
 };
@@ -47,6 +55,35 @@ static inline struct profile_node *node_at(struct builder *builder, uint32_t nod
 {
 	return &builder->profile->nodes.items[node];
 }
+
+static inline void push(struct builder *builder, struct thread *thread, struct frame frame)
+{
+	if (thread->stack.count == thread->stack.capacity) {
+		builder->frame_capacity -= thread->stack.capacity;
+		ARRAY_RESERVE(thread->stack, thread->stack.count + 1);
+		builder->frame_capacity += thread->stack.capacity;
+	}
+	thread->stack.items[thread->stack.count++] = frame;
+}
+
+static inline void drop_stack(struct builder *builder, struct thread *thread)
+{
+	builder->frame_capacity -= thread->stack.capacity;
+	ARRAY_FREE(thread->stack);
+	idmap_clear(&thread->outermost);
+}
+
+/* Each tally will become a node. */
+static inline size_t promised_nodes(const struct builder *builder)
+{
+	return builder->profile->nodes.count + builder->tallies.list.count;
+}
+
+struct thread *builder_add_thread(struct builder *builder, uint32_t tid);
+
+/* Folds threads if there are too many. That moves them all, and renumbers the nodes. */
+void builder_fold_threads(struct builder *builder);
+void builder_plan_fold(struct builder *builder); /* sets fold_at_threads and fold_at_nodes */
 
 /* Makes the node for a call from the top frame along a path that is new. */
 uint32_t builder_new_callee(struct builder *builder, struct thread *thread, uint32_t function);

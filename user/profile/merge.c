@@ -2,7 +2,7 @@
 #include "profile/merge.h"
 
 #include "base/log.h"
-#include "profile/node_index.h"
+#include "profile/folding.h"
 #include "trace/facts.h"
 
 #include <string.h>
@@ -84,11 +84,16 @@ static void index_tree(struct merge *merge)
 static uint32_t merge_thread(struct merge *merge, const struct profile_thread *from)
 {
 	uint32_t root = idmap_get(&merge->roots, from->tid);
+	bool is_new = root == NO_ID;
 	struct profile_thread *into;
 
-	if (root == NO_ID)
+	if (is_new)
 		root = node_index_add_thread(&merge->index, from->tid);
 	into = &merge->into->threads.items[merge->into->nodes.items[root].thread];
+	if (from->tid == FOLDED_TID && !is_new)
+		into->sharers += 1 + from->sharers;
+	else
+		into->sharers = MAX(into->sharers, from->sharers);
 	if (!into->spawned_by && from->spawned_by) {
 		into->spawned_by = from->spawned_by;
 		into->spawned_as = function_in_sum(merge, from->spawned_as);
@@ -112,12 +117,22 @@ static void merge_node(struct merge *merge, const struct profile_node *from)
 	uint32_t node = from->parent == NO_ID
 				? merge_thread(merge, &merge->from->threads.items[from->thread])
 				: merge_path(merge, from);
-	struct profile_node *into = &merge->into->nodes.items[node];
 
 	ARRAY_PUSH(merge->nodes, node);
-	into->flags |= from->flags;
-	for (size_t i = 0; i < profile_figure_count; i++)
-		profile_node_add_figure(into, i, profile_node_figure(from, i));
+	profile_node_add(&merge->into->nodes.items[node], from);
+}
+
+/* A profile does not list the tids that it has folded. */
+static void note_split_threads(const struct merge *merge)
+{
+	bool has_folded = idmap_get(&merge->roots, FOLDED_TID) != NO_ID;
+
+	ARRAY_FOREACH(thread, merge->from->threads)
+		has_folded |= thread->tid == FOLDED_TID;
+	if (has_folded && merge->roots.count && merge->from->threads.count)
+		catalog_add_note(merge->into->catalog,
+				 "A thread's section lacks what it did in any merged file that had "
+				 "folded it; that is under \"other threads\".");
 }
 
 void profile_merge(struct profile *into, const struct profile *from)
@@ -130,6 +145,7 @@ void profile_merge(struct profile *into, const struct profile *from)
 	ARRAY_RESERVE(merge.nodes, from->nodes.count);
 	merge_catalog(&merge);
 	index_tree(&merge);
+	note_split_threads(&merge);
 	for (size_t i = 0; i < from->nodes.count; i++)
 		merge_node(&merge, &from->nodes.items[i]);
 	for (size_t i = 0; i < from->missed_hits.count; i++) {
@@ -138,6 +154,8 @@ void profile_merge(struct profile *into, const struct profile *from)
 						from->missed_hits.items[i]);
 	}
 	into->span_ns = saturating_add(into->span_ns, from->span_ns);
+	if (into->catalog->facts.captured)
+		folding_trim(&merge.index);
 	if (fitted && into->nodes.count > PROFILE_MAX_NODES)
 		log_warning("the merged call tree has over %u nodes, too many to be read back from "
 			    "a file; merge fewer files",

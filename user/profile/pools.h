@@ -31,6 +31,9 @@ struct pools {
 void pools_add_time(struct pools *pools, uint32_t node, uint64_t time_ns, uint64_t probe_ns);
 void pools_add_sample(struct pools *pools, uint32_t node, uint32_t receiver);
 
+/* Follows the nodes to their new numbers, which several may share. */
+void pools_move(struct pools *pools, const uint32_t *moved);
+
 /* Moves the time. A root's that has no sample goes to {unknown,not_sampled}. */
 void pools_share(struct pools *pools, struct node_index *index);
 void pools_done(struct pools *pools);

@@ -41,6 +41,13 @@ void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t 
 	*value = saturating_add(*value, amount);
 }
 
+void profile_node_add(struct profile_node *node, const struct profile_node *part)
+{
+	node->flags |= part->flags;
+	for (size_t i = 0; i < profile_figure_count; i++)
+		profile_node_add_figure(node, i, profile_node_figure(part, i));
+}
+
 void profile_find_roots(const struct profile *profile, struct idmap *roots)
 {
 	for (size_t i = 0; i < profile->nodes.count; i++) {

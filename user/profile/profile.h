@@ -44,11 +44,15 @@ struct profile_node {
 	uint64_t edge_error;  /* the further error of that count's split among the callers */
 };
 
+/* The tree that stands for all the threads that have none of their own. See folding.h. */
+#define FOLDED_TID UINT32_MAX
+
 struct profile_thread {
 	uint32_t tid;
 	uint32_t spawned_by;	   /* a tid, or 0 */
 	uint32_t spawned_as;	   /* a function, if spawned_by */
 	uint32_t initial_calls[2]; /* functions, or NO_ID */
+	uint32_t sharers; /* further threads in this tree: folded, or later owners of the tid */
 };
 
 struct profile {
@@ -67,6 +71,8 @@ DEFINE_CLEANUP(struct profile *, profile_free)
 extern const size_t profile_figure_count;
 uint64_t profile_node_figure(const struct profile_node *node, size_t figure);
 void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t amount);
+/* Adds all the figures and flags of @part. */
+void profile_node_add(struct profile_node *node, const struct profile_node *part);
 
 /* Fills @roots: from a tid to its first node. */
 void profile_find_roots(const struct profile *profile, struct idmap *roots);

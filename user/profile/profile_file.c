@@ -28,6 +28,7 @@ static void put_thread(byte_array *out, const struct profile_thread *thread)
 	put_optional_id(out, thread->spawned_by ? thread->spawned_as : NO_ID);
 	for (size_t i = 0; i < ARRAY_SIZE(thread->initial_calls); i++)
 		put_optional_id(out, thread->initial_calls[i]);
+	wire_put(out, thread->sharers);
 }
 
 static void put_node(byte_array *out, const struct profile *profile, uint32_t index)
@@ -91,6 +92,7 @@ void profile_file_write(const struct profile *profile, FILE *stream)
 }
 
 struct loader {
+	uint32_t version;
 	struct profile *profile;
 	struct catalog_decoder names;
 	struct node_index index;
@@ -132,6 +134,8 @@ static bool get_thread(struct loader *loader, struct wire *in)
 		if (thread.initial_calls[i] < FIRST_REAL_FUNCTION)
 			return false;
 	}
+	if (loader->version >= 2)
+		thread.sharers = wire_get_u32(in);
 	if (idmap_get(&loader->tids, thread.tid) != NO_ID ||
 	    profile->threads.count == PROFILE_MAX_NODES)
 		return false;
@@ -227,6 +231,7 @@ int profile_file_read(struct block_reader *reader, struct profile *profile)
 {
 	CLEANUP(loader_done)
 	struct loader loader = {
+		.version = reader->version,
 		.profile = profile,
 		.names.catalog = profile->catalog,
 		.index.profile = profile,

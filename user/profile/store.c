@@ -95,6 +95,7 @@ int profile_load_script(const char *path, struct profile **ret)
 	err = open_input(path, "an event script", &stream);
 	if (err)
 		return err;
+	builder_keep_all_threads(builder); /* as fprof does */
 	err = script_read(stream, path, profile->catalog, builder_sink(builder));
 	if (err)
 		return err;

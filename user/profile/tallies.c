@@ -1,16 +1,21 @@
 #include "profile/tallies.h"
 
-void tallies_add(struct tallies *tallies, const struct event *event)
+static struct tally *tally_of(struct tallies *tallies, uint32_t root, uint32_t caller,
+			      uint32_t function)
 {
-	uint32_t edge = idmap_number(&tallies->edge_ids, idmap_pair(event->other, event->arg));
-	uint32_t id = idmap_number(&tallies->ids, idmap_pair(event->tid, edge));
-	struct tally *tally;
+	uint32_t edge = idmap_number(&tallies->edge_ids, idmap_pair(caller, function));
+	uint32_t id = idmap_number(&tallies->ids, idmap_pair(root, edge));
 
 	if (id == tallies->list.count)
-		ARRAY_PUSH(tallies->list, (struct tally){ .tid = event->tid,
-							  .caller = event->other,
-							  .function = event->arg });
-	tally = &tallies->list.items[id];
+		ARRAY_PUSH(tallies->list,
+			   (struct tally){ .root = root, .caller = caller, .function = function });
+	return &tallies->list.items[id];
+}
+
+void tallies_add(struct tallies *tallies, uint32_t root, const struct event *event)
+{
+	struct tally *tally = tally_of(tallies, root, event->other, event->arg);
+
 	if (event->kind == EVENT_COUNTED)
 		tally->calls += event->amount;
 	else if (event->kind == EVENT_COUNT_ERROR)
@@ -19,23 +24,26 @@ void tallies_add(struct tallies *tallies, const struct event *event)
 		tally->edge_error += event->amount;
 }
 
-static uint32_t root_of(struct node_index *index, struct idmap *roots, uint32_t tid)
+void tallies_move(struct tallies *tallies, const uint32_t *moved)
 {
-	uint32_t root = idmap_get(roots, tid);
+	CLEANUP(tallies_done) struct tallies old = *tallies;
 
-	if (root == NO_ID) {
-		root = node_index_add_thread(index, tid);
-		idmap_set(roots, tid, root);
+	*tallies = (struct tallies){ 0 };
+	idmap_clear(&old.ids);
+	ARRAY_FOREACH(part, old.list) {
+		struct tally *tally =
+			tally_of(tallies, moved[part->root], part->caller, part->function);
+
+		tally->calls += part->calls;
+		tally->count_error += part->count_error;
+		tally->edge_error += part->edge_error;
 	}
-	return root;
 }
 
 void tallies_place(const struct tallies *tallies, struct node_index *index)
 {
 	struct profile *profile = index->profile;
-	CLEANUP(idmap_clear) struct idmap roots = { 0 };
 
-	profile_find_roots(profile, &roots);
 	ARRAY_FOREACH(tally, tallies->list) {
 		struct profile_node *node;
 		uint32_t id;
@@ -43,7 +51,7 @@ void tallies_place(const struct tallies *tallies, struct node_index *index)
 		/* What a collector calls is part of the collection. */
 		if (catalog_shown_as(profile->catalog, tally->caller) == FUNCTION_GARBAGE_COLLECT)
 			continue;
-		id = node_index_get(index, root_of(index, &roots, tally->tid), tally->caller,
+		id = node_index_get(index, tally->root, tally->caller,
 				    catalog_shown_as(profile->catalog, tally->function));
 		node = &profile->nodes.items[id];
 		node->calls += tally->calls;

@@ -130,9 +130,10 @@ void report_eprof(const struct table *table, const struct report_options *option
 	} else {
 		ARRAY_FOREACH(section, table->threads) {
 			fprintf(stream,
-				"\n****** Process <0.%u.0>    -- %.2f %% of profiled time *** \n",
-				section->thread->tid,
-				100 * ratio(section->own_us, table->totals.own_us));
+				"\n****** Process %s    -- %.2f %% of profiled time *** %s\n",
+				phrase_section(section).text,
+				100 * ratio(section->own_us, table->totals.own_us),
+				phrase_owner(table, section).text);
 			print_section(table, section, stream);
 		}
 	}

@@ -188,13 +188,14 @@ static void print_thread(struct printer *printer, const struct section *section)
 	const struct profile_thread *thread = section->thread;
 	const struct catalog_thread *named =
 		catalog_find_thread(printer->table->catalog, thread->tid);
-	CLEANUP(freep) char *name = xasprintf("\"<0.%u.0>\"", thread->tid);
+	CLEANUP(freep) char *name = xasprintf("\"%s\"", phrase_section(section).text);
 
 	print_heading(printer);
 	print_line(printer, &(struct line){ "[{ ", name, section->cnt, "undefined", section->own_us,
 					    thread->spawned_by ? "}," : "}].", "%%" });
 	if (named && named->comm && *named->comm)
 		print_comment(printer, " ", named->comm);
+	fputs(phrase_owner(printer->table, section).text, printer->stream);
 	print_section_marks(printer, section);
 	fputc('\n', printer->stream);
 	if (thread->spawned_by)

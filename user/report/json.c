@@ -192,8 +192,13 @@ static void put_threads(struct writer *writer)
 
 		start_item(writer);
 		fprintf(writer->stream, "{\"tid\": %u, \"pid\": %u, \"spawned_by\": %u",
-			thread->tid, named ? named->pid : 0, thread->spawned_by);
+			section_is_folded(section) ? 0 : thread->tid, named ? named->pid : 0,
+			thread->spawned_by);
 		put_string(writer, ", \"comm\": ", named ? named->comm : NULL);
+		if (section_is_folded(section))
+			fputs(", \"folded\": true", writer->stream);
+		if (section_is_folded(section) || thread->sharers)
+			put_count(writer, "threads", section_thread_count(section));
 		put_header(writer, section);
 	}
 	close_list(writer);

@@ -135,6 +135,34 @@ struct phrase phrase_samples(const struct capture_facts *facts)
 	return phrase;
 }
 
+struct phrase phrase_section(const struct section *section)
+{
+	struct phrase phrase = { "" };
+
+	if (section_is_folded(section))
+		add(&phrase, "other threads");
+	else
+		add(&phrase, "<0.%u.0>", section->thread->tid);
+	return phrase;
+}
+
+struct phrase phrase_owner(const struct table *table, const struct section *section)
+{
+	const struct catalog_thread *named =
+		catalog_find_thread(table->catalog, section->thread->tid);
+	uint64_t threads = section_thread_count(section);
+	struct phrase phrase = { "" };
+
+	if (named && table->has_several_processes)
+		add(&phrase, " (pid %u%s)", named->pid, named->has_other_pids ? " and others" : "");
+	if (section_is_folded(section))
+		add(&phrase, " (the sum of %" PRIu64 " thread%s)", threads, plural(threads));
+	else if (threads > 1)
+		add(&phrase, " (the sum of %" PRIu64 " threads that had this tid in turn)",
+		    threads);
+	return phrase;
+}
+
 static void add_mark(struct phrase *phrase, const char *column, bool estimate, double error,
 		     bool too_small)
 {

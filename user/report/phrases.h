@@ -20,6 +20,10 @@ struct phrase phrase_levels(const struct table *table); /* "3 traced, 1 counted,
 struct phrase phrase_budget(const struct capture_facts *facts);
 struct phrase phrase_samples(const struct capture_facts *facts);
 
+struct phrase phrase_section(const struct section *section); /* "<0.812.0>" */
+/* Whose section it is, where that is not obvious, such as " (pid 800)". Often empty. */
+struct phrase phrase_owner(const struct table *table, const struct section *section);
+
 /* What a format calls its columns; NULL for one that it lacks. */
 struct columns {
 	const char *cnt, *acc, *own;

@@ -1,5 +1,8 @@
 #include "report/remarks.h"
 
+#include "report/phrases.h"
+
+#include <inttypes.h>
 #include <stdio.h>
 
 #define MAX_OBJECTS_NAMED 3
@@ -30,11 +33,21 @@ static char *describe_gaps(const struct catalog *catalog)
 			 pids.count > 1 ? "es" : "", names);
 }
 
+static char *describe_folding(const struct section *folded)
+{
+	return xasprintf(
+		"To bound memory, %" PRIu64
+		" of the less busy threads share the section \"%s\". The totals include them.",
+		section_thread_count(folded), phrase_section(folded).text);
+}
+
 string_array remarks_of(const struct table *table)
 {
 	string_array remarks = { 0 };
 
 	if (table->catalog->gaps.list.count)
 		ARRAY_PUSH(remarks, describe_gaps(table->catalog));
+	if (table->threads.count && section_is_folded(&ARRAY_LAST(table->threads)))
+		ARRAY_PUSH(remarks, describe_folding(&ARRAY_LAST(table->threads)));
 	return remarks;
 }

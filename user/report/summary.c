@@ -89,8 +89,8 @@ static void print_total(const struct table *table, size_t functions, FILE *strea
 	print_figures(mode, &row, stream);
 	fprintf(stream, " %7s  total: %zu function%s", "", functions, plural(functions));
 	if (mode != MODE_CPROF)
-		fprintf(stream, ", %zu thread%s", table->threads.count,
-			plural(table->threads.count));
+		fprintf(stream, ", %" PRIu64 " thread%s", table->thread_count,
+			plural(table->thread_count));
 	if (marks.count != COUNT_EXACT)
 		fprintf(stream, "  (%s)", phrase_marks(&marks, views[mode].columns).text);
 	fputs("\n\n", stream);

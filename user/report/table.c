@@ -293,6 +293,8 @@ static int compare_threads(const void *left, const void *right)
 {
 	const struct section *a = left, *b = right;
 
+	if (section_is_folded(a) != section_is_folded(b))
+		return section_is_folded(a) ? 1 : -1;
 	if (a->own_us != b->own_us)
 		return COMPARE(b->own_us, a->own_us);
 	return COMPARE(b->thread->tid, a->thread->tid) ?: COMPARE(a->thread, b->thread);
@@ -308,6 +310,17 @@ static void order_threads(struct table *table)
 	}
 	table->threads.count = kept;
 	ARRAY_SORT(table->threads, compare_threads);
+}
+
+static void count_threads(struct table *table)
+{
+	const struct catalog *catalog = table->catalog;
+
+	ARRAY_FOREACH(section, table->threads)
+		table->thread_count += section_thread_count(section);
+	ARRAY_FOREACH(named, catalog->threads)
+		table->has_several_processes |=
+			named->has_other_pids || named->pid != catalog->threads.items[0].pid;
 }
 
 struct term {
@@ -360,6 +373,7 @@ struct table *table_new(const struct profile *profile)
 	find_methods(table);
 	table->has_inexact_counts = has_inexact_counts(table);
 	order_threads(table);
+	count_threads(table);
 	rank_names(table);
 	return table;
 }

@@ -44,11 +44,13 @@ struct table {
 	const struct profile *profile;
 	const struct catalog *catalog;
 	struct section totals;
-	ARRAY(struct section) threads; /* those with an edge, largest OWN first */
+	ARRAY(struct section) threads; /* those with an edge, largest OWN first, folded last */
 	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
 	struct method *methods;	       /* by function */
 	u32_array collector_objects;
 	bool has_inexact_counts; /* among the functions that have a count, gaps aside */
+	uint64_t thread_count;	 /* with those that share a section */
+	bool has_several_processes;
 	uint64_t span_us;
 	uint64_t subtracted_ns; /* the probe cost that was taken off the times */
 };
@@ -57,6 +59,16 @@ struct table {
 struct table *table_new(const struct profile *profile);
 void table_free(struct table *table); /* accepts NULL */
 DEFINE_CLEANUP(struct table *, table_free)
+
+static inline bool section_is_folded(const struct section *section)
+{
+	return section->thread->tid == FOLDED_TID;
+}
+
+static inline uint64_t section_thread_count(const struct section *section)
+{
+	return 1 + (uint64_t)section->thread->sharers;
+}
 
 void row_add(struct row *sum, const struct row *row);
 

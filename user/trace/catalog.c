@@ -132,6 +132,8 @@ void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, co
 	struct catalog_thread *thread;
 
 	if (index == NO_ID) {
+		if (catalog->threads.count == CATALOG_MAX_THREADS)
+			return;
 		index = catalog->threads.count;
 		idmap_set(&catalog->thread_ids, tid, index);
 		ARRAY_PUSH(catalog->threads, (struct catalog_thread){ .tid = tid, .pid = pid });

@@ -19,6 +19,7 @@ enum {
 /* A longer name is cut and ends in a hash of the whole; any other text is just cut. */
 #define CATALOG_MAX_TEXT (1U << 20)
 #define CATALOG_MAX_NOTES 1000
+#define CATALOG_MAX_THREADS (1U << 18) /* later tids go without a name and a pid */
 
 /* The values are stored in files. */
 enum function_flag {

@@ -245,7 +245,7 @@ static bool get_shared_tid(struct catalog_decoder *decoder, struct wire *in)
 	uint32_t tid = wire_get_u32(in);
 
 	catalog_share_thread(decoder->catalog, tid);
-	return !in->failed && catalog_find_thread(decoder->catalog, tid);
+	return !in->failed;
 }
 
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)

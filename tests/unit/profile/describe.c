@@ -118,6 +118,9 @@ static void add_threads(const struct profile *profile, string_array *lines)
 				  name_of(profile, thread->spawned_by ? thread->spawned_as : NO_ID),
 				  name_of(profile, thread->initial_calls[0]),
 				  name_of(profile, thread->initial_calls[1])));
+		if (thread->sharers)
+			ARRAY_PUSH(*lines,
+				   xasprintf("thread %u sharers=%u", thread->tid, thread->sharers));
 	}
 }
 

@@ -110,6 +110,8 @@ static void write_sample_trace(void)
 		{ 3200, 72, EVENT_UNWIND, 1, 0, { 0 } },
 		{ 3500, 72, EVENT_SAMPLE, 0, 0, { 0 } },
 		{ 3650, 72, EVENT_EXIT, 0, 0, { 0 } },
+		{ 3700, 72, EVENT_SPAWN, 5, 70, { 0 } },
+		{ 3750, 72, EVENT_EXIT, 0, 0, { 0 } },
 		{ 0, 72, EVENT_COUNTED, 8, 9, { 1000 } },
 		{ 0, 72, EVENT_COUNT_ERROR, 8, 9, { 40 } },
 		{ 0, 72, EVENT_EDGE_ERROR, 8, 9, { 30 } },

@@ -79,6 +79,29 @@ static void source_is_a_comment_on_the_marked_row(void **state)
 			"\"main\", \"file\": \"a\\u000a{evil}.\\\\xff.c\", \"line\": 12, ");
 }
 
+static void heading_says_whose_a_section_is(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_call(sample, ROOT, MAIN, 1, 1000);
+	catalog_name_thread(sample->catalog, 100, 99, "worker");
+	assert_contains(sample_report(sample, FORMAT_FPROF), "%% worker\n");
+	catalog_name_thread(sample->catalog, 7, 7, "parent");
+	assert_contains(sample_report(sample, FORMAT_FPROF), "%% worker (pid 99)\n");
+	sample->profile->threads.items[0].sharers = 2;
+	assert_contains(sample_report(sample, FORMAT_FPROF),
+			"3 threads that had this tid in turn)\n");
+
+	sample->profile->threads.items[0].tid = FOLDED_TID;
+	assert_contains(sample_report(sample, FORMAT_FPROF), "\n[{ \"other threads\", ");
+	assert_contains(sample->text, "}].   %% (the sum of 3 threads)\n");
+	assert_contains(sample->text, "3 of the less busy threads share");
+	assert_contains(sample_report(sample, FORMAT_EPROF), "Process other threads ");
+	assert_contains(sample_report(sample, FORMAT_JSON), "{\"tid\": 0, \"pid\": 0, ");
+	assert_contains(sample->text, "\"folded\": true, \"threads\": 3, ");
+	assert_contains(sample_summary(sample, 80), "1 function, 3 threads");
+}
+
 static void capture_without_a_call_is_still_an_analysis(void **state)
 {
 	assert_contains(sample_report(*state, FORMAT_FPROF), "no call was seen");
@@ -128,6 +151,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(text_from_the_target_cannot_leave_its_comment,
 						sample_setup, sample_teardown),
 		cmocka_unit_test_setup_teardown(source_is_a_comment_on_the_marked_row, sample_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(heading_says_whose_a_section_is, sample_setup,
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(capture_without_a_call_is_still_an_analysis,
 						sample_setup, sample_teardown),

@@ -1,0 +1,146 @@
+/*
+ * Which tree a thread's events go to. Every thread starts with its own, and from time to time the
+ * least busy are folded. A tid that has been folded stays so, even when it is used again: a tally
+ * names only a tid, and a thread's own tree must never hold just a part of what it did.
+ */
+#include "profile/builder_state.h"
+#include "profile/folding.h"
+
+#define FIRST_FOLD_NODES (FOLDING_KEPT_NODES * 3 / 2)
+#define TIDS_PER_MASK 16
+
+static uint32_t folded_mask(const struct builder *builder, uint32_t tid)
+{
+	uint32_t mask = idmap_get(&builder->folded_tids, tid / TIDS_PER_MASK);
+
+	return mask == NO_ID ? 0 : mask;
+}
+
+static bool is_folded(const struct builder *builder, uint32_t tid)
+{
+	return folded_mask(builder, tid) >> tid % TIDS_PER_MASK & 1;
+}
+
+static void set_folded(struct builder *builder, uint32_t tid)
+{
+	idmap_set(&builder->folded_tids, tid / TIDS_PER_MASK,
+		  folded_mask(builder, tid) | 1U << tid % TIDS_PER_MASK);
+}
+
+struct thread *builder_add_thread(struct builder *builder, uint32_t tid)
+{
+	bool folded = is_folded(builder, tid);
+	uint32_t root = folded ? builder->folded_root : node_index_add_thread(&builder->index, tid);
+	struct thread *thread;
+
+	idmap_set(&builder->thread_ids, tid, builder->threads.count);
+	thread = ARRAY_PUSH(builder->threads,
+			    (struct thread){ .tid = tid, .suspend = NO_ID, .has_owner = folded });
+	push(builder, thread,
+	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
+	return thread;
+}
+
+/* As after its exit: there is nothing to remember about it. */
+static bool is_at_rest(const struct thread *thread)
+{
+	return thread->stack.count == 1 && thread->suspend == NO_ID && !thread->sampling &&
+	       !thread->owed_probe_ns;
+}
+
+static uint32_t tree_of(struct builder *builder, const struct thread *thread)
+{
+	return node_at(builder, thread->stack.items[0].node)->thread;
+}
+
+/* Pooled time outside any frame and counted calls are not in the tree yet. */
+static struct thread_weight *weigh(struct builder *builder)
+{
+	struct thread_weight *weights = folding_weigh(builder->profile);
+
+	ARRAY_FOREACH(thread, builder->threads) {
+		struct thread_weight *weight = &weights[tree_of(builder, thread)];
+		uint32_t root = thread->stack.items[0].node;
+
+		weight->may_grow = !is_at_rest(thread);
+		if (root < builder->pools.by_node.count)
+			weight->time_ns += builder->pools.by_node.items[root].time_ns;
+	}
+	ARRAY_FOREACH(tally, builder->tallies.list) {
+		struct thread_weight *weight = &weights[node_at(builder, tally->root)->thread];
+
+		weight->calls += tally->calls;
+		weight->nodes++;
+	}
+	return weights;
+}
+
+static void move_stack(struct builder *builder, struct thread *thread, const uint32_t *moved)
+{
+	if (thread->suspend != NO_ID)
+		thread->suspend = moved[thread->suspend];
+	ARRAY_FOREACH(frame, thread->stack) {
+		const struct profile_node *node = node_at(builder, moved[frame->node]);
+
+		frame->site = frame->node = moved[frame->node];
+		if (node->flags & NODE_INNER)
+			frame->site =
+				node_index_site(&builder->index, node->parent, node->function);
+	}
+}
+
+static void fold(struct builder *builder, const struct thread_weight *weights)
+{
+	CLEANUP(freep) uint32_t *moved = NULL;
+	uint32_t folded_root = 0;
+
+	ARRAY_FOREACH(thread, builder->threads) {
+		if (!weights[tree_of(builder, thread)].folds)
+			continue;
+		set_folded(builder, thread->tid);
+		thread->initial_calls_wanted = 0;
+		folded_root = thread->stack.items[0].node;
+	}
+	moved = folding_apply(&builder->index, weights);
+	builder->folded_root = moved[folded_root];
+	ARRAY_FOREACH(thread, builder->threads)
+		move_stack(builder, thread, moved);
+	pools_move(&builder->pools, moved);
+	tallies_move(&builder->tallies, moved);
+}
+
+static void forget_folded_threads(struct builder *builder)
+{
+	size_t kept = 0;
+
+	idmap_clear(&builder->thread_ids);
+	ARRAY_FOREACH(thread, builder->threads) {
+		if (is_at_rest(thread) && is_folded(builder, thread->tid)) {
+			builder->last_ns = MAX(builder->last_ns, thread->time_ns);
+			drop_stack(builder, thread);
+			continue;
+		}
+		idmap_set(&builder->thread_ids, thread->tid, kept);
+		builder->threads.items[kept++] = *thread;
+	}
+	builder->threads.count = kept;
+}
+
+void builder_fold_threads(struct builder *builder)
+{
+	CLEANUP(freep) struct thread_weight *weights = weigh(builder);
+
+	if (folding_choose(builder->profile, weights))
+		fold(builder, weights);
+	forget_folded_threads(builder);
+	builder_plan_fold(builder);
+}
+
+/* Each fold costs the whole tree, so the next one waits for growth in proportion. */
+void builder_plan_fold(struct builder *builder)
+{
+	size_t threads = builder->threads.count;
+
+	builder->fold_at_threads = threads + MAX(threads / 2, FOLDING_MAX_THREADS);
+	builder->fold_at_nodes = MAX(promised_nodes(builder) * 5 / 4, FIRST_FOLD_NODES);
+}

@@ -1,0 +1,108 @@
+#include "profile/folding.h"
+
+#define MAX_GROWING_THREADS 1000 /* on top of FOLDING_MAX_THREADS */
+
+struct thread_weight *folding_weigh(const struct profile *profile)
+{
+	struct thread_weight *weights = xcalloc(profile->threads.count, sizeof(*weights));
+
+	ARRAY_FOREACH(node, profile->nodes) {
+		struct thread_weight *weight = &weights[node->thread];
+
+		weight->nodes++;
+		weight->calls += node->calls;
+		if (node->function != FUNCTION_SUSPEND)
+			weight->time_ns += profile_node_time(node);
+	}
+	return weights;
+}
+
+static int compare_busiest_first(const void *left, const void *right, void *weights)
+{
+	const struct thread_weight *a = (struct thread_weight *)weights + *(const uint32_t *)left;
+	const struct thread_weight *b = (struct thread_weight *)weights + *(const uint32_t *)right;
+
+	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->calls, a->calls) ?: COMPARE(a, b);
+}
+
+bool folding_choose(const struct profile *profile, struct thread_weight *weights)
+{
+	CLEANUP(freep) uint32_t *order = xcalloc(profile->threads.count, sizeof(*order));
+	size_t count = 0, kept = 0, nodes = 0;
+
+	for (size_t i = 0; i < profile->threads.count; i++) {
+		if (profile->threads.items[i].tid != FOLDED_TID)
+			order[count++] = i;
+	}
+	qsort_r(order, count, sizeof(*order), compare_busiest_first, weights);
+	for (size_t i = 0; i < count; i++) {
+		struct thread_weight *weight = &weights[order[i]];
+		size_t most = FOLDING_MAX_THREADS + (weight->may_grow ? MAX_GROWING_THREADS : 0);
+
+		weight->folds = kept >= most || (kept >= FOLDING_MIN_THREADS &&
+						 nodes + weight->nodes > FOLDING_KEPT_NODES);
+		if (!weight->folds) {
+			kept++;
+			nodes += weight->nodes;
+		}
+	}
+	return kept < count;
+}
+
+/* Returns the new root. */
+static uint32_t move_thread(struct node_index *index, struct profile_thread thread, bool folds,
+			    uint32_t *folded_root)
+{
+	struct profile *profile = index->profile;
+	uint32_t root;
+
+	if (folds || thread.tid == FOLDED_TID) {
+		if (*folded_root != NO_ID) {
+			profile->threads.items[profile->nodes.items[*folded_root].thread].sharers +=
+				1 + thread.sharers;
+			return *folded_root;
+		}
+		thread = (struct profile_thread){ .tid = FOLDED_TID,
+						  .initial_calls = { NO_ID, NO_ID },
+						  .sharers = thread.sharers };
+	}
+	root = node_index_add_thread(index, thread.tid);
+	ARRAY_LAST(profile->threads) = thread;
+	if (thread.tid == FOLDED_TID)
+		*folded_root = root;
+	return root;
+}
+
+/* The nodes are rebuilt in place: none moves to a higher number. */
+uint32_t *folding_apply(struct node_index *index, const struct thread_weight *weights)
+{
+	struct profile *profile = index->profile;
+	size_t count = profile->nodes.count;
+	uint32_t *moved = xcalloc(count, sizeof(*moved));
+	CLEANUP(freep) struct profile_thread *threads = TAKE(profile->threads.items);
+	uint32_t folded_root = NO_ID;
+
+	ARRAY_FREE(profile->threads);
+	node_index_done(index);
+	profile->nodes.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_node old = profile->nodes.items[i];
+
+		if (old.parent == NO_ID)
+			moved[i] = move_thread(index, threads[old.thread],
+					       weights[old.thread].folds, &folded_root);
+		else
+			moved[i] =
+				node_index_get(index, moved[old.parent], old.caller, old.function);
+		profile_node_add(&profile->nodes.items[moved[i]], &old);
+	}
+	return moved;
+}
+
+void folding_trim(struct node_index *index)
+{
+	CLEANUP(freep) struct thread_weight *weights = folding_weigh(index->profile);
+
+	if (folding_choose(index->profile, weights))
+		free(folding_apply(index, weights));
+}

@@ -1,0 +1,28 @@
+/* folding: the trees of the least busy threads, added into one under FOLDED_TID. */
+#pragma once
+
+#include "profile/node_index.h"
+
+/* No more threads than this keep a tree, and fewer if their trees pass FOLDING_KEPT_NODES. */
+#define FOLDING_MAX_THREADS 2000
+#define FOLDING_MIN_THREADS 32
+#define FOLDING_KEPT_NODES 200000
+
+struct thread_weight {
+	uint64_t time_ns, calls;
+	size_t nodes;
+	bool may_grow; /* it is not judged by its time so far, while there is room */
+	bool folds;
+};
+
+/* One for each of the profile's threads. The caller frees them. */
+struct thread_weight *folding_weigh(const struct profile *profile);
+
+/* Sets `folds` in the weights, and returns whether it set any. */
+bool folding_choose(const struct profile *profile, struct thread_weight *weights);
+
+/* Renumbers threads and nodes. Returns each old node's new number; the caller frees that. */
+uint32_t *folding_apply(struct node_index *index, const struct thread_weight *weights);
+
+/* All three steps, for a finished tree. */
+void folding_trim(struct node_index *index);
