@@ -147,7 +147,8 @@ def counts_against_truth(
 
 def accuracy_of(name: str, running: Subject) -> Iterator[Figure]:
     with History(running.load) as history:
-        run(FPROFBPF, "--pid", running.load.pid, "--duration", 30, timeout=120)
+        # The oracles know a collector by its own functions.
+        run(FPROFBPF, "--no-gc", "--pid", running.load.pid, "--duration", 30, timeout=120)
     analysis = Analysis()
     yield from counts_against_truth(name, true_calls(running, history, analysis.capture), analysis)
     rooted = 100 - 100 * analysis.capture["unrooted_samples"] / analysis.capture["samples"]

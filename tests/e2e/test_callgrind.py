@@ -29,7 +29,8 @@ def test_counts_equal_callgrinds(driver, returns):
     program = build_driver(driver)
     expected, output = true_counts(program, 60)
 
-    assert fprofbpf("--exact", "--returns", returns, "--", program, 60).stdout == output
+    options = ("--exact", "--no-gc", "--returns", returns)
+    assert fprofbpf(*options, "--", program, 60).stdout == output
     analysis = Analysis()
     assert analysis.capture["lost_events"] == 0
     assert len(expected) > 500

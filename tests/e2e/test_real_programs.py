@@ -88,3 +88,4 @@ def test_redis_saves_in_the_background_as_it_does_alone():
         assert (restored.ask("dbsize"), restored.ask("get", 200)) == ("200", "40000")
     saved = Analysis().function("rdbSaveKeyValuePair")
     assert 0 < saved["cnt"] <= 200 and saved["count"] == "estimated"
+    assert Analysis().edge("rdbSave", "rdbSaveRio")["acc"] >= 0.9 * saved["acc"]

@@ -27,9 +27,14 @@
 #define LEAST_BLAMED_PART 0.25 /* of the mean */
 /* The cheap tail of a burst may be harmless on its own. If it is not, the alarm comes again. */
 #define LEFT_FOR_NEXT_ROUND 0.15
+/* Probes that add less to the time have crept over their limit, and not met a hot function. */
+#define MAX_CREEPING_LOAD 0.05
+#define FEW_CALLS 30
 #define FIRST_BACKOFF_NS (2 * NS_PER_S)
 #define MAX_BACKOFF_DOUBLINGS 8
 #define RECENT_NS (1.0 * NS_PER_S)
+
+typedef ARRAY(struct subject *) subject_array;
 
 static double limit_of(const struct policy *policy, double allowance)
 {
@@ -120,10 +125,32 @@ static int compare_by_burst(const void *left, const void *right)
 		       (*(struct subject *const *)left)->burst_ns);
 }
 
+/* Windows would never see such functions, so they give up their times, but not their counts. */
+static bool stop_tracing_the_rare(struct policy *policy, const subject_array *costly,
+				  double cost_ns, double enough_ns)
+{
+	bool any = false;
+
+	ARRAY_FOREACH(item, *costly) {
+		struct subject *subject = *item;
+
+		if (cost_ns <= enough_ns || (subject->burst_calls >= FEW_CALLS && !any))
+			break;
+		if (subject->level != LEVEL_TRACED || subject->needs_returns ||
+		    subject->burst_calls >= FEW_CALLS)
+			continue;
+		cost_ns -= subject->burst_ns;
+		cost_ns += demote(policy, subject, INFINITY);
+		any = true;
+	}
+	return any;
+}
+
 static void demote_costliest(struct policy *policy, double allowance)
 {
-	ARRAY(struct subject *) costly = { 0 };
+	subject_array costly = { 0 };
 	double cost_ns = 0, own_ns, goal_ns, enough_ns, least_blamed_ns;
+	bool is_creeping;
 
 	ARRAY_FOREACH(subject, policy->subjects) {
 		if (subject->level >= LEVEL_COUNTED && subject->burst_ns > 0) {
@@ -138,10 +165,14 @@ static void demote_costliest(struct policy *policy, double allowance)
 	goal_ns = FILL_AFTER_DEMOTION * limit_of(policy, allowance) * own_ns;
 	least_blamed_ns = LEAST_BLAMED_PART * cost_ns / (double)MAX(costly.count, 1);
 	enough_ns = fmax(goal_ns, LEFT_FOR_NEXT_ROUND * cost_ns);
+	is_creeping = cost_ns < MAX_CREEPING_LOAD * policy->burst_elapsed_ns;
+	if (is_creeping && stop_tracing_the_rare(policy, &costly, cost_ns, enough_ns))
+		enough_ns = INFINITY;
 	for (size_t i = 0; i < costly.count && cost_ns > enough_ns; i++) {
 		struct subject *subject = costly.items[i];
 
-		if (subject->burst_ns < least_blamed_ns)
+		if (subject->burst_ns < least_blamed_ns ||
+		    (is_creeping && i > 0 && subject->burst_calls < FEW_CALLS))
 			break;
 		if (i > 0 && subject->burst_ns < LEAST_BLAMED_CALLS * subject->traced_ns &&
 		    subject->burst_calls < LEAST_BLAMED_CALLS)

@@ -209,6 +209,8 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 		   !process->unprobed) {
 		size_t probes = admit(follower, process);
 
+		process->catching_up |= probes > 0;
+
 		follower->credit_ns -= (double)(probes * PROBE_NS + now_ns() - time_ns);
 		*next_ns = 0;
 	} else {
@@ -217,6 +219,21 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 		follower->governor->wants_samples = true;
 		process->inherits_breakpoints = false;
 	}
+}
+
+/* The frames that it entered meanwhile are known only from its stack. */
+static void end_catching_up(const struct follower *follower, struct process *process)
+{
+	struct recorded_thread *thread =
+		threads_find(&recorder_of(follower)->threads, process->pid);
+
+	if (arming_of(follower)->pending_shards || arming_next_joiner(arming_of(follower)))
+		return;
+	process->catching_up = false;
+	if (!thread)
+		return;
+	thread->stack_stale = true;
+	kernel_ask_for_stack(arming_of(follower)->kernel, process->pidfd);
 }
 
 static void reap(struct follower *follower, size_t index)
@@ -316,6 +333,8 @@ int follower_step(struct follower *follower, bool is_drained, uint64_t *next_ns)
 			*next_ns = 0;
 		else if (process->changed && !process->hold_due && !process->spawning)
 			follow_unheld(follower, process, now_ns(), next_ns);
+		else if (process->catching_up)
+			end_catching_up(follower, process);
 	}
 	sweep(follower, time_ns, next_ns);
 	tell_of_orphans(follower);

@@ -401,6 +401,12 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit)
 	lower_leaf(frames, time_ns);
 }
 
+void frames_forget(struct frames *frames, uint64_t time_ns)
+{
+	frames->away = frames->interrupts = false;
+	frames_leave(frames, time_ns, UINT64_MAX);
+}
+
 void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
 		struct path path)
 {

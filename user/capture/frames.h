@@ -61,6 +61,9 @@ void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct 
 /* Every frame whose slot is below @limit is gone. */
 void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit);
 
+/* Closes them all. */
+void frames_forget(struct frames *frames, uint64_t time_ns);
+
 void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
 		struct path path);
 void frames_in(struct frames *frames, uint64_t time_ns);

@@ -206,6 +206,17 @@ bool kernel_follows(const struct kernel *kernel, int pidfd)
 	return !bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.threads), &pidfd, &state);
 }
 
+void kernel_ask_for_stack(const struct kernel *kernel, int pidfd)
+{
+	int threads = bpf_map__fd(kernel->bpf->maps.threads);
+	struct thread_state state;
+
+	if (bpf_map_lookup_elem(threads, &pidfd, &state))
+		return;
+	state.needs_stack = true;
+	bpf_map_update_elem(threads, &pidfd, &state, BPF_EXIST);
+}
+
 bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal)
 {
 	int signals = bpf_map__fd(kernel->bpf->maps.hold_signals), sent = 0;

@@ -46,6 +46,9 @@ int kernel_add_target(struct kernel *kernel, uint32_t pid);
 /* Whether that process is a target, and not one that has been given a former target's pid. */
 bool kernel_follows(const struct kernel *kernel, int pidfd);
 
+/* The next record of its main thread is to come with a copy of the stack. */
+void kernel_ask_for_stack(const struct kernel *kernel, int pidfd);
+
 /* Whether @signal was sent to @tid only to stop it for a RECORD_MAP. It says so once. */
 bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal);
 /* Starts to follow the targets' threads. While recording, sends a RECORD_NAME for each. */

@@ -62,9 +62,12 @@ static void mark_truncation(struct paths *paths, struct recorded_thread *thread,
 
 static void restore_once(struct paths *paths, struct recorded_thread *thread)
 {
-	if (!thread->stack_known)
+	if (thread->stack_stale)
+		frames_forget(&thread->frames, thread->frames.last_ns);
+	if (!thread->stack_known || thread->stack_stale)
 		frames_restore(&thread->frames, path_in(&paths->steps));
 	thread->stack_known = true;
+	thread->stack_stale = false;
 }
 
 /* The shown frames of the thread's copied stack whose slots are at least @lowest_slot. */

@@ -29,8 +29,9 @@ struct process {
 	bool hold_due;	      /* it will stop, so that they can be made to */
 	bool needs_relinking; /* its links follow a main thread that an exec has replaced */
 	bool inherits_breakpoints;
-	bool spawning; /* it runs only libc until its exec */
-	bool unprobed; /* it waits for its turn */
+	bool spawning;	  /* it runs only libc until its exec */
+	bool unprobed;	  /* it waits for its turn */
+	bool catching_up; /* it runs while its probes are being armed */
 	bool in_window;
 	bool leaderless; /* its main thread has exited, so a new link would never fire */
 	bool awaited, ended;

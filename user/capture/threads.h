@@ -26,6 +26,7 @@ struct recorded_thread {
 	struct snapshot snapshot;
 	bool started;	  /* it has had an event */
 	bool stack_known; /* its frames from before the capture have been looked for */
+	bool stack_stale; /* calls were missed, so its frames are to be found anew */
 	bool after_loss;  /* its next entry may be given the wrong caller */
 	bool sampling;	  /* it has had its EVENT_SAMPLING */
 

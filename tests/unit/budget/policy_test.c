@@ -121,6 +121,20 @@ static void a_busy_program_keeps_its_rare_functions_and_its_budget(void **state)
 	policy_done(&run.policy);
 }
 
+static void rare_functions_that_add_up_keep_their_counts(void **state)
+{
+	struct simulation run = { 0 };
+
+	start(&run, 60, 0, 0);
+	for (int i = 0; i < 60; i++)
+		run.rates[i] = 50 + i / 10.0;
+	run_for(&run, 4);
+	assert_true(run_for(&run, 1) < 0.01);
+	for (int i = 0; i < 60; i++)
+		assert_true(level_of(&run, i) >= LEVEL_COUNTED);
+	policy_done(&run.policy);
+}
+
 static void a_function_that_turns_hot_goes_at_once_and_comes_back(void **state)
 {
 	struct simulation run = { .rates = { 5, 5 } };
@@ -203,6 +217,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_idle_daemon_stays_traced),
+		cmocka_unit_test(rare_functions_that_add_up_keep_their_counts),
 		cmocka_unit_test(a_busy_program_keeps_its_rare_functions_and_its_budget),
 		cmocka_unit_test(a_function_that_turns_hot_goes_at_once_and_comes_back),
 		cmocka_unit_test(a_function_that_keeps_turning_hot_is_tried_less_and_less),
