@@ -1,9 +1,12 @@
 #include "binary/known_names.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
+#include "binary/imports.h"
 #include "binary/internal.h"
 #include "binary/plan.h"
+#include "binary/references.h"
 #include "binary/symbols.h"
 
 /* A pattern is a whole name, or the start of one followed by '*'. */
@@ -68,6 +71,27 @@ bool name_returns_twice(const char *symbol)
 	return matches_any(without_underscores(symbol), names);
 }
 
+bool name_is_startup_code(const char *symbol)
+{
+	static const char *const names[] = { "_init",
+					     "_fini",
+					     "frame_dummy",
+					     "register_tm_clones",
+					     "deregister_tm_clones",
+					     "__do_global_dtors_aux",
+					     NULL };
+
+	return matches_any(symbol, names);
+}
+
+static bool name_is_exec(const char *symbol)
+{
+	static const char *const names[] = { "execl",	 "execle", "execlp",  "execv",	 "execve",
+					     "execveat", "execvp", "execvpe", "fexecve", NULL };
+
+	return matches_any(without_underscores(symbol), names);
+}
+
 static bool name_is_unsafe(const char *symbol)
 {
 	static const char *const names[] = {
@@ -84,21 +108,80 @@ static bool name_is_unsafe(const char *symbol)
 		"seccomp*", "prctl", "syscall", NULL
 	};
 
-	return matches_any(without_underscores(symbol), names);
+	return matches_any(without_underscores(symbol), names) || name_is_exec(symbol);
+}
+
+static bool hides_its_runtime(const struct binary *binary)
+{
+	GElf_Shdr header;
+
+	return !binary->needs_libraries && !binary->soname &&
+	       !binary_section_typed(binary, SHT_SYMTAB, &header);
+}
+
+/* These include the names from a debug file and from Go's tables. */
+static bool defines_any(const struct binary *binary, bool (*test)(const char *symbol))
+{
+	ARRAY_FOREACH(symbol, binary->symbols) {
+		if (test(symbol->name))
+			return true;
+	}
+	return false;
 }
 
 bool plan_binary_is_unsafe(const struct binary *binary)
 {
 	static const char *const sections[] = { ".gcc_except_table", ".gopclntab", ".go.buildinfo",
 						".note.go.buildid", ".rustc" };
-	bool is_static = !binary->needs_libraries && !binary->soname;
 	GElf_Shdr header;
 
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		if (binary_section_named(binary, sections[i], &header))
 			return true;
 	}
-	if (is_static && !binary_section_typed(binary, SHT_SYMTAB, &header))
-		return true;
-	return symbols_any(binary, name_is_unsafe);
+	return hides_its_runtime(binary) || symbols_any(binary, name_is_unsafe);
+}
+
+static bool name_traces(const char *symbol)
+{
+	static const char *const names[] = { "ptrace",
+					     "__asan_init",
+					     "__hwasan_init",
+					     "__lsan_init",
+					     "syscall.ptrace*",
+					     "syscall.Ptrace*",
+					     "golang.org/x/sys/unix.ptrace*",
+					     "golang.org/x/sys/unix.Ptrace*",
+					     NULL };
+
+	return matches_any(symbol, names);
+}
+
+/* Only a definition counts: GLib and others refer to these weakly, in case they are there. */
+static bool name_is_leak_checker(const char *symbol)
+{
+	return !strncmp(symbol, "__lsan_", strlen("__lsan_"));
+}
+
+bool binary_uses_ptrace(const struct binary *binary)
+{
+	return symbols_any(binary, name_traces) || defines_any(binary, name_traces) ||
+	       defines_any(binary, name_is_leak_checker) ||
+	       (hides_its_runtime(binary) && references_system_call(binary, SYS_ptrace));
+}
+
+static bool name_adds_code(const char *symbol)
+{
+	static const char *const names[] = {
+		"posix_spawn*", "pidfd_spawn*", "system",	    "popen", "wordexp", "dlopen",
+		"dlmopen",	"syscall.Exec", "syscall.forkExec", NULL
+	};
+
+	return matches_any(symbol, names) || name_is_exec(symbol);
+}
+
+bool binary_may_add_code(const struct binary *binary)
+{
+	return symbols_any(binary, name_adds_code) || defines_any(binary, name_adds_code) ||
+	       (hides_its_runtime(binary) && !binary_is_go(binary));
 }

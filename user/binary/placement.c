@@ -6,7 +6,8 @@
 
 #include "binary/jump_tables.h"
 
-#define MAX_SLIDE 64 /* instructions */
+#define MAX_SLIDE 64		   /* instructions */
+#define MAX_ENTRY_DEPTH (32 << 10) /* a probe's cookie holds only offsets below this */
 
 bool placement_cfi_is_believable(const struct body *body, struct cfi_reader *cfi)
 {
@@ -37,9 +38,11 @@ struct site placement_site(const struct placement *placement, const struct insn 
 	return (struct site){ .address = insn->address,
 			      .function = placement->function,
 			      .tail_target = NO_ID,
+			      .tail_slot = NO_ID,
 			      .slot_offset = slot_offset,
 			      .roles = role,
 			      .condition = SITE_ALWAYS,
+			      .length = insn->length,
 			      .emulated = insn->flags & INSN_EMULATED };
 }
 
@@ -51,7 +54,8 @@ static bool is_plain(const struct insn *insn)
 
 static bool knows_slot(const struct placement *placement, const struct insn *insn, int64_t depth)
 {
-	return !depth || (placement->trust_cfi && depth > 0 &&
+	return !depth || (placement->trust_cfi && depth > 0 && depth < MAX_ENTRY_DEPTH &&
+			  depth % sizeof(uint64_t) == 0 &&
 			  cfi_row_at(placement->cfi, insn->address).slot_offset == depth);
 }
 

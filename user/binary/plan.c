@@ -4,7 +4,9 @@
  */
 #include "binary/plan.h"
 
-#include "binary/survey.h"
+#include "binary/call_sites.h"
+#include "binary/imports.h"
+#include "records.h"
 
 /* Half of the kernel's limit on pending uretprobes, which leaves room for a signal handler. */
 #define MAX_URETPROBE_DEPTH 32
@@ -20,6 +22,7 @@ struct decision {
 	struct function_plan plan; /* its sites are gathered on demand */
 	uint8_t depth; /* of the calls below it, from 1, if they are all known to be safe */
 	bool uretprobe;
+	bool by_callers; /* it is counted at its call sites */
 };
 
 /* For each function, a list of numbers. */
@@ -29,11 +32,12 @@ struct lists {
 };
 
 struct plan {
-	const struct binary *binary;
+	struct binary *binary;
 	struct plan_options options;
-	uint32_t count;
+	uint32_t count, import_count;
 	struct surveys surveys;
 	struct decision *decisions;
+	struct call_site_table call_sites;
 	struct lists calls_to;
 	struct idmap calls_by_return;
 };
@@ -45,6 +49,7 @@ struct plan *plan_new(struct binary *binary, const struct plan_options *options)
 	plan->binary = binary;
 	plan->options = *options;
 	plan->count = binary_function_count(binary);
+	plan->import_count = binary_import_count(binary);
 	return plan;
 }
 
@@ -74,9 +79,10 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
-	for (uint32_t i = 0; plan->decisions && i < plan->count; i++)
+	for (uint32_t i = 0; plan->decisions && i < plan->count + plan->import_count; i++)
 		free((void *)plan->decisions[i].plan.sites);
 	free(plan->decisions);
+	call_sites_done(&plan->call_sites);
 	lists_done(&plan->calls_to);
 	idmap_clear(&plan->calls_by_return);
 	surveys_done(&plan->surveys);
@@ -216,29 +222,52 @@ static void find_open_ends(struct plan *plan)
 
 static void index_calls(struct plan *plan)
 {
-	plan->calls_to = lists_new(plan->count, plan->surveys.calls.count);
+	plan->calls_to = lists_new(plan->count + plan->import_count, plan->surveys.calls.count);
 	for (uint32_t function = 0; function < plan->count; function++) {
 		struct span span = plan->surveys.functions[function].calls;
 
 		for (uint32_t i = span.first; i < span.first + span.count; i++) {
 			const struct call *call = &plan->surveys.calls.items[i];
+			uint32_t import = got_import(plan->surveys.got, call->slot);
+			uint32_t callee = import == NO_ID ? call->callee : plan->count + import;
 
 			idmap_set(&plan->calls_by_return, call->return_address, i);
-			if (call->has_site && call->callee != NO_ID)
-				lists_add(&plan->calls_to, call->callee, i);
+			if (call->has_site && callee != NO_ID)
+				lists_add(&plan->calls_to, callee, i);
 		}
+	}
+}
+
+static void decide_by_callers(struct plan *plan, uint32_t callee)
+{
+	const struct call_sites *sites = call_sites_of(&plan->call_sites, callee);
+	struct decision *decision = &plan->decisions[callee];
+
+	if (!sites) {
+		if (callee >= plan->count)
+			decision->plan.reason = "no call of it can be probed";
+	} else if (sites->entries.count > MAX_SITES) {
+		decision->plan.reason = "it is called from too many places";
+	} else {
+		decision->by_callers = true;
+		decision->plan = (struct function_plan){ .incomplete = sites->incomplete,
+							 .jumps_unseen = callee < plan->count,
+							 .open_ended = true };
 	}
 }
 
 static void decide_all(struct plan *plan)
 {
 	surveys_make(plan->binary, &plan->options, &plan->surveys);
-	plan->decisions = xcalloc(plan->count, sizeof(*plan->decisions));
+	plan->decisions = xcalloc(plan->count + plan->import_count + 1, sizeof(*plan->decisions));
 	measure_depths(plan);
 	for (uint32_t i = 0; i < plan->count; i++)
 		decide(plan, i);
 	find_open_ends(plan);
 	index_calls(plan);
+	call_sites_find(plan->binary, &plan->surveys, &plan->call_sites);
+	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
+		decide_by_callers(plan, i);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -252,12 +281,15 @@ static void merge_site(struct site *into, const struct site *site)
 {
 	into->roles |= site->roles;
 	into->optional &= site->optional;
-	if (site->roles & SITE_RESUME)
+	if (site->roles & SITE_RESUME) {
 		into->return_address = site->return_address;
-	else
+	} else {
 		into->slot_offset = site->slot_offset;
-	if (site->roles & SITE_TAIL) {
+		into->length = site->length;
+	}
+	if (site->roles & (SITE_TAIL | SITE_AT_JUMP)) {
 		into->tail_target = site->tail_target;
+		into->tail_slot = site->tail_slot;
 		into->condition = site->condition;
 	}
 }
@@ -274,6 +306,42 @@ static void merge_sites(site_array *sites)
 			sites->items[kept++] = *site;
 	}
 	sites->count = kept;
+}
+
+static void keep_sites(struct function_plan *planned, site_array sites)
+{
+	planned->sites = xreallocarray(sites.items, sites.count, sizeof(*sites.items));
+	planned->site_count = sites.count;
+}
+
+static void drop_resume_sites(site_array *sites, size_t excess)
+{
+	size_t kept = 0;
+
+	ARRAY_FOREACH(site, *sites) {
+		if (excess && site->roles == SITE_RESUME)
+			excess--;
+		else
+			sites->items[kept++] = *site;
+	}
+	sites->count = kept;
+}
+
+static void gather_call_sites(struct plan *plan, uint32_t callee)
+{
+	struct function_plan *planned = &plan->decisions[callee].plan;
+	const struct call_sites *found = call_sites_of(&plan->call_sites, callee);
+	site_array sites = {};
+
+	ARRAY_FOREACH(entry, found->entries)
+		ARRAY_PUSH(sites, *entry);
+	for (uint32_t i = plan->calls_to.first[callee]; i != NO_ID; i = plan->calls_to.next[i])
+		ARRAY_PUSH(sites, call_resume_site(&plan->surveys.calls.items[i]));
+	merge_sites(&sites);
+	planned->resumes_dropped = sites.count > MAX_SITES;
+	if (planned->resumes_dropped)
+		drop_resume_sites(&sites, sites.count - MAX_SITES);
+	keep_sites(planned, sites);
 }
 
 static void gather_sites(struct plan *plan, uint32_t function)
@@ -306,8 +374,7 @@ static void gather_sites(struct plan *plan, uint32_t function)
 				!decision->plan.open_ended;
 	}
 	merge_sites(&sites);
-	decision->plan.sites = xreallocarray(sites.items, sites.count, sizeof(*sites.items));
-	decision->plan.site_count = sites.count;
+	keep_sites(&decision->plan, sites);
 }
 
 const struct function_plan *plan_function(struct plan *plan, uint32_t function)
@@ -317,7 +384,11 @@ const struct function_plan *plan_function(struct plan *plan, uint32_t function)
 	if (!plan->decisions)
 		decide_all(plan);
 	result = &plan->decisions[function].plan;
-	if (!result->reason && !result->sites)
+	if (result->reason || result->sites)
+		return result;
+	if (plan->decisions[function].by_callers)
+		gather_call_sites(plan, function);
+	else
 		gather_sites(plan, function);
 	return result;
 }
@@ -325,6 +396,7 @@ const struct function_plan *plan_function(struct plan *plan, uint32_t function)
 struct tail_chain plan_tail_chain(struct plan *plan, uint64_t return_address, uint32_t function,
 				  const char *symbol)
 {
+	struct tail_goal goal = { function, symbol, NO_ID };
 	uint32_t call;
 
 	if (!plan->decisions)
@@ -332,5 +404,7 @@ struct tail_chain plan_tail_chain(struct plan *plan, uint64_t return_address, ui
 	call = idmap_get(&plan->calls_by_return, return_address);
 	if (call == NO_ID)
 		return (struct tail_chain){ 0 };
-	return tail_chain_find(&plan->surveys, &plan->surveys.calls.items[call], function, symbol);
+	if (function == NO_ID)
+		goal.import = binary_import_named(plan->binary, symbol);
+	return tail_chain_find(&plan->surveys, &plan->surveys.calls.items[call], goal);
 }

@@ -42,12 +42,13 @@ enum site_role {
 struct site {
 	uint64_t address;
 	uint64_t return_address; /* SITE_RESUME: just after the call; 0 for a landing pad */
-	uint32_t function;	 /* the one that holds the instruction */
+	uint32_t function;	 /* the one that holds the instruction; NO_ID in the PLT */
 	uint32_t tail_target;	 /* SITE_TAIL: a function of this file, or NO_ID */
+	uint32_t tail_slot;	 /* SITE_TAIL: the GOT slot that it leads through, or NO_ID */
 	int32_t slot_offset;	 /* slot = stack pointer + this; -1 if unknown (SITE_RESUME only) */
 	uint8_t roles;		 /* enum site_role */
-	uint8_t condition;	 /* SITE_TAIL: an x86 condition code, 0 to 15, or SITE_ALWAYS */
-	uint8_t length;		 /* SITE_AT_CALL: of the instruction */
+	uint8_t condition;	 /* of a jump: an x86 condition code, 0 to 15, or SITE_ALWAYS */
+	uint8_t length;		 /* of the instruction, but for a mere SITE_RESUME */
 	bool emulated;		 /* by the kernel, so cheap; otherwise single-stepped */
 	bool optional; /* a resume site that is needed only if a jump leads to an untraced function
 			*/
@@ -63,10 +64,11 @@ struct function_plan {
 	 */
 	const struct site *sites;
 	size_t site_count;
-	bool entry_repeats; /* a loop may reach the entry site again within one call */
-	bool never_called;  /* like _start: the slot holds no return address */
-	bool jumps_unseen;  /* it may jump to another function at no SITE_TAIL */
-	bool open_ended;    /* it, or what it jumps to, may return at no SITE_EXIT of this file */
+	bool entry_repeats;   /* a loop may reach the entry site again within one call */
+	bool never_called;    /* like _start: the slot holds no return address */
+	bool jumps_unseen;    /* it may jump to another function at no SITE_TAIL */
+	bool resumes_dropped; /* it has too many callers for each to get a resume site */
+	bool open_ended;      /* it, or what it jumps to, may return at no SITE_EXIT of this file */
 };
 
 struct plan;
@@ -76,6 +78,7 @@ struct plan *plan_new(struct binary *binary, const struct plan_options *options)
 void plan_free(struct plan *plan); /* accepts NULL */
 DEFINE_CLEANUP(struct plan *, plan_free)
 
+/* Imports are numbered after the functions. Their entry sites are in the PLT and in callers. */
 const struct function_plan *plan_function(struct plan *plan, uint32_t function);
 
 /*

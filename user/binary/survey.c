@@ -1,9 +1,11 @@
 #include "binary/survey.h"
 
 #include "binary/internal.h"
+#include "binary/known_names.h"
 
 #define SLOT_SIZE 8
 #define LOOK_BACK 12 /* instructions before an indirect jump */
+#define MAX_PADDING 64
 #define MAX_NORETURN_ROUNDS 8
 
 struct surveyor {
@@ -83,6 +85,7 @@ static void add_tail_jump(struct surveyor *surveyor, const struct insn *insn)
 		return;
 	}
 	site.tail_target = callee.function;
+	site.tail_slot = callee.slot;
 	if (insn->flow == FLOW_BRANCH)
 		site.condition = insn->condition;
 	ARRAY_PUSH(surveyor->surveys->sites, site);
@@ -155,7 +158,10 @@ static void add_call(struct surveyor *surveyor, const struct insn *insn)
 	struct call call = { .return_address = insn_end(insn),
 			     .caller = surveyor->placement.function,
 			     .callee = callee.function,
-			     .import = callee.import,
+			     .slot = callee.slot,
+			     .length = insn->length,
+			     .relative = insn->flow == FLOW_CALL,
+			     .probeable = placement_can_probe(&surveyor->placement, insn),
 			     .always_watched = needs_watching(surveyor->options, &callee),
 			     .sole_way_in = callee.direct && !callee.never_returns &&
 					    is_sole_way_in(&surveyor->body, next) };
@@ -183,6 +189,7 @@ struct site call_resume_site(const struct call *call)
 			      .return_address = call->return_address,
 			      .function = call->caller,
 			      .tail_target = NO_ID,
+			      .tail_slot = NO_ID,
 			      .slot_offset = call->slot_offset,
 			      .roles = SITE_RESUME,
 			      .condition = SITE_ALWAYS,
@@ -207,6 +214,16 @@ static bool leaves_function(const struct body *body, const struct insn *jump)
 	return !body_contains(body, jump->target);
 }
 
+static void add_fall(struct surveyor *surveyor, const struct insn *last)
+{
+	uint32_t next = surveyor->placement.function + 1;
+
+	surveyor->survey->jumps_unseen = true;
+	if (next < binary_function_count(surveyor->binary) &&
+	    binary_function_address(surveyor->binary, next) - insn_end(last) < MAX_PADDING)
+		surveyor->surveys->entrances[next] |= ENTERED_BY_FALLING;
+}
+
 static void add_instructions(struct surveyor *surveyor)
 {
 	const struct body *body = &surveyor->body;
@@ -225,7 +242,7 @@ static void add_instructions(struct surveyor *surveyor)
 		if (insn->flags & INSN_SYSCALL)
 			surveyor->survey->opaque = true;
 		if (runs_off_the_end(body, insn))
-			surveyor->survey->jumps_unseen = true;
+			add_fall(surveyor, insn);
 	}
 }
 
@@ -273,8 +290,11 @@ static const char *check_start(struct surveyor *surveyor, uint32_t function)
 	uint32_t fde = eh_frame_find(&binary->fdes, address);
 	struct cfi_row row;
 
-	if (fde == NO_ID)
+	if (fde == NO_ID) {
+		surveyor->survey->countable_by_callers =
+			!name_is_startup_code(binary_function_symbol(binary, function));
 		return "no unwind table entry";
+	}
 	if (binary->fdes.items[fde].signal_frame)
 		return "signal trampoline";
 	if (binary->functions.items[function].fde != fde)
@@ -310,7 +330,10 @@ static void survey_body(struct surveyor *surveyor, uint32_t function)
 	survey->sites.count = surveys->sites.count - survey->sites.first;
 	survey->calls.count = surveys->calls.count - survey->calls.first;
 
-	survey->reason = survey->reason ?: placement_entry(placement, &survey->entry);
+	if (!survey->reason) {
+		survey->reason = placement_entry(placement, &survey->entry);
+		survey->countable_by_callers = survey->reason && !survey->never_called;
+	}
 	survey->never_returns = !survey->has_exit && !survey->has_tail_jump &&
 				!survey->jumps_unseen && !body->has_indirect_jump;
 	survey->opaque |= survey->reason || survey->jumps_unseen || !placement->trust_cfi ||
@@ -350,19 +373,19 @@ static bool was_misled(const struct surveys *surveys, const struct survey *surve
 	return false;
 }
 
-void surveys_make(const struct binary *binary, const struct plan_options *options,
-		  struct surveys *ret)
+void surveys_make(struct binary *binary, const struct plan_options *options, struct surveys *ret)
 {
 	struct insn_decoder *decoder = insn_decoder_new();
 	struct surveyor surveyor = { .binary = binary,
 				     .options = options,
 				     .surveys = ret,
-				     .callees = callees_new(binary, decoder),
+				     .callees = callees_new(binary, binary_got(binary)),
 				     .cfi.binary = binary };
 	uint32_t count = binary_function_count(binary);
 	bool learnt = true;
 
-	*ret = (struct surveys){ .functions = xcalloc(count + 1, sizeof(*ret->functions)),
+	*ret = (struct surveys){ .got = binary_got(binary),
+				 .functions = xcalloc(count + 1, sizeof(*ret->functions)),
 				 .entrances = xcalloc(count + 1, sizeof(*ret->entrances)) };
 	body_init(&surveyor.body, binary, decoder, surveyor.callees);
 	for (uint32_t i = 0; i < count; i++)

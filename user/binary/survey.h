@@ -8,11 +8,14 @@ typedef ARRAY(struct site) site_array;
 /* A call that may return, and where that can be seen. */
 struct call {
 	uint64_t return_address;
-	const char *import; /* or NULL */
 	uint32_t caller;
 	uint32_t callee;     /* or NO_ID */
+	uint32_t slot;	     /* in the GOT, or NO_ID */
 	int32_t slot_offset; /* at the resume site */
 	uint16_t distance;   /* from the return address to the resume site */
+	uint8_t length;
+	bool relative : 1; /* the instruction holds its target */
+	bool probeable : 1;
 	bool has_site : 1;
 	bool emulated : 1;
 	bool always_watched : 1; /* the caller needs the site, whatever the callee is like */
@@ -30,6 +33,7 @@ struct survey {
 	struct span calls;
 	bool never_called;
 	bool undecodable;
+	bool countable_by_callers; /* despite @reason */
 	bool never_returns;
 	bool has_exit, has_tail_jump;
 	bool jumps_unseen; /* or returns unseen */
@@ -42,9 +46,11 @@ enum entrance {
 	ENTERED_BY_TAIL_JUMP = 1 << 0,
 	ENTERED_WITHOUT_SLOT = 1 << 1, /* by a jump, with something else on top of the stack */
 	ENTERED_IN_MIDDLE = 1 << 2,
+	ENTERED_BY_FALLING = 1 << 3, /* off the end of the function before it */
 };
 
 struct surveys {
+	const struct got *got;
 	struct survey *functions;
 	uint8_t *entrances; /* for each function, a set of enum entrance */
 	site_array sites;
@@ -52,8 +58,7 @@ struct surveys {
 };
 
 /* Decodes the whole file. */
-void surveys_make(const struct binary *binary, const struct plan_options *options,
-		  struct surveys *ret);
+void surveys_make(struct binary *binary, const struct plan_options *options, struct surveys *ret);
 void surveys_done(struct surveys *surveys);
 
 struct site call_resume_site(const struct call *call);

@@ -14,8 +14,8 @@ struct jumpers {
 
 struct search {
 	const struct surveys *surveys;
-	uint32_t goal;
-	struct jumpers to_goal, to_unknown;
+	struct tail_goal goal;
+	struct jumpers to_goal, to_unknown, to_other_import;
 	struct tail_chain reached[MAX_VISITS]; /* breadth first */
 	size_t reached_count;
 	bool cut_short;
@@ -50,22 +50,31 @@ static void follow_jumps(struct search *search, const struct tail_chain *chain)
 {
 	const struct survey *survey = &search->surveys->functions[end_of(chain)];
 	bool to_goal = false, to_unknown = survey->jumps_unseen || survey->reason;
+	bool to_other_import = false;
 
 	for (uint32_t i = 0; i < survey->sites.count; i++) {
 		const struct site *site = &search->surveys->sites.items[survey->sites.first + i];
+		uint32_t import = got_import(search->surveys->got, site->tail_slot);
 
 		if (!(site->roles & SITE_TAIL))
 			continue;
-		to_unknown |= site->tail_target == NO_ID;
 		if (site->tail_target != NO_ID) {
-			to_goal |= site->tail_target == search->goal;
+			to_goal |= site->tail_target == search->goal.function;
 			reach(search, *chain, site->tail_target);
+		} else if (import == NO_ID || search->goal.import == NO_ID) {
+			to_unknown = true;
+		} else if (import == search->goal.import) {
+			to_goal = true;
+		} else {
+			to_other_import = true;
 		}
 	}
 	if (to_goal)
 		add_jumper(&search->to_goal, chain);
-	else if (to_unknown && end_of(chain) != search->goal)
+	else if (to_unknown && end_of(chain) != search->goal.function)
 		add_jumper(&search->to_unknown, chain);
+	else if (to_other_import)
+		add_jumper(&search->to_other_import, chain);
 }
 
 static enum certainty certain_if(bool proven)
@@ -74,15 +83,17 @@ static enum certainty certain_if(bool proven)
 }
 
 struct tail_chain tail_chain_find(const struct surveys *surveys, const struct call *call,
-				  uint32_t function, const char *symbol)
+				  struct tail_goal goal)
 {
-	struct search search = { .surveys = surveys, .goal = function };
+	struct search search = { .surveys = surveys, .goal = goal };
+	uint32_t function = goal.function;
 	struct tail_chain chain = { 0 };
 
 	if (call->callee == NO_ID) {
-		chain.import = call->import;
-		if (call->import)
-			chain.certainty = certain_if(!strcmp(call->import, symbol));
+		chain.import =
+			call->slot == NO_ID ? NULL : surveys->got->slots.items[call->slot].name;
+		if (chain.import)
+			chain.certainty = certain_if(!strcmp(chain.import, goal.symbol));
 		else if (function == NO_ID ||
 			 !(surveys->entrances[function] & ENTERED_BY_TAIL_JUMP))
 			chain.certainty = CALLER_LIKELY;
@@ -95,6 +106,9 @@ struct tail_chain tail_chain_find(const struct surveys *surveys, const struct ca
 		chain.certainty = certain_if(!search.to_goal.count && !search.cut_short);
 		return chain;
 	}
+	/* The other import must have jumped on, in its own file. */
+	if (!search.to_goal.count && !search.to_unknown.count)
+		return search.to_other_import.first;
 	chain = search.to_goal.count ? search.to_goal.first : search.to_unknown.first;
 	chain.certainty = certain_if(search.to_goal.count + search.to_unknown.count == 1 &&
 				     !search.cut_short);

@@ -22,6 +22,11 @@ struct tail_chain {
 struct surveys;
 struct call;
 
-/* How @call led to @function, or with NO_ID to the function of another file called @symbol. */
+struct tail_goal {
+	uint32_t function;  /* of this file, or NO_ID */
+	const char *symbol; /* with NO_ID */
+	uint32_t import;    /* of that name, or NO_ID */
+};
+
 struct tail_chain tail_chain_find(const struct surveys *surveys, const struct call *call,
-				  uint32_t function, const char *symbol);
+				  struct tail_goal goal);

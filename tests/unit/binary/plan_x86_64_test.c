@@ -1,13 +1,6 @@
-/*
- * Each fixture is planned and the plan is spelt out as text. A site is its offset in its function,
- * its roles (Resume, Entry, eXit, Tail, Uretprobe), and its slot offset unless that is 0.
- */
-#include "binary/plan.h"
-
-#include <inttypes.h>
 #include <string.h>
 
-#include "self.h"
+#include "plan_text.h"
 
 #define RODATA(body) ".pushsection .rodata; .balign 4;" body "; .popsection;"
 #define SWITCH_ON_RDI "lea 9f(%rip),%rdx; movslq (%rdx,%rdi,4),%rax; add %rdx,%rax; jmp *%rax;"
@@ -24,6 +17,8 @@ FIXTURE(at_lock, "lock incl (%rdi); ret");
 FIXTURE(at_long_nop, ".byte 0x0f,0x1f,0x44,0,0; mov %edi,%eax; ret");
 FIXTURE(at_long_nop_jump, ".byte 0x0f,0x1f,0x44,0,0; {disp32} jmp jumped_to");
 FIXTURE(at_syscall, "syscall; ret");
+FIXTURE(uncalled_syscall, "syscall; ret");
+FIXTURE(huge_frame, GROW(40000) "call leaf;" SHRINK(40000) "ret");
 FIXTURE(before_syscall, "mov $39,%eax; syscall;" PUSH(rbx) POP(rbx) "ret");
 FIXTURE(at_notrack, "notrack jmp *%rsi");
 FIXTURE(like_start, ".cfi_undefined rip; xor %ebp,%ebp; pop %rsi; push %rax; hlt");
@@ -81,67 +76,6 @@ FIXTURE(reads_slot_by_rbp,
 FIXTURE(calls_reader, PUSH(rbx) "call reads_slot;" POP(rbx) "ret");
 /* clang-format on */
 
-struct expectation {
-	const char *function, *plan;
-};
-
-static void describe_site(struct binary *binary, uint32_t function, const struct site *site,
-			  FILE *out)
-{
-	static const char letters[] = "REXTU";
-
-	if (site->function != function)
-		fprintf(out, "%s+", binary_function_name(binary, site->function));
-	fprintf(out, "%" PRIu64, site->address - binary_function_address(binary, site->function));
-	for (int i = 0; letters[i]; i++) {
-		if (site->roles & 1 << i)
-			fputc(letters[i], out);
-	}
-	if (site->slot_offset)
-		fprintf(out, "/%d", site->slot_offset);
-	if (site->condition != SITE_ALWAYS)
-		fprintf(out, "?%d", site->condition);
-	if (site->tail_target != NO_ID)
-		fprintf(out, ">%s", binary_function_name(binary, site->tail_target));
-}
-
-static char *describe(struct binary *binary, struct plan *plan, uint32_t function)
-{
-	const struct function_plan *planned = plan_function(plan, function);
-	char *text;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
-
-	for (size_t i = 0; i < planned->site_count; i++) {
-		fputs(i ? " " : "", out);
-		describe_site(binary, function, &planned->sites[i], out);
-	}
-	fprintf(out, "%s%s%s%s%s", planned->reason ?: "", planned->entry_repeats ? " repeats" : "",
-		planned->never_called ? " never-called" : "",
-		planned->jumps_unseen ? " unseen" : "", planned->open_ended ? " open" : "");
-	fclose(out);
-	return text;
-}
-
-static void expect_plans(struct plan_options options, const struct expectation *cases, size_t count)
-{
-	CLEANUP(binary_freep) struct binary *binary = open_self();
-	CLEANUP(plan_freep) struct plan *plan = plan_new(binary, &options);
-	int wrong = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		CLEANUP(freep)
-		char *text = describe(binary, plan, function_named(binary, cases[i].function));
-
-		if (strcmp(text, cases[i].plan) != 0) {
-			print_error("%s: \"%s\", not \"%s\"\n", cases[i].function, text,
-				    cases[i].plan);
-			wrong++;
-		}
-	}
-	assert_int_equal(wrong, 0);
-}
-
 static const struct plan_options with_sites = { .returns = RETURNS_SITES };
 
 static void an_entry_slides_only_while_it_runs_once_a_call(void **state)
@@ -156,7 +90,9 @@ static void an_entry_slides_only_while_it_runs_once_a_call(void **state)
 		{ "at_lock", "3EX" },
 		{ "at_long_nop", "5E 7X" },
 		{ "at_long_nop_jump", "5ET>jumped_to" },
-		{ "at_syscall", "starts with a system call" },
+		{ "at_syscall", "to_untraceable+0EJ unseen open" },
+		{ "uncalled_syscall", "starts with a system call" },
+		{ "huge_frame", "0E 19X" },
 		{ "before_syscall", "0E 9X" },
 		{ "at_notrack", "no instruction at its start can be probed" },
 		{ "like_start", "0E never-called" },
