@@ -69,8 +69,9 @@ def test_command_does_not_run_when_it_cannot_be_profiled():
 
 
 def test_neither_symbols_nor_an_unwind_table():
-    program = assemble("bare", ".globl _start; _start: hlt\n", "-s")
-    assert "not stripped" in refusal("--", program)
+    pause = ".globl _start; _start: mov $34, %eax; syscall\n"
+    with started(assemble("bare", pause, "-s")) as process:
+        assert "not stripped" in refusal("--pid", process.pid)
 
 
 def test_32_bit_program():

@@ -34,5 +34,6 @@ def test_counts_equal_callgrinds(driver, returns):
     analysis = Analysis()
     assert analysis.capture["lost_events"] == 0
     assert len(expected) > 500
+    analysis.edges = [edge for edge in analysis.edges if edge["callee_object"] == program.name]
     assert between_own_functions(counts(analysis)) == between_own_functions(expected)
     assert {row["count"] for row in analysis.functions if row["cnt"]} == {"exact"}

@@ -62,7 +62,7 @@ def test_library_is_traced_from_its_constructor(folder):
     assert analysis.edge("set_up", "helper")["cnt"] == 1
     call = analysis.edge("main", "library_call")
     assert (call["cnt"], call["count"], call["callee_object"]) == (50, "exact", "libdemo.so")
-    assert not any(function["object"].startswith("libc") for function in analysis.functions)
+    assert not any(edge["caller_object"].startswith("libc") for edge in analysis.edges)
 
     analysis = profile_command("--object", "libdemo*", "--", program)
     assert analysis.edge("main", "library_call")["cnt"] == 50

@@ -62,7 +62,7 @@ FUNCTION void doze(long ms)
 FUNCTION void spin(long ms)
 {
 	for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;) {
-		for (int i = 0; i < 10000; i++)
+		for (int i = 0; i < 500000; i++)
 			sink++;
 	}
 }

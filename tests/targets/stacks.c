@@ -21,7 +21,7 @@ static volatile long sink;
 static inline __attribute__((always_inline)) void burn(long ms)
 {
 	for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;) {
-		for (int i = 0; i < 100000; i++)
+		for (int i = 0; i < 500000; i++)
 			sink++;
 	}
 }

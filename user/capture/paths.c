@@ -200,7 +200,7 @@ struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
 		      callers);
 	if (!callers->count || callers->items[0].function->module->hidden)
 		return path;
-	if (is_traced(callers->items[0].function))
+	if (is_traced(callers->items[0].function) && !thread->process->catching_up)
 		return path_in(callers);
 	/* The stack has the nearest caller too, with its slot, but none of the jumps after it. */
 	if (path.count && path.steps[path.count - 1].function == callers->items[0].function)
