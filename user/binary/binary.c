@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "binary/go_table.h"
 #include "binary/internal.h"
 
 #define MAX_BUILD_ID_SIZE 64
@@ -160,6 +161,8 @@ int binary_open(int fd, struct binary **ret)
 	read_dynamic_section(binary);
 	read_build_id(binary);
 	open_cfi(binary);
+	go_table_open(binary, &binary->go);
+	go_table_list(binary, &binary->fdes, &binary->symbols);
 	eh_frame_index(binary, &binary->fdes);
 	functions_find(binary);
 	*ret = TAKE(binary);
@@ -171,6 +174,7 @@ void binary_free(struct binary *binary)
 	if (!binary)
 		return;
 	unwind_cache_free(binary->unwind_cache);
+	go_table_free(binary->go);
 	imports_free(binary->imports);
 	ARRAY_FOREACH(function, binary->functions)
 		free(function->name);
@@ -287,13 +291,6 @@ const char *binary_problem(const struct binary *binary)
 }
 const char *binary_function_source(struct binary *binary, uint32_t function, uint32_t *ret_line)
 {
-	(void)binary;
-	(void)function;
 	*ret_line = 0;
-	return NULL;
-}
-bool binary_is_go(const struct binary *binary)
-{
-	GElf_Shdr header;
-	return binary_section_named(binary, ".gopclntab", &header);
+	return go_table_source_at(binary->go, binary_function_address(binary, function), ret_line);
 }

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "binary/go_table.h"
 #include "binary/internal.h"
 #include "binary/unwind.h"
 
@@ -32,9 +33,18 @@ static struct cfi_row describe(Dwarf_Frame *frame)
 struct cfi_row cfi_row_at(struct cfi_reader *reader, uint64_t address)
 {
 	CLEANUP(freep) Dwarf_Frame *frame = NULL;
+	struct go_frame go;
 
 	if (address >= reader->start && address < reader->end)
 		return reader->row;
+	if (go_table_frame_at(reader->binary->go, address, &go)) {
+		reader->start = address;
+		reader->end = go.end;
+		reader->row =
+			(struct cfi_row){ .slot_offset = go.other_stack ? -1 : (int32_t)go.size,
+					  .outermost = go.outermost };
+		return reader->row;
+	}
 	if (!reader->binary->cfi || dwarf_cfi_addrframe(reader->binary->cfi, address, &frame))
 		return (struct cfi_row){ .slot_offset = -1 };
 

@@ -167,6 +167,8 @@ uint64_t *cold_find_owners(const struct binary *binary, const symbol_array *symb
 		const struct fde *fde = &binary->fdes.items[i];
 		const struct symbol *symbol = symbol_from(symbols, fde->start);
 
+		if (fde->is_go)
+			continue;
 		if (symbol && symbol->address == fde->start)
 			owners[i] = owner_of_named(&search, fde, symbol);
 		else

@@ -164,6 +164,7 @@ void eh_frame_index(const struct binary *binary, fde_array *ret)
 	Dwarf_Off next, cie_offset = UINT64_MAX;
 	bool cie_is_valid = false;
 	Dwarf_CFI_Entry entry;
+	uint64_t previous = 0;
 	struct cie cie = {};
 
 	if (!data || !data->d_buf)
@@ -188,7 +189,8 @@ void eh_frame_index(const struct binary *binary, fde_array *ret)
 		    !binary_is_code(binary, fde.start, fde.size) ||
 		    binary_is_stub(binary, fde.start))
 			continue;
-		fde.follows = ret->count ? ARRAY_LAST(*ret).start : 0;
+		fde.follows = previous;
+		previous = fde.start;
 		ARRAY_PUSH(*ret, fde);
 	}
 	ARRAY_SORT(*ret, compare_fdes);

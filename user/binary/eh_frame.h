@@ -12,11 +12,15 @@ struct fde {
 	uint32_t function;  /* the owner, or NO_ID */
 	uint32_t next_part; /* the owner's next entry, or NO_ID */
 	bool signal_frame;
+	bool is_go;	   /* from Go's own table, which stands in for .eh_frame */
+	bool go_assembly;  /* written by hand */
+	bool go_writes_sp; /* switches stacks, or moves the stack pointer in an unknown way */
+	bool go_top_frame; /* starts a stack */
 };
 
 typedef ARRAY(struct fde) fde_array;
 
-/* Sorted by address. Leaves out the PLT, and entries that overlap or are damaged. */
+/* Adds to @ret and sorts it by address. Leaves out the PLT, and what overlaps or is damaged. */
 void eh_frame_index(const struct binary *binary, fde_array *ret);
 
 /* The index of the entry that covers @address, or NO_ID. */

@@ -91,7 +91,7 @@ static void attach_parts(struct binary *binary, const uint64_t *owners)
 
 void functions_find(struct binary *binary)
 {
-	struct merge merge = { .binary = binary };
+	struct merge merge = { .binary = binary, .symbols = binary->symbols };
 
 	symbols_read_functions(binary, &merge.symbols);
 	merge.owners = cold_find_owners(binary, &merge.symbols);

@@ -43,6 +43,7 @@ struct binary {
 	symbol_array symbols;
 	struct idmap global_names; /* their hashes; filled on demand */
 	struct Dwarf_CFI_s *cfi;   /* NULL without .eh_frame */
+	struct go_table *go;	   /* NULL without Go code */
 	struct unwind_cache *unwind_cache;
 	struct imports *imports; /* filled on demand */
 };

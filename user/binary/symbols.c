@@ -70,7 +70,9 @@ static void read_table(const struct binary *binary, const struct table *table, s
 		if (binary_is_code(binary, entry.st_value, entry.st_size))
 			symbol.size = MIN(entry.st_size, UINT32_MAX);
 		symbol.source = binding == STB_LOCAL ? source : 0;
-		symbol.rank = binding == STB_LOCAL ? 2 : binding == STB_WEAK;
+		symbol.rank = binding == STB_LOCAL  ? RANK_LOCAL
+			      : binding == STB_WEAK ? RANK_WEAK
+						    : RANK_GLOBAL;
 		if (symbol.name[0])
 			ARRAY_PUSH(*ret, symbol);
 	}

@@ -3,18 +3,26 @@
 
 #include "binary/binary.h"
 
+/* Of the names of one address, the first in this order is shown. */
+enum symbol_rank {
+	RANK_GO,
+	RANK_GLOBAL,
+	RANK_WEAK,
+	RANK_LOCAL
+};
+
 struct symbol {
 	const char *name;
 	uint64_t address;
 	uint32_t size;
 	uint32_t order;	 /* in the tables */
 	uint32_t source; /* numbers the source file of a local symbol; 0 for the others */
-	uint8_t rank;	 /* global, weak, local */
+	uint8_t rank;	 /* enum symbol_rank */
 };
 
 typedef ARRAY(struct symbol) symbol_array;
 
-/* The functions that the file defines, by address, with an address's best name first. */
+/* Adds the file's functions to @ret, and sorts it by address, with the best name first. */
 void symbols_read_functions(const struct binary *binary, symbol_array *ret);
 
 /* Whether the name of any function, defined or imported, passes @test. */

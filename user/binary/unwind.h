@@ -1,4 +1,4 @@
-/* unwind: one step up a stack, by .eh_frame, or by the frame pointer where there is no table. */
+/* unwind: one step up a stack, by .eh_frame or Go's table, or else by the frame pointer. */
 #pragma once
 
 #include "binary/binary.h"

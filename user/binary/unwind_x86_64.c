@@ -5,6 +5,7 @@
 #include <dwarf.h>
 
 #include "binary/dwarf_expression.h"
+#include "binary/go_table.h"
 #include "binary/internal.h"
 
 #define WORD_SIZE 8
@@ -121,18 +122,37 @@ static enum rule_kind compile(struct unwind_cache *cache, Dwarf_Frame *frame, st
 	return RULE_TABLE;
 }
 
+/* A switch of stacks is a root, because only the stack in use is copied. */
+static enum rule_kind compile_go(struct unwind_cache *cache, const struct go_frame *frame,
+				 struct rule *rule)
+{
+	if (frame->outermost || frame->other_stack)
+		return RULE_ROOT;
+	rule->cfa = register_recipe(REGISTER_SP, (uint64_t)frame->size + WORD_SIZE);
+	rule->signal_frame = frame->injected;
+	rule->recipe_count = 1;
+	ARRAY_PUSH(cache->recipes, (struct recipe){ .origin = FROM_CFA,
+						    .offset = -WORD_SIZE,
+						    .destination = REGISTER_IP,
+						    .in_memory = true });
+	return RULE_TABLE;
+}
+
 static const struct rule *add_rule(struct binary *binary, uint64_t address)
 {
 	CLEANUP(freep) Dwarf_Frame *frame = NULL;
 	struct unwind_cache *cache = binary->unwind_cache;
 	struct rule rule = { .kind = RULE_NONE };
+	struct go_frame go;
 
 	if (cache->rules.count == MAX_CACHED_RULES) {
 		idmap_clear(&cache->by_address);
 		cache->rules.count = cache->recipes.count = 0;
 	}
 	rule.first_recipe = cache->recipes.count;
-	if (!dwarf_cfi_addrframe(binary->cfi, address, &frame))
+	if (go_table_frame_at(binary->go, address, &go))
+		rule.kind = compile_go(cache, &go, &rule);
+	else if (binary->cfi && !dwarf_cfi_addrframe(binary->cfi, address, &frame))
 		rule.kind = compile(cache, frame, &rule);
 	idmap_set(&cache->by_address, address, cache->rules.count);
 	return ARRAY_PUSH(cache->rules, rule);
@@ -231,7 +251,7 @@ enum unwind_result unwind_step(struct binary *binary, uint64_t bias, const struc
 
 	if (!frame_register(frame, REGISTER_IP, &ip) || !(frame->known & 1U << REGISTER_SP))
 		return UNWIND_FAILED;
-	if (!binary || !binary->cfi)
+	if (!binary)
 		return step_by_frame_pointer(stack, frame);
 
 	/* A return address may lie past the end of the function that made the call. */
