@@ -62,6 +62,9 @@ static void mark_truncation(struct paths *paths, struct recorded_thread *thread,
 
 static void restore_once(struct paths *paths, struct recorded_thread *thread)
 {
+	/* Their returns could pass unseen. */
+	if (thread->process->unprobed || thread->process->catching_up)
+		return;
 	if (thread->stack_stale)
 		frames_forget(&thread->frames, thread->frames.last_ns);
 	if (!thread->stack_known || thread->stack_stale)
