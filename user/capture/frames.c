@@ -182,9 +182,9 @@ void frames_arrive(struct frames *frames, uint64_t time_ns, const struct functio
 	while (depth && frames->stack.items[depth - 1].entry.slot < position)
 		depth--;
 	park_from(frames, time_ns, depth);
-	if (!function || !frames->parking->frame_count)
-		return;
 	depth = MIN(depth, frames->stack.count);
+	if (!frames->parking->frame_count || (position & GOROUTINE_FLAG ? depth : !function))
+		return;
 	live = depth ? &frames->stack.items[depth - 1].entry : NULL;
 	if (live && live->slot - position <= reach && (is_exact || live->function == function))
 		return;
@@ -213,7 +213,7 @@ static void note_stack_start(struct frames *frames, size_t depth, const struct f
 
 	if (!depth)
 		first->starts_stack = frames->away || first->entry.slot & GOROUTINE_FLAG;
-	else
+	else if (!(first->entry.slot & GOROUTINE_FLAG))
 		first->starts_stack =
 			first[-1].entry.function != caller &&
 			first[-1].entry.slot - first->entry.slot > LEAST_STACK_DISTANCE;

@@ -1,14 +1,23 @@
 #include "capture/parking.h"
 
+#include "records.h"
+
 /* Past this it starts again. A stack that is forgotten comes back without its outer frames. */
 #define MAX_PARKED_FRAMES (1 << 20)
 #define PAGE_BITS 12
 /* A stack goes on in one of its innermost frames. */
 #define INDEXED_FRAMES 4
 
+/* All of a goroutine's stack counts as one page. */
+static uint64_t page_at(uint64_t address)
+{
+	return address & GOROUTINE_FLAG ? address >> GOROUTINE_STACK_BITS | GOROUTINE_FLAG
+					: address >> PAGE_BITS;
+}
+
 static uint64_t page_of(const struct frame *frame)
 {
-	return frame->entry.slot >> PAGE_BITS;
+	return page_at(frame->entry.slot);
 }
 
 static frame_array remove_stack(struct parking *parking, uint32_t id)
@@ -54,16 +63,19 @@ void parking_add(struct parking *parking, const struct frame *frames, size_t cou
 frame_array parking_take(struct parking *parking, const struct function *function,
 			 uint64_t position, uint64_t reach)
 {
-	for (uint64_t page = position >> PAGE_BITS; page <= (position + reach) >> PAGE_BITS;
-	     page++) {
+	bool is_goroutine = position & GOROUTINE_FLAG;
+	uint64_t last_page = page_at(is_goroutine ? position : position + reach);
+
+	for (uint64_t page = page_at(position); page <= last_page; page++) {
 		uint32_t id = idmap_get(&parking->by_page, page);
 		frame_array stack = id == NO_ID ? (frame_array){ 0 } : parking->stacks.items[id];
 
 		while (stack.count && (ARRAY_LAST(stack).entry.slot < position ||
 				       ARRAY_LAST(stack).entry.function->is_leaf))
 			stack.count--;
-		if (stack.count && ARRAY_LAST(stack).entry.function == function &&
-		    ARRAY_LAST(stack).entry.slot - position <= reach) {
+		if (stack.count &&
+		    (is_goroutine || (ARRAY_LAST(stack).entry.function == function &&
+				      ARRAY_LAST(stack).entry.slot - position <= reach))) {
 			remove_stack(parking, id);
 			return stack;
 		}

@@ -22,7 +22,8 @@ void parking_add(struct parking *parking, const struct frame *frames, size_t cou
 
 /*
  * Takes out the stack whose innermost frame at or above @position is one of @function, and no more
- * than @reach above. Gives its frames up to that one, or none. The caller frees them.
+ * than @reach above. A goroutine is known by @position alone. Gives its frames up to that one, or
+ * none. The caller frees them.
  */
 frame_array parking_take(struct parking *parking, const struct function *function,
 			 uint64_t position, uint64_t reach);
