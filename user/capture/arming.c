@@ -7,6 +7,8 @@
 /* Small shards are quick to arm anew, but each link takes a thread to close. */
 #define LEAST_SHARD_FUNCTIONS 24
 #define MAX_MODULE_SHARDS 160
+/* More would take seconds to arm, and most of a program that large never runs. */
+#define MAX_TRACED_PROBES 150000
 #define REMOVAL_US 4 /* about the least that one takes */
 
 static void take_plan(struct function *function, enum level best_level)
@@ -45,6 +47,17 @@ static void add_shards(struct arming *arming, struct module *module, enum level 
 	module->shard_count = arming->shards.count - module->first_shard;
 }
 
+static size_t count_probes(const struct module *module, enum level level)
+{
+	size_t probes = 0;
+
+	for (uint32_t i = 0; i < module->function_count; i++)
+		probes += module->functions[i].plan
+				  ? function_probe_count(&module->functions[i], level)
+				  : 0;
+	return probes;
+}
+
 void arming_add_module(struct arming *arming, struct module *module, enum level level,
 		       enum level best_level)
 {
@@ -54,6 +67,10 @@ void arming_add_module(struct arming *arming, struct module *module, enum level 
 		return;
 	}
 	add_shards(arming, module, best_level);
+	module->is_large =
+		!arming->whole_modules && count_probes(module, best_level) > MAX_TRACED_PROBES;
+	if (module->is_large)
+		level = LEVEL_COUNTED;
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 

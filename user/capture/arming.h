@@ -43,7 +43,7 @@ struct arming {
 
 /*
  * Asks for @level, or @best_level if pinned, for all that can be probed in @module, which has a
- * plan. If there is no room for it, sets its reason instead.
+ * plan. A large one starts lower. If there is no room for it, sets its reason instead.
  */
 void arming_add_module(struct arming *arming, struct module *module, enum level level,
 		       enum level best_level);

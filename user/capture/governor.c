@@ -87,6 +87,7 @@ void governor_add_module(struct governor *governor, struct module *module)
 	arming_add_module(leveller->arming, module,
 			  is_cautious ? LEVEL_COUNTED : leveller->best_level, leveller->best_level);
 	governor->wants_samples |= module_needs_samples(module);
+	leveller->policy.sharing |= module->is_large && leveller->best_level == LEVEL_TRACED;
 }
 
 bool governor_has_credit(const struct governor *governor)
@@ -154,7 +155,7 @@ static void start_sharing(struct governor *governor)
 	governor->wants_samples = true;
 	if (governor->options->command)
 		log_notice(
-			"the command makes too many calls to trace them all within the budget, so "
+			"the command is too busy or too large to trace whole within the budget, so "
 			"some figures will be estimates; --exact traces all, at any cost");
 }
 

@@ -108,7 +108,8 @@ void leveller_raise(struct leveller *leveller, double allowance, size_t limit)
 
 static bool can_rise(const struct leveller *leveller, const struct function *function)
 {
-	return function->wanted_level == LEVEL_COUNTED && leveller->best_level == LEVEL_TRACED;
+	return function->wanted_level == LEVEL_COUNTED && leveller->best_level == LEVEL_TRACED &&
+	       !function->module->is_large;
 }
 
 void leveller_raise_all(struct leveller *leveller)

@@ -28,6 +28,7 @@ struct module {
 	string_array leaf_names;
 	bool knows_collectors; /* those of known runtimes need no --gc */
 	bool selected;
+	bool is_large;	    /* too large to trace whole within a budget */
 	bool hidden;	    /* the C runtime, unless it is selected: its frames are not shown */
 	const char *reason; /* why it has no shards, if that is known */
 	uint32_t first_number, first_shard, shard_count, shard_size; /* see arming.h */
