@@ -1,118 +1,12 @@
 /*
- * Zydis finds an instruction's fields, in its minimal mode, and the meaning is read from those.
- * What may be probed follows the kernel's arch/x86/kernel/uprobes.c, and errs towards refusing.
+ * What an instruction's fields mean. What may be probed follows the kernel's
+ * arch/x86/kernel/uprobes.c, and errs towards refusing.
  */
-#include <Zydis/Zydis.h>
 #include <string.h>
 
-#include "base/alloc.h"
-#include "binary/insn.h"
+#include "binary/fields_x86_64.h"
 
 #define WORD_SIZE 8
-#define NO_REGISTER 0xff
-
-enum {
-	RSP = 4,
-	RBP = 5
-};
-
-/* Opcodes after 0x0f are TWO_BYTE + their second byte. */
-enum {
-	TWO_BYTE = 0x100,
-	OTHER_OPCODE = 0x200
-};
-
-enum prefix {
-	PREFIX_REFUSED = 1 << 0, /* lock, cs, ds, es or ss */
-	PREFIX_REPEAT = 1 << 1,
-	PREFIX_OPERAND_SIZE = 1 << 2,
-};
-
-/* An instruction's fields, with register numbers extended to four bits. */
-struct fields {
-	int64_t displacement, immediate;
-	unsigned int opcode, prefixes;
-	uint8_t extension; /* the three middle bits of the ModRM byte */
-	uint8_t reg, rm;   /* register operands, or NO_REGISTER */
-	uint8_t base;	   /* of the memory operand, or NO_REGISTER */
-	bool wide, in_memory, indexed, pc_relative, long_immediate;
-};
-
-struct insn_decoder {
-	ZydisDecoder zydis;
-};
-
-struct insn_decoder *insn_decoder_new(void)
-{
-	struct insn_decoder *decoder = NEW(struct insn_decoder);
-
-	ZydisDecoderInit(&decoder->zydis, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	ZydisDecoderEnableMode(&decoder->zydis, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-	return decoder;
-}
-
-void insn_decoder_free(struct insn_decoder *decoder)
-{
-	free(decoder);
-}
-
-static unsigned int prefixes_of(const ZydisDecodedInstruction *decoded)
-{
-	unsigned int prefixes = 0;
-
-	for (int i = 0; i < decoded->raw.prefix_count; i++) {
-		uint8_t byte = decoded->raw.prefixes[i].value;
-
-		if (byte == 0xf0 || byte == 0x26 || byte == 0x2e || byte == 0x36 || byte == 0x3e)
-			prefixes |= PREFIX_REFUSED;
-		else if (byte == 0xf2 || byte == 0xf3)
-			prefixes |= PREFIX_REPEAT;
-		else if (byte == 0x66)
-			prefixes |= PREFIX_OPERAND_SIZE;
-	}
-	return prefixes;
-}
-
-static struct fields fields_of(const ZydisDecodedInstruction *decoded)
-{
-	const ZydisDecodedInstructionRaw *raw = &decoded->raw;
-	bool legacy = decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
-	ZydisDecodedInstructionRawRex rex = legacy ? raw->rex : (ZydisDecodedInstructionRawRex){};
-	struct fields fields = { .displacement = raw->disp.value,
-				 .immediate = raw->imm[0].value.s,
-				 .long_immediate = raw->imm[0].size >= 32,
-				 .opcode = OTHER_OPCODE,
-				 .prefixes = prefixes_of(decoded),
-				 .extension = raw->modrm.reg,
-				 .reg = NO_REGISTER,
-				 .rm = NO_REGISTER,
-				 .base = NO_REGISTER,
-				 .wide = rex.W };
-
-	if (legacy && decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT)
-		fields.opcode = decoded->opcode;
-	else if (legacy && decoded->opcode_map == ZYDIS_OPCODE_MAP_0F)
-		fields.opcode = TWO_BYTE + decoded->opcode;
-
-	if (!(decoded->attributes & ZYDIS_ATTRIB_HAS_MODRM)) {
-		fields.rm = (decoded->opcode & 7) | rex.B << 3; /* for those that name one so */
-		return fields;
-	}
-	fields.reg = raw->modrm.reg | rex.R << 3;
-	fields.in_memory = raw->modrm.mod != 3;
-	if (!fields.in_memory) {
-		fields.rm = raw->modrm.rm | rex.B << 3;
-	} else if (raw->modrm.rm == RSP) {
-		fields.indexed = (raw->sib.index | rex.X << 3) != RSP;
-		if (raw->modrm.mod || raw->sib.base != RBP)
-			fields.base = raw->sib.base | rex.B << 3;
-	} else if (!raw->modrm.mod && raw->modrm.rm == RBP) {
-		fields.pc_relative = true;
-	} else {
-		fields.base = raw->modrm.rm | rex.B << 3;
-	}
-	return fields;
-}
 
 static enum flow flow_of(const struct fields *fields)
 {
@@ -360,18 +254,15 @@ static void describe_table_steps(const struct fields *fields, struct insn *insn)
 bool insn_decode(struct insn_decoder *decoder, const uint8_t *bytes, size_t size, uint64_t address,
 		 struct insn *ret)
 {
-	ZydisDecodedInstruction decoded;
 	struct fields fields;
 
-	if (ZYAN_FAILED(
-		    ZydisDecoderDecodeInstruction(&decoder->zydis, NULL, bytes, size, &decoded)))
+	if (!fields_decode(decoder, bytes, size, &fields))
 		return false;
-	fields = fields_of(&decoded);
 	*ret = (struct insn){
 		.address = address,
-		.length = decoded.length,
+		.length = fields.length,
 		.flow = flow_of(&fields),
-		.flags = probe_flags(&fields, bytes, decoded.length) | kind_flags(&fields),
+		.flags = probe_flags(&fields, bytes, fields.length) | kind_flags(&fields),
 	};
 	if (ret->flow == FLOW_CALL || insn_is_direct_jump(ret)) {
 		ret->target = insn_end(ret) + fields.immediate;

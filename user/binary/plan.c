@@ -39,7 +39,6 @@ struct plan {
 	struct decision *decisions;
 	struct call_site_table call_sites;
 	struct lists calls_to;
-	struct idmap calls_by_return;
 };
 
 struct plan *plan_new(struct binary *binary, const struct plan_options *options)
@@ -84,7 +83,6 @@ void plan_free(struct plan *plan)
 	free(plan->decisions);
 	call_sites_done(&plan->call_sites);
 	lists_done(&plan->calls_to);
-	idmap_clear(&plan->calls_by_return);
 	surveys_done(&plan->surveys);
 	free(plan);
 }
@@ -231,7 +229,6 @@ static void index_calls(struct plan *plan)
 			uint32_t import = got_import(plan->surveys.got, call->slot);
 			uint32_t callee = import == NO_ID ? call->callee : plan->count + import;
 
-			idmap_set(&plan->calls_by_return, call->return_address, i);
 			if (call->has_site && callee != NO_ID)
 				lists_add(&plan->calls_to, callee, i);
 		}
@@ -393,18 +390,31 @@ const struct function_plan *plan_function(struct plan *plan, uint32_t function)
 	return result;
 }
 
+static const struct call *call_before(const struct plan *plan, uint64_t return_address)
+{
+	uint32_t caller = binary_function_at(plan->binary, return_address - 1);
+	struct span span =
+		caller == NO_ID ? (struct span){} : plan->surveys.functions[caller].calls;
+
+	for (uint32_t i = span.first; i < span.first + span.count; i++) {
+		if (plan->surveys.calls.items[i].return_address == return_address)
+			return &plan->surveys.calls.items[i];
+	}
+	return NULL;
+}
+
 struct tail_chain plan_tail_chain(struct plan *plan, uint64_t return_address, uint32_t function,
 				  const char *symbol)
 {
 	struct tail_goal goal = { function, symbol, NO_ID };
-	uint32_t call;
+	const struct call *call;
 
 	if (!plan->decisions)
 		decide_all(plan);
-	call = idmap_get(&plan->calls_by_return, return_address);
-	if (call == NO_ID)
+	call = call_before(plan, return_address);
+	if (!call)
 		return (struct tail_chain){ 0 };
 	if (function == NO_ID)
 		goal.import = binary_import_named(plan->binary, symbol);
-	return tail_chain_find(&plan->surveys, &plan->surveys.calls.items[call], goal);
+	return tail_chain_find(&plan->surveys, call, goal);
 }

@@ -112,12 +112,42 @@ static void invalid_and_cut_instructions_do_not_decode(void **state)
 	assert_false(decode(BYTES(""), &insn));
 }
 
+/* Random bytes, mostly from a few values so that forms recur with other numbers and lengths. */
+static void what_a_decoder_has_seen_changes_no_answer(void **state)
+{
+	static const uint8_t common[] = { 0x48, 0x0f, 0x66, 0x8b, 0x81, 0x83, 0xc7,
+					  0x05, 0x44, 0x24, 0xe8, 0xa1, 0xb8, 0xff };
+	struct insn_decoder *used = insn_decoder_new();
+	unsigned int seed = 1;
+	int valid = 0;
+
+	for (int i = 0; i < 300000; i++) {
+		struct insn_decoder *fresh = insn_decoder_new();
+		size_t size = 1 + rand_r(&seed) % INSN_MAX_LENGTH;
+		uint8_t buffer[INSN_MAX_LENGTH], *bytes = buffer + sizeof(buffer) - size;
+		struct insn expected = {}, found = {};
+		bool is_valid;
+
+		for (size_t j = 0; j < size; j++)
+			bytes[j] = rand_r(&seed) % 2 ? common[rand_r(&seed) % sizeof(common)]
+						     : rand_r(&seed);
+		is_valid = insn_decode(fresh, bytes, size, 0x1000, &expected);
+		assert_int_equal(insn_decode(used, bytes, size, 0x1000, &found), is_valid);
+		assert_memory_equal(&found, &expected, sizeof(found));
+		valid += is_valid;
+		insn_decoder_free(fresh);
+	}
+	assert_true(valid > 100000);
+	insn_decoder_free(used);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(only_what_the_kernel_runs_right_is_probeable),
 		cmocka_unit_test(changes_of_the_stack_pointer_are_noticed),
 		cmocka_unit_test(invalid_and_cut_instructions_do_not_decode),
+		cmocka_unit_test(what_a_decoder_has_seen_changes_no_answer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
