@@ -29,9 +29,11 @@ def test_counts_equal_callgrinds(driver, returns):
     program = build_driver(driver)
     expected, output = true_counts(program, 60)
 
-    assert fprofbpf("--exact", "--returns", returns, "--", program, 60).stdout == output
+    options = ("--exact", "--no-gc", "--returns", returns)
+    assert fprofbpf(*options, "--", program, 60).stdout == output
     analysis = Analysis()
     assert analysis.capture["lost_events"] == 0
     assert len(expected) > 500
+    analysis.edges = [edge for edge in analysis.edges if edge["callee_object"] == program.name]
     assert between_own_functions(counts(analysis)) == between_own_functions(expected)
     assert {row["count"] for row in analysis.functions if row["cnt"]} == {"exact"}
