@@ -33,6 +33,11 @@ $(BUILD)/tests/unit/$(1)/%_test: $(BUILD)/sanitized/tests/unit/$(1)/%_test.o $(U
 endef
 $(foreach folder,$(notdir $(wildcard user/*)),$(eval $(call unit_test_rules,$(folder))))
 
+$(BUILD)/tests/boundaries: tests/e2e/boundaries.c \
+		$(filter $(BUILD)/user/binary/% $(BUILD)/user/base/%,$(OBJECTS))
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
+
 .PHONY: test test-programs lint lint-all lint-format lint-shell lint-python
 
 # Debian's, which has the packaged pytest, whatever comes first on the PATH.
@@ -40,7 +45,7 @@ PYTHON ?= /usr/bin/python3
 # For example: make test TESTS='-k symlink'
 TESTS ?=
 
-test-programs: $(BUILD)/fprofbpf $(UNIT_TESTS)
+test-programs: $(BUILD)/fprofbpf $(BUILD)/tests/boundaries $(UNIT_TESTS)
 
 test:
 	@scripts/install-deps build test

@@ -224,6 +224,9 @@ static bool mark_references(struct body *body)
 {
 	bool any = false;
 
+	/* Go's compiler puts no data among code, so such an operand is a mere number. */
+	if (body->is_go)
+		return false;
 	ARRAY_FOREACH(insn, body->found) {
 		uint32_t position =
 			has_address_operand(body, insn) ? position_of(body, insn->target) : OUTSIDE;
@@ -348,6 +351,7 @@ const char *body_decode(struct body *body, uint32_t function)
 
 	if (reason)
 		return reason;
+	body->is_go = body->binary->fdes.items[body->binary->functions.items[function].fde].is_go;
 	body->may_hide_code = false;
 	consistent = descend(body, false);
 	if (mark_references(body)) {
@@ -361,7 +365,8 @@ const char *body_decode(struct body *body, uint32_t function)
 
 	body->has_indirect_jump = has_flow(body, FLOW_JUMP_INDIRECT);
 	body->has_gaps = find_gaps(body);
-	if (body->has_gaps && (body->has_indirect_jump || has_lsda))
+	/* Only the runtime leads to the code with which a Go function goes on after a recover. */
+	if (body->has_gaps && (body->has_indirect_jump || has_lsda || body->is_go))
 		body->may_hide_code |= !sweep(body);
 	else if (body->has_gaps)
 		body->may_hide_code |= has_flow(body, FLOW_BREAKPOINT);

@@ -14,6 +14,7 @@ struct body_part {
 struct body {
 	ARRAY(struct insn) insns; /* the entry first, then by address within each part */
 	u64_array landing_pads;
+	bool is_go;
 	bool has_indirect_jump;
 	bool has_gaps;	    /* following direct jumps leaves out more than padding */
 	bool may_hide_code; /* control may reach bytes that are not in @insns */

@@ -37,7 +37,8 @@ enum insn_flag {
 	INSN_REGISTER_JUMP = 1 << 16, /* it jumps to the address in @reg */
 	INSN_LANDING_MARK = 1 << 17, /* it marks the target of an indirect jump, and does nothing */
 	INSN_SETS_FP = 1 << 18,	     /* it copies the stack pointer to the frame pointer */
-	INSN_TARGET = 1 << 19,	     /* not from the decoder: see body_is_target() */
+	INSN_MAY_FAULT = 1 << 19,    /* it follows a pointer other than the stack's */
+	INSN_TARGET = 1 << 20,	     /* not from the decoder: see body_is_target() */
 };
 
 struct insn {

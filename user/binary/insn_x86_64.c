@@ -223,6 +223,8 @@ static void describe_addresses(const struct fields *fields, struct insn *insn)
 	}
 	if (fields->in_memory && fields->opcode != 0x8d)
 		insn->flags |= INSN_ACCESSES;
+	if (insn->flags & INSN_ACCESSES && !fields->pc_relative && fields->base != RSP)
+		insn->flags |= INSN_MAY_FAULT;
 	if (fields->indexed)
 		insn->flags |= INSN_INDEXED;
 

@@ -30,7 +30,9 @@ bool jump_tables_lead_to(const struct body *body, uint64_t address)
 		bool relative = insn->flags & INSN_PC_RELATIVE && !(insn->flags & INSN_ACCESSES);
 		bool absolute = insn->flags & INSN_ABSOLUTE && insn->flags & INSN_INDEXED;
 
-		if ((relative || absolute) && table_leads_to(body, insn->target, relative, address))
+		if (relative && table_leads_to(body, insn->target, true, address))
+			return true;
+		if ((relative || absolute) && table_leads_to(body, insn->target, false, address))
 			return true;
 	}
 	return false;

@@ -4,6 +4,7 @@
  */
 #include "binary/placement.h"
 
+#include "binary/go_code.h"
 #include "binary/jump_tables.h"
 
 #define MAX_SLIDE 64		   /* instructions */
@@ -72,6 +73,10 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 			struct entry_choice *choice)
 {
 	for (int i = 0; i < MAX_SLIDE && is_plain(insn) && !(insn->flags & INSN_SETS_SP); i++) {
+		/* In Go a nil pointer is a mere panic, and the call must have been counted by then.
+		 */
+		if (placement->body->is_go && insn->flags & INSN_MAY_FAULT)
+			return;
 		depth += insn->stack_growth;
 		insn = body_next(placement->body, insn);
 		if (!insn || body_is_target(insn))
@@ -90,7 +95,7 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 /* Whether an indirect jump may lead to @insn, the first that can be probed. */
 static bool may_be_case(const struct placement *placement, const struct insn *insn)
 {
-	if (!placement->unknown_targets || insn->flags & INSN_PUSH)
+	if (!placement->unknown_targets || insn->stack_growth > 0)
 		return false;
 	return insn != placement->body->insns.items ||
 	       jump_tables_lead_to(placement->body, insn->address);
@@ -99,10 +104,12 @@ static bool may_be_case(const struct placement *placement, const struct insn *in
 const char *placement_entry(const struct placement *placement, struct entry_choice *ret)
 {
 	const struct body *body = placement->body;
+	const struct insn *first =
+		body->is_go ? go_code_after_stack_check(body) : body->insns.items;
 	int64_t depth = 0;
 
 	*ret = (struct entry_choice){};
-	for (const struct insn *insn = body->insns.items; insn; insn = body_next(body, insn)) {
+	for (const struct insn *insn = first; insn; insn = body_next(body, insn)) {
 		ret->repeats |= body_is_target(insn);
 		if (placement_can_probe(placement, insn) && knows_slot(placement, insn, depth)) {
 			ret->repeats |= may_be_case(placement, insn);

@@ -47,6 +47,9 @@ struct plan *plan_new(struct binary *binary, const struct plan_options *options)
 
 	plan->binary = binary;
 	plan->options = *options;
+	/* Go dies on a return address that it does not know. */
+	if (binary_is_go(binary))
+		plan->options.returns = RETURNS_SITES;
 	plan->count = binary_function_count(binary);
 	plan->import_count = binary_import_count(binary);
 	return plan;

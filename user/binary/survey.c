@@ -1,5 +1,6 @@
 #include "binary/survey.h"
 
+#include "binary/go_code.h"
 #include "binary/internal.h"
 #include "binary/known_names.h"
 
@@ -109,6 +110,11 @@ static void add_indirect_jump(struct surveyor *surveyor, const struct insn *insn
 	enum jump_shape shape = shape_of(body, insn);
 	struct survey *survey = surveyor->survey;
 
+	/* Go's compiler makes no tail call through a table. */
+	if (body->is_go && insn->flags & INSN_INDEXED) {
+		surveyor->placement.unknown_targets = true;
+		return;
+	}
 	if (is_surely_tail_call(surveyor, insn, shape, switches)) {
 		add_tail_jump(surveyor, insn);
 		return;
@@ -246,15 +252,33 @@ static void add_instructions(struct surveyor *surveyor)
 	}
 }
 
+static void add_landing_pad(struct surveyor *surveyor, const struct insn *pad)
+{
+	struct site site;
+
+	surveyor->survey->opaque = true;
+	if (placement_resume(&surveyor->placement, pad, &site))
+		ARRAY_PUSH(surveyor->surveys->sites, site);
+}
+
+static bool is_recovery_point(const struct surveyor *surveyor, const struct insn *insn)
+{
+	uint32_t callee =
+		insn->flow == FLOW_CALL ? callees_resolve(surveyor->callees, insn).function : NO_ID;
+
+	return callee != NO_ID &&
+	       go_code_resumes_at(binary_function_symbol(surveyor->binary, callee));
+}
+
 static void add_landing_pads(struct surveyor *surveyor)
 {
-	ARRAY_FOREACH(pad, surveyor->body.landing_pads) {
-		struct site site;
+	const struct body *body = &surveyor->body;
 
-		surveyor->survey->opaque = true;
-		if (placement_resume(&surveyor->placement, body_insn_at(&surveyor->body, *pad),
-				     &site))
-			ARRAY_PUSH(surveyor->surveys->sites, site);
+	ARRAY_FOREACH(pad, body->landing_pads)
+		add_landing_pad(surveyor, body_insn_at(body, *pad));
+	for (size_t i = 0; body->is_go && i < body->insns.count; i++) {
+		if (is_recovery_point(surveyor, &body->insns.items[i]))
+			add_landing_pad(surveyor, &body->insns.items[i]);
 	}
 }
 
@@ -295,6 +319,8 @@ static const char *check_start(struct surveyor *surveyor, uint32_t function)
 			!name_is_startup_code(binary_function_symbol(binary, function));
 		return "no unwind table entry";
 	}
+	if (go_code_refusal(&binary->fdes.items[fde]))
+		return go_code_refusal(&binary->fdes.items[fde]);
 	if (binary->fdes.items[fde].signal_frame)
 		return "signal trampoline";
 	if (binary->functions.items[function].fde != fde)
