@@ -5,7 +5,7 @@ import time
 from typing import Iterator
 
 from figures import Figure, usage_of
-from live import capturing, started
+from live import capturing, code_of, only_child, running_redis, started, wait_until
 from support import FPROFBPF, Analysis, compile_c, fprofbpf
 
 MEGABYTES = 300
@@ -43,4 +43,33 @@ def threads_and_depth() -> Iterator[Figure]:
         yield Figure(f"{kind} {count:,}: calls missed", missed, "", at_most=0)
 
 
-BENCHMARKS = [large_program, threads_and_depth]
+def time_until_clean(child: int, code: bytes) -> float:
+    start = time.monotonic()
+    wait_until(lambda: code_of(child) == code, "the child to be cleaned", 0.002)
+    return 1000 * (time.monotonic() - start)
+
+
+def stray_child() -> Iterator[Figure]:
+    small, large = [], []
+    family = compile_c("tests/targets/family.c", "-D_GNU_SOURCE", "-pthread")
+    for _ in range(3):
+        with started(family, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
+            print("nothing", file=parent.stdin, flush=True)
+            parent.stdout.readline()
+            code = code_of(parent.pid)
+            with capturing("--no-children", "--pid", parent.pid):
+                print("linger 0", file=parent.stdin, flush=True)
+                small.append(time_until_clean(int(parent.stdout.readline()), code))
+        with running_redis() as redis:
+            redis.ask("mset", "a", 1, "b", 2)
+            redis.ask("config", "set", "rdb-key-save-delay", 2_000_000)
+            code = code_of(redis.pid)
+            with capturing("--no-children", "--pid", redis.pid):
+                redis.ask("bgsave")
+                large.append(time_until_clean(only_child(redis.pid), code))
+            redis.ask("shutdown", "nosave")
+    yield Figure("a child that is not followed is clean: small program", small, "ms", at_most=100)
+    yield Figure("a child that is not followed is clean: redis", large, "ms", at_most=100)
+
+
+BENCHMARKS = [large_program, threads_and_depth, stray_child]

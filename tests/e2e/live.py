@@ -76,6 +76,10 @@ class Text:
             return os.pread(memory.fileno(), 1, self.entry) == b"\xcc"
 
 
+def only_child(pid):
+    return int(pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+
 def code_of(pid):
     """The bytes of the program's text, as the process sees them."""
     lines = pathlib.Path(f"/proc/{pid}/maps").read_text().splitlines()

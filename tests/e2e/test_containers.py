@@ -6,17 +6,13 @@ import shutil
 import subprocess
 
 import pytest
-from live import Servant, build_servant, capturing, counts, profile_command, running_servant
-from live import started
+from live import Servant, build_servant, capturing, counts, only_child, profile_command
+from live import running_servant, started
 from support import FPROFBPF, Analysis, compile_c, run
 
 pytestmark = pytest.mark.root
 
 CONTAINER = ("unshare", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child")
-
-
-def only_child(pid):
-    return int(pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text())
 
 
 def hide_in_container(program):

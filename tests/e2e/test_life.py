@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from live import Text, build_servant, capturing, counts, profile_command, started, wait_until
+from live import Text, build_servant, capturing, only_child, profile_command, started, wait_until
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
@@ -131,7 +131,7 @@ def test_command_can_be_stopped_and_continued():
     with started(FPROFBPF, "--exact", "--", build_family(), **PIPES) as capture:
         family = Family(capture)
         family.ask("work")
-        pid = int(pathlib.Path(f"/proc/{capture.pid}/task/{capture.pid}/children").read_text())
+        pid = only_child(capture.pid)
         os.kill(pid, signal.SIGSTOP)
         family.tell("fork 0")
         time.sleep(0.3)

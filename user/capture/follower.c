@@ -162,12 +162,12 @@ static int serve(struct follower *follower, const struct hold *hold)
 {
 	uint64_t start_ns = now_ns();
 	struct process *process;
-	bool is_new_image;
+
 	int err = 0;
 
 	drain_all(follower);
 	process = processes_find(&follower->targets->processes, hold->pid);
-	is_new_image = process && !process->modules.count;
+
 	if (process && !process->spawning && !process->ended) {
 		process->hold_due = true;
 		process_refresh(process);
@@ -178,7 +178,7 @@ static int serve(struct follower *follower, const struct hold *hold)
 	}
 	if (process)
 		process->hold_due = false;
-	release(follower, is_new_image ? process : NULL);
+	release(follower, hold->is_exec ? process : NULL);
 	policy_spend_credit(&follower->governor->leveller.policy, now_ns() - start_ns);
 	return err;
 }

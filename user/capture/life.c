@@ -155,6 +155,9 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	process->unprobed = !is_held;
 	process->hold_due = false;
 	follow_code(recorder, process, is_held);
+	/* For the samples that fall in its loader. */
+	if (is_held)
+		process_refresh(process);
 	if (!is_held && !process->modules.count)
 		catalog_add_note(recorder->emitter->catalog,
 				 "Some programs ended before they could be probed, so their calls "

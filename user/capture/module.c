@@ -223,13 +223,19 @@ void module_plan(struct module *module, const module_array *neighbours, struct p
 	module->plan = plan_new(module->binary, &options);
 	module->plan_is_wary = options.unsafe_process || options.returns != RETURNS_AUTO;
 	module->plan_allows_shadow_stack = options.shadow_stack;
+	/* This makes the plan look at @neighbours, which do not last. */
+	if (module->function_count)
+		plan_function(module->plan, 0);
 	for (uint32_t i = 0; i < module->function_count; i++) {
-		/* The first makes the plan look at @neighbours, which do not last. */
-		if (!i || module->functions[i].selected) {
-			const char *reason = plan_function(module->plan, i)->reason;
+		struct function *function = &module->functions[i];
+		const char *reason =
+			function->selected ? plan_function(module->plan, i)->reason : NULL;
 
-			module->functions[i].reason = module->functions[i].selected ? reason : NULL;
-		}
+		/* An import that is only called through pointers is like any other part of libc. */
+		if (function->is_leaf && reason)
+			function->selected = false;
+		else
+			function->reason = reason;
 	}
 }
 

@@ -69,10 +69,10 @@ static void resume(const struct tracer *tracer, pid_t tid, long signal)
 	ptrace(loading_of(tracer, tid) ? PTRACE_SYSCALL : PTRACE_CONT, tid, NULL, signal);
 }
 
-static void hold(struct tracer *tracer, pid_t tid, bool ran_unheld, long signal)
+static void hold(struct tracer *tracer, pid_t tid, struct hold why, long signal)
 {
-	hand_over(tracer, (struct hold){ .pid = procfs_status_number(tid, "Tgid"),
-					 .ran_unheld = ran_unheld });
+	why.pid = procfs_status_number(tid, "Tgid");
+	hand_over(tracer, why);
 	ptrace(tracer->for_good ? PTRACE_DETACH : PTRACE_CONT, tid, NULL, signal);
 }
 
@@ -84,7 +84,7 @@ static void on_exec(struct tracer *tracer, pid_t tid)
 	waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | __WALL | WNOHANG);
 	forget_loading(tracer, tid);
 	if (!loading_begin(tid, &loading)) {
-		hold(tracer, tid, false, 0);
+		hold(tracer, tid, (struct hold){ .is_exec = true }, 0);
 		return;
 	}
 	ARRAY_PUSH(tracer->loadings, loading);
@@ -101,7 +101,8 @@ static void on_system_call(struct tracer *tracer, pid_t tid)
 		return;
 	}
 	forget_loading(tracer, tid);
-	hold(tracer, tid, state == LOADING_MISSED, 0);
+	hold(tracer, tid, (struct hold){ .is_exec = true, .ran_unheld = state == LOADING_MISSED },
+	     0);
 }
 
 /* A thread's first stop, or job control. */
@@ -112,7 +113,7 @@ static void on_pause(struct tracer *tracer, pid_t tid, int signal)
 	if (signal != SIGTRAP)
 		ptrace(PTRACE_LISTEN, tid, NULL, 0L);
 	else if (is_process && !loading_of(tracer, tid))
-		hold(tracer, tid, false, 0);
+		hold(tracer, tid, (struct hold){ 0 }, 0);
 	else
 		resume(tracer, tid, 0);
 }
@@ -133,7 +134,7 @@ static void on_signal(struct tracer *tracer, pid_t tid, int signal)
 	if (loading_of(tracer, tid))
 		resume(tracer, tid, signal);
 	else
-		hold(tracer, tid, false, signal);
+		hold(tracer, tid, (struct hold){ 0 }, signal);
 }
 
 static void on_stop(struct tracer *tracer, pid_t tid, int code)

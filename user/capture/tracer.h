@@ -16,6 +16,7 @@ struct tracer;
 /* A process that waits for tracer_release(). There is one at a time. */
 struct hold {
 	uint32_t pid;
+	bool is_exec;
 	bool ran_unheld; /* some of its new code has run already */
 	bool is_end;	 /* it is the command, and has ended instead */
 	int status;	 /* then as waitpid() gives it */
