@@ -1,7 +1,6 @@
 """fprofbpf --pid N."""
 
 import os
-import pathlib
 import pty
 import signal
 import time

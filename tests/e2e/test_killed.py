@@ -16,6 +16,7 @@ pytestmark = pytest.mark.root
 
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 KINDS = ("link", "map", "prog")
+ID_KEYS = [f"{kind}_id:" for kind in KINDS]
 
 
 def build_thrower():
@@ -30,14 +31,18 @@ def objects_of(pid):
             words = info.read_text().split()
         except OSError:
             continue
-        found |= {(kind, int(b)) for a, b in zip(words, words[1:]) for kind in KINDS if a == f"{kind}_id:"}
+        pairs = zip(words, words[1:])
+        found |= {(key[:-4], int(id)) for key, id in pairs if key in ID_KEYS}
     return found
 
 
 def living_objects():
     """A perf event holds its program, so one that was left would show here too."""
-    listings = {kind: run("/usr/sbin/bpftool", "--json", kind, "list", status=None) for kind in KINDS}
-    return {(kind, row["id"]) for kind in KINDS for row in json.loads(listings[kind].stdout) if "id" in row}
+    found = set()
+    for kind in KINDS:
+        rows = json.loads(run("/usr/sbin/bpftool", "--json", kind, "list", status=None).stdout)
+        found |= {(kind, row["id"]) for row in rows if "id" in row}
+    return found
 
 
 def kill_after(capture, seconds):

@@ -41,7 +41,8 @@ def test_goroutines_keep_their_frames_when_their_stacks_move():
     analysis = profile_command("--", "./words")
     assert counts(analysis)["main.descend", "main.descend"] == 1000
     assert callers_of(analysis, "main.descend") == {"main.digest", "main.descend"}
-    assert analysis.edge("main.digest", "main.descend")["acc"] >= analysis.function("main.descend")["own"]
+    descend = analysis.function("main.descend")
+    assert analysis.edge("main.digest", "main.descend")["acc"] >= descend["own"]
     assert analysis.function("garbage_collect")["cnt"] > 0
 
 

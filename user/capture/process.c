@@ -82,9 +82,9 @@ void process_refresh(struct process *process)
 		read_mappings(&fresh, tid);
 	/* One that ends meanwhile seems to have unmapped some. */
 	if (fresh.mappings.count && procfs_status_number(tid, "VmSize")) {
-		process->changed |= fresh.modules.count != process->modules.count ||
-				    memcmp(fresh.modules.items, process->modules.items,
-					   fresh.modules.count * sizeof(struct module *)) != 0;
+		process->changed |= fresh.modules.count != process->modules.count;
+		ARRAY_FOREACH(module, fresh.modules)
+			process->changed |= !process_maps(process, *module);
 		SWAP(fresh.modules, process->modules);
 		SWAP(fresh.mappings, process->mappings);
 	}

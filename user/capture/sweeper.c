@@ -60,7 +60,8 @@ static void finish(struct sweeper *sweeper)
 {
 	if (sweeper->running)
 		pthread_join(sweeper->thread, NULL);
-	sweeper->running = sweeper->is_over = false;
+	sweeper->running = false;
+	sweeper->is_over = false;
 	ARRAY_FOREACH(sweep, sweeper->sweeps)
 		probe_list_done(&sweep->probes);
 	ARRAY_FREE(sweeper->sweeps);
