@@ -4,9 +4,11 @@
  */
 #include "binary/placement.h"
 
+#include "binary/go_code.h"
 #include "binary/jump_tables.h"
 
-#define MAX_SLIDE 64 /* instructions */
+#define MAX_SLIDE 64		   /* instructions */
+#define MAX_ENTRY_DEPTH (32 << 10) /* a probe's cookie holds only offsets below this */
 
 bool placement_cfi_is_believable(const struct body *body, struct cfi_reader *cfi)
 {
@@ -37,9 +39,11 @@ struct site placement_site(const struct placement *placement, const struct insn 
 	return (struct site){ .address = insn->address,
 			      .function = placement->function,
 			      .tail_target = NO_ID,
+			      .tail_slot = NO_ID,
 			      .slot_offset = slot_offset,
 			      .roles = role,
 			      .condition = SITE_ALWAYS,
+			      .length = insn->length,
 			      .emulated = insn->flags & INSN_EMULATED };
 }
 
@@ -51,7 +55,8 @@ static bool is_plain(const struct insn *insn)
 
 static bool knows_slot(const struct placement *placement, const struct insn *insn, int64_t depth)
 {
-	return !depth || (placement->trust_cfi && depth > 0 &&
+	return !depth || (placement->trust_cfi && depth > 0 && depth < MAX_ENTRY_DEPTH &&
+			  depth % sizeof(uint64_t) == 0 &&
 			  cfi_row_at(placement->cfi, insn->address).slot_offset == depth);
 }
 
@@ -68,6 +73,10 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 			struct entry_choice *choice)
 {
 	for (int i = 0; i < MAX_SLIDE && is_plain(insn) && !(insn->flags & INSN_SETS_SP); i++) {
+		/* In Go a nil pointer is a mere panic, and the call must have been counted by then.
+		 */
+		if (placement->body->is_go && insn->flags & INSN_MAY_FAULT)
+			return;
 		depth += insn->stack_growth;
 		insn = body_next(placement->body, insn);
 		if (!insn || body_is_target(insn))
@@ -86,7 +95,7 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 /* Whether an indirect jump may lead to @insn, the first that can be probed. */
 static bool may_be_case(const struct placement *placement, const struct insn *insn)
 {
-	if (!placement->unknown_targets || insn->flags & INSN_PUSH)
+	if (!placement->unknown_targets || insn->stack_growth > 0)
 		return false;
 	return insn != placement->body->insns.items ||
 	       jump_tables_lead_to(placement->body, insn->address);
@@ -95,10 +104,12 @@ static bool may_be_case(const struct placement *placement, const struct insn *in
 const char *placement_entry(const struct placement *placement, struct entry_choice *ret)
 {
 	const struct body *body = placement->body;
+	const struct insn *first =
+		body->is_go ? go_code_after_stack_check(body) : body->insns.items;
 	int64_t depth = 0;
 
 	*ret = (struct entry_choice){};
-	for (const struct insn *insn = body->insns.items; insn; insn = body_next(body, insn)) {
+	for (const struct insn *insn = first; insn; insn = body_next(body, insn)) {
 		ret->repeats |= body_is_target(insn);
 		if (placement_can_probe(placement, insn) && knows_slot(placement, insn, depth)) {
 			ret->repeats |= may_be_case(placement, insn);

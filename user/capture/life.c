@@ -146,8 +146,7 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	if (former && former != thread)
 		life_end_thread(recorder, former, record->head.time_ns);
 	hits_end_trap(recorder, thread);
-	thread->frames.away = thread->frames.interrupts = false;
-	frames_leave(&thread->frames, record->head.time_ns, UINT64_MAX);
+	frames_forget(&thread->frames, record->head.time_ns);
 	thread->stack_known = true;
 	contexts_clear(&recorder->paths.contexts);
 	process_forget_image(process);
@@ -156,6 +155,9 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	process->unprobed = !is_held;
 	process->hold_due = false;
 	follow_code(recorder, process, is_held);
+	/* For the samples that fall in its loader. */
+	if (is_held)
+		process_refresh(process);
 	if (!is_held && !process->modules.count)
 		catalog_add_note(recorder->emitter->catalog,
 				 "Some programs ended before they could be probed, so their calls "

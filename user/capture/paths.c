@@ -62,9 +62,15 @@ static void mark_truncation(struct paths *paths, struct recorded_thread *thread,
 
 static void restore_once(struct paths *paths, struct recorded_thread *thread)
 {
-	if (!thread->stack_known)
+	/* Their returns could pass unseen. */
+	if (thread->process->unprobed || thread->process->catching_up)
+		return;
+	if (thread->stack_stale)
+		frames_forget(&thread->frames, thread->frames.last_ns);
+	if (!thread->stack_known || thread->stack_stale)
 		frames_restore(&thread->frames, path_in(&paths->steps));
 	thread->stack_known = true;
+	thread->stack_stale = false;
 }
 
 /* The shown frames of the thread's copied stack whose slots are at least @lowest_slot. */
@@ -197,7 +203,7 @@ struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
 		      callers);
 	if (!callers->count || callers->items[0].function->module->hidden)
 		return path;
-	if (is_traced(callers->items[0].function))
+	if (is_traced(callers->items[0].function) && !thread->process->catching_up)
 		return path_in(callers);
 	/* The stack has the nearest caller too, with its slot, but none of the jumps after it. */
 	if (path.count && path.steps[path.count - 1].function == callers->items[0].function)
