@@ -1,9 +1,13 @@
 #include "capture/walker.h"
 
+#include "capture/jit_functions.h"
+
 #include <string.h>
 
 #define MAX_SNAPSHOT_BYTES ((size_t)MAX_STACK_PAGES * STACK_PAGE_SIZE)
 #define MAX_STEPS (MAX_SNAPSHOT_BYTES / sizeof(uint64_t))
+/* Where the kernel steps over probed instructions: the last page of user space, if it is free. */
+#define UPROBES_PAGE ((1ULL << 47) - 2ULL * STACK_PAGE_SIZE)
 
 _Static_assert(REGISTER_COUNT == USER_REGISTER_COUNT, "the kernel sends what the unwinder takes");
 
@@ -113,6 +117,48 @@ static void reverse(step_array *steps)
 	}
 }
 
+static struct function *unnamed_code_at(const struct process *process, uint64_t address)
+{
+	return jit_has_map(process->jit) && address < UPROBES_PAGE ? jit_function_unnamed() : NULL;
+}
+
+/*
+ * An Erlang function has no frame while it is entered, and so at each turn of a loop; the frame
+ * pointer would then skip its caller. An Erlang stack holds no dead words, so an address of code on
+ * top, or under the frame pointer that has just been pushed, is the return address.
+ */
+static bool step_without_frame(const struct process *process, const struct stack_copy *stack,
+			       struct unwind_frame *frame)
+{
+	uint64_t sp = frame->registers[REGISTER_SP], words[2];
+	size_t offset = sp - stack->start, slot;
+	const struct function *caller;
+
+	if (offset > stack->size || stack->size - offset < sizeof(words))
+		return false;
+	memcpy(words, stack->bytes + offset, sizeof(words));
+	slot = words[0] == frame->registers[REGISTER_BP];
+	caller = process_function_at(process, words[slot] - 1);
+	if (!caller || !function_is_erlang(caller))
+		return false;
+	frame->registers[REGISTER_IP] = words[slot];
+	frame->registers[REGISTER_SP] = sp + (slot + 1) * sizeof(*words);
+	frame->interrupted = false;
+	return true;
+}
+
+static enum unwind_result step_out(const struct process *process, const struct mapping *mapping,
+				   const struct function *function, const struct stack_copy *stack,
+				   struct unwind_frame *frame)
+{
+	if (mapping)
+		return unwind_step(mapping->module->binary, mapping->bias, stack, frame);
+	if (function && frame->interrupted && function_runs_on_erlang_stack(function) &&
+	    step_without_frame(process, stack, frame))
+		return UNWIND_STEPPED;
+	return unwind_step(NULL, 0, stack, frame);
+}
+
 bool snapshot_walk(const struct snapshot *snapshot, const struct process *process,
 		   step_array *steps)
 {
@@ -131,14 +177,20 @@ bool snapshot_walk(const struct snapshot *snapshot, const struct process *proces
 		struct path_step step = { process_function_at(process, address),
 					  frame.registers[REGISTER_SP] };
 
+		if (depth && step.function && function_is_erlang_root(step.function)) {
+			result = UNWIND_ROOT;
+			break;
+		}
 		if (callee_is_known && !frame.interrupted)
 			add_jumpers(mapping, frame.registers[REGISTER_IP], steps);
 		callee_is_known = step.function;
-		result = unwind_step(mapping ? mapping->module->binary : NULL,
-				     mapping ? mapping->bias : 0, &stack, &frame);
+		result = step_out(process, mapping, step.function, &stack, &frame);
 		if (result == UNWIND_STEPPED)
 			step.slot = frame.registers[REGISTER_SP] - sizeof(uint64_t);
 		step.slot += snapshot->shift;
+		/* Else its time would pass for its caller's. A walk that fails may have strayed. */
+		if (!step.function && !mapping && (!depth || result == UNWIND_STEPPED))
+			step.function = unnamed_code_at(process, address);
 		if (step.function)
 			ARRAY_PUSH(*steps, step);
 	}

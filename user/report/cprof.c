@@ -67,11 +67,10 @@ static void print_module(const struct table *table, const struct module *module,
 				 .count_error = module->doubt / (double)module->calls },
 		 stream);
 	for (size_t i = 0; i < module->functions.count; i++) {
-		CLEANUP(freep)
-		char *name = atom_literal(table_function_name(table, rows[i]->function));
+		CLEANUP(mfa_done) struct mfa mfa = table_mfa(table, rows[i]->function);
 
-		fprintf(stream, "   %c{{%s,%s,0},%" PRIu64 "}%s", i ? ' ' : '[', object, name,
-			rows[i]->cnt, i + 1 < module->functions.count ? "," : tail);
+		fprintf(stream, "   %c{{%s,%s,%d},%" PRIu64 "}%s", i ? ' ' : '[', object, mfa.name,
+			mfa.arity, rows[i]->cnt, i + 1 < module->functions.count ? "," : tail);
 		end_line(marks_of_row(table, rows[i]), stream);
 	}
 }

@@ -37,10 +37,11 @@ static double ratio(uint64_t part, uint64_t whole)
 
 static char *make_name(const struct table *table, uint32_t function)
 {
-	CLEANUP(freep) char *object = atom_literal(table_object_name(table, function));
-	CLEANUP(freep) char *name = atom_literal(table_function_name(table, function));
+	CLEANUP(mfa_done) struct mfa mfa = table_mfa(table, function);
 
-	return function < FIRST_REAL_FUNCTION ? xstrdup(name) : xasprintf("%s:%s/0", object, name);
+	if (function < FIRST_REAL_FUNCTION)
+		return xstrdup(mfa.name);
+	return xasprintf("%s:%s/%d", mfa.module, mfa.name, mfa.arity);
 }
 
 /* Takes over @name and @share. */

@@ -28,20 +28,19 @@ struct line {
 	const char *tail, *mark;
 };
 
-static char *make_term(const struct table *table, uint32_t function, const char *arguments)
+static char *make_term(const struct table *table, uint32_t function)
 {
-	CLEANUP(freep) char *object = atom_literal(table_object_name(table, function));
-	CLEANUP(freep) char *name = atom_literal(table_function_name(table, function));
+	CLEANUP(mfa_done) struct mfa mfa = table_mfa(table, function);
 
 	if (function < FIRST_REAL_FUNCTION)
-		return xstrdup(name);
-	return xasprintf("{%s,%s,%s}", object, name, arguments);
+		return xstrdup(mfa.name);
+	return xasprintf("{%s,%s,%d}", mfa.module, mfa.name, mfa.arity);
 }
 
 static const char *term(struct printer *printer, uint32_t function)
 {
 	if (!printer->terms[function])
-		printer->terms[function] = make_term(printer->table, function, "0");
+		printer->terms[function] = make_term(printer->table, function);
 	return printer->terms[function];
 }
 
@@ -169,11 +168,11 @@ static void print_totals(struct printer *printer)
 
 static void print_spawn(struct printer *printer, const struct profile_thread *thread)
 {
-	CLEANUP(freep) char *entry = make_term(printer->table, thread->spawned_as, "[]");
+	CLEANUP(mfa_done) struct mfa entry = table_mfa(printer->table, thread->spawned_as);
 	const uint32_t *calls = thread->initial_calls;
 
-	fprintf(printer->stream, " { spawned_by, \"<0.%u.0>\"},\n { spawned_as, %s}",
-		thread->spawned_by, entry);
+	fprintf(printer->stream, " { spawned_by, \"<0.%u.0>\"},\n { spawned_as, {%s,%s,[]}}",
+		thread->spawned_by, entry.module, entry.name);
 	if (calls[0] != NO_ID) {
 		fprintf(printer->stream, ",\n { initial_calls, [%s", term(printer, calls[0]));
 		if (calls[1] != NO_ID)

@@ -225,10 +225,13 @@ static void put_function(struct writer *writer, const struct row *row)
 {
 	const struct catalog_function *function =
 		&writer->table->catalog->functions.items[row->function];
+	int arity = table_arity(writer->table, row->function);
 
 	start_item(writer);
 	put_string(writer, "{\"object\": ", table_object_name(writer->table, row->function));
 	put_string(writer, ", \"name\": ", table_function_name(writer->table, row->function));
+	if (arity >= 0)
+		put_count(writer, "arity", arity);
 	if (function->file) {
 		put_string(writer, ", \"file\": ", function->file);
 		put_count(writer, "line", function->line);

@@ -55,12 +55,23 @@ static int print_figures(enum profile_mode mode, const struct row *row, FILE *st
 	return width + fprintf(stream, " %11s", phrase_ms(row->own_us).text);
 }
 
+/* An Erlang function's name means little without its module. */
+static char *shown_name(const struct table *table, uint32_t function)
+{
+	const char *name = table_function_name(table, function);
+	CLEANUP(freep) char *whole = NULL;
+
+	if (table_arity(table, function) >= 0)
+		whole = xasprintf("%s:%s", table_object_name(table, function), name);
+	return text_printable(whole ?: name);
+}
+
 /* Returns whether the row has a mark. */
 static bool print_function(const struct table *table, const struct row *row, int columns,
 			   FILE *stream)
 {
 	enum profile_mode mode = table->catalog->facts.mode;
-	CLEANUP(freep) char *name = text_printable(table_function_name(table, row->function));
+	CLEANUP(freep) char *name = shown_name(table, row->function);
 	struct marks marks = marks_of_row(table, row);
 	struct phrase phrase = phrase_marks(&marks, views[mode].columns);
 	int mark_width = *phrase.text ? (int)strlen(phrase.text) + 4 : 0;

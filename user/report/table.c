@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "report/atom.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* The state of summing a profile's nodes. */
@@ -402,4 +403,37 @@ const char *table_object_name(const struct table *table, uint32_t function)
 const char *table_function_name(const struct table *table, uint32_t function)
 {
 	return table->catalog->functions.items[function].name;
+}
+
+int table_arity(const struct table *table, uint32_t function)
+{
+	const struct catalog_function *entry = &table->catalog->functions.items[function];
+	const char *slash;
+	unsigned long arity;
+	char *end;
+
+	if (!entry->reason || strcmp(entry->reason, REASON_ERLANG_CODE) != 0)
+		return -1;
+	slash = strrchr(entry->name, '/');
+	if (!slash || !isdigit((unsigned char)slash[1]))
+		return -1;
+	arity = strtoul(slash + 1, &end, 10);
+	return *end || arity > UINT8_MAX ? -1 : (int)arity;
+}
+
+struct mfa table_mfa(const struct table *table, uint32_t function)
+{
+	CLEANUP(freep) char *name = xstrdup(table_function_name(table, function));
+	int arity = table_arity(table, function);
+
+	if (arity >= 0)
+		*strrchr(name, '/') = '\0';
+	return (struct mfa){ atom_literal(table_object_name(table, function)), atom_literal(name),
+			     MAX(arity, 0) };
+}
+
+void mfa_done(struct mfa *mfa)
+{
+	free(mfa->module);
+	free(mfa->name);
 }

@@ -75,3 +75,15 @@ void row_add(struct row *sum, const struct row *row);
 /* "" for a pseudo-function. */
 const char *table_object_name(const struct table *table, uint32_t function);
 const char *table_function_name(const struct table *table, uint32_t function);
+
+/* The arity of an Erlang function, and -1 for any other. */
+int table_arity(const struct table *table, uint32_t function);
+
+/* A function's parts as Erlang writes them. One that is not Erlang's has arity 0. */
+struct mfa {
+	char *module, *name;
+	int arity;
+};
+
+struct mfa table_mfa(const struct table *table, uint32_t function);
+void mfa_done(struct mfa *mfa);
