@@ -1,0 +1,64 @@
+"""Whatever the compiler and its options, the edges are those that the program counts itself."""
+
+import collections
+import os
+
+import pytest
+from live import counts
+from support import ROOT, Analysis, fprofbpf, run
+
+pytestmark = pytest.mark.root
+
+OPTIONS = {
+    "O0": "-O0",
+    "O2": "-O2",
+    "Os": "-Os",
+    "lto": "-O3 -flto",
+    "cf-protection": "-fcf-protection -Wl,-z,ibtplt",
+    "no-plt": "-fno-plt",
+    "now": "-Wl,-z,now",
+    "no-pie": "-fno-pie -no-pie",
+}
+
+
+def check_edges(program, *options):
+    output = run(program).stdout
+    expected = collections.Counter()
+    for line in output.splitlines()[1:]:
+        caller, callee, count = line.split()
+        expected[caller, callee] += int(count)
+    callees = {callee for _, callee in expected}
+
+    assert fprofbpf("--exact", *options, "--", program).stdout == output
+    analysis = Analysis()
+    found = {edge: count for edge, count in counts(analysis).items() if edge[1] in callees}
+    assert analysis.capture["lost_events"] == 0
+    assert len(expected) >= 10 and found == dict(+expected)
+    assert {analysis.edge(*edge)["count"] for edge in found} == {"exact"}
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("compiler", ["gcc", "clang", "g++", "clang++"])
+def test_c_and_cxx(compiler, options):
+    mode = ["-x", "c++"] if compiler.endswith("++") else []
+    flags = ["-O2", "-fno-builtin", *OPTIONS[options].split()]
+    run(compiler, *mode, *flags, "-o", "constructs", ROOT / "tests/targets/constructs.c")
+    check_edges("./constructs")
+
+
+@pytest.mark.parametrize(
+    "flags, returns",
+    [
+        ([], "auto"),
+        ([], "uretprobe"),
+        (["-ldflags=-s -w"], "auto"),
+        (["-buildmode=pie"], "auto"),
+        (["-gcflags=-N -l"], "auto"),
+    ],
+    ids=["plain", "uretprobe", "stripped", "pie", "unoptimised"],
+)
+def test_go(flags, returns):
+    environment = {"HOME": os.getcwd(), **os.environ}
+    source = ROOT / "tests/targets/constructs.go"
+    run("go", "build", *flags, "-o", "constructs", source, env=environment)
+    check_edges("./constructs", "--returns", returns)
