@@ -8,6 +8,7 @@
 #include "binary/references.h"
 
 #define SLOT_SIZE 8
+#define MAX_NEIGHBOUR_SIZE (1 << 20)
 
 struct finder {
 	const struct binary *binary;
@@ -155,13 +156,44 @@ static void list_slots(struct finder *finder, struct idmap *targets, reference_a
 	}
 }
 
+/* Reads from end to end, so it may be misled by data. Then the answer is mostly yes. */
+static bool may_run_on(const struct binary *binary, uint64_t start, size_t size)
+{
+	CLEANUP(freep) uint8_t *bytes = xcalloc(MIN(size, MAX_NEIGHBOUR_SIZE), 1);
+	struct insn_decoder *decoder;
+	struct insn insn;
+	bool runs_on = true;
+	size_t at = 0;
+
+	if (size > MAX_NEIGHBOUR_SIZE || !binary_read_code(binary, start, bytes, size))
+		return true;
+	decoder = insn_decoder_new();
+	for (; insn_decode(decoder, bytes + at, size - at, start + at, &insn); at += insn.length) {
+		if (!(insn.flags & INSN_PADDING))
+			runs_on = insn.flow == FLOW_NEXT || insn.flow == FLOW_BRANCH;
+	}
+	insn_decoder_free(decoder);
+	return runs_on || at != size;
+}
+
+static bool may_be_fallen_into(const struct finder *finder, uint32_t function)
+{
+	uint64_t before;
+
+	if (!function || finder->surveys->functions[function - 1].decoded)
+		return finder->surveys->entrances[function] & ENTERED_BY_FALLING;
+	before = binary_function_address(finder->binary, function - 1);
+	return may_run_on(finder->binary, before,
+			  binary_function_address(finder->binary, function) - before);
+}
+
 static void list_functions(struct finder *finder, struct idmap *targets)
 {
 	for (uint32_t i = 0; i < finder->binary->functions.count; i++) {
 		if (!find(finder->table, i))
 			continue;
 		idmap_set(targets, binary_function_address(finder->binary, i), i);
-		if (finder->surveys->entrances[i] & ENTERED_BY_FALLING)
+		if (may_be_fallen_into(finder, i))
 			set_incomplete(finder, i, "the code before it may run on into it");
 	}
 }

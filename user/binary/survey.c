@@ -348,6 +348,7 @@ static void survey_body(struct surveyor *surveyor, uint32_t function)
 			!survey->never_called && placement_cfi_is_believable(body, &surveyor->cfi),
 		.unknown_targets = body->may_hide_code,
 	};
+	survey->decoded = true;
 	survey->jumps_unseen = body->may_hide_code;
 	survey->sites.first = surveys->sites.count;
 	survey->calls.first = surveys->calls.count;

@@ -32,7 +32,7 @@ struct survey {
 	struct span sites; /* exits, tail jumps and landing pads */
 	struct span calls;
 	bool never_called;
-	bool undecodable;
+	bool decoded, undecodable; /* neither, if it was refused before that was tried */
 	bool countable_by_callers; /* despite @reason */
 	bool never_returns;
 	bool has_exit, has_tail_jump;

@@ -47,6 +47,10 @@ FIXTURE(calls_near_bare, FRAMED("call near_bare;"));
 FIXTURE(falls, "inc %eax");
 FIXTURE(fallen_into, "syscall; ret");
 FIXTURE(calls_fallen_into, FRAMED("call fallen_into;"));
+BARE(bare_falls, "inc %eax; nop");
+BARE(after_fall, "ret; nop");
+BARE(after_return, "ret");
+FIXTURE(calls_both, FRAMED("call after_fall; call after_return;"));
 /* clang-format on */
 
 static void imports_are_the_functions_of_other_files(void **state)
@@ -135,6 +139,9 @@ static void a_function_that_takes_no_probe_is_counted_in_its_callers(void **stat
 		{ "near_bare", "calls_near_bare+1EC5/-8 calls_near_bare+7R unseen open" HIDDEN },
 		{ "fallen_into", "calls_fallen_into+1EC5/-8 calls_fallen_into+7R unseen open"
 				 " (the code before it may run on into it)" },
+		{ "after_fall", "calls_both+1EC5/-8 calls_both+6R/8 unseen open"
+				" (the code before it may run on into it)" },
+		{ "after_return", "calls_both+6EC5/-8 calls_both+12R unseen open" },
 		{ "frame_dummy", "no unwind table entry" },
 	};
 
