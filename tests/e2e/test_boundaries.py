@@ -6,6 +6,8 @@ import subprocess
 import pytest
 from support import BUILD, TIMEOUT, run
 
+CHECKER = BUILD / "tests" / "boundaries"
+
 # None has data among its code, after which objdump loses its step, or fwait, which it joins to
 # the next instruction.
 FILES = {
@@ -22,7 +24,7 @@ def test_instructions_and_sites_lie_where_objdump_sees_instructions(name):
     path = FILES[name]()
     command = ["objdump", "--disassemble", "--disassemble-zeroes", "--no-show-raw-insn", path]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as objdump:
-        result = run(BUILD / "tests" / "boundaries", path, stdin=objdump.stdout, timeout=3 * TIMEOUT)
+        result = run(CHECKER, path, stdin=objdump.stdout, timeout=3 * TIMEOUT)
     *strays, totals = result.stdout.splitlines()
     instructions, sites = map(int, totals.split())
 

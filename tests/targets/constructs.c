@@ -214,7 +214,8 @@ FUNCTION int comes_back(int x)
 FUNCTION int compares(const void *left, const void *right)
 {
 	NOTE("sorts", "compares");
-	return CALL(strcmp, (const char *)left, (const char *)right);
+	NOTE(__func__, "strcmp");
+	return strcmp((const char *)left, (const char *)right);
 }
 
 FUNCTION size_t measures(const char *text)
