@@ -77,6 +77,11 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		      false);
 	called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
 
+	/* Its time had better stay with its caller than take some of the caller's. */
+	if (called && !entry.watched && function->is_leaf && function->plan->resumes_dropped) {
+		function->cut_short = true;
+		frames_leave(&thread->frames, record->head.time_ns, entry.slot + 1);
+	}
 	thread->anchor_hits++;
 	if (thread->after_loss)
 		emit_missed(recorder, function, 1);

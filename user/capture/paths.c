@@ -109,6 +109,15 @@ static struct path find_path(struct paths *paths, struct recorded_thread *thread
 	return path;
 }
 
+static bool has_traced_step(const step_array *steps)
+{
+	ARRAY_FOREACH(step, *steps) {
+		if (is_traced(step->function) && !step->function->is_leaf)
+			return true;
+	}
+	return false;
+}
+
 /* The frames that the top of the stack shows, under the outer ones of the path last seen there. */
 static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
 			    const struct wait_record *record)
@@ -120,6 +129,8 @@ static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
 
 	snapshot_take_top(&thread->snapshot, record);
 	whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
+	/* The probes know what lies beyond a traced frame. */
+	paths->inferred += !whole && !has_traced_step(&paths->steps);
 	if (!paths->steps.count)
 		return outer;
 	/* The walk ended in this frame, so its slot is only known to be no lower than this. */

@@ -49,7 +49,8 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 	struct path path = path_of_wait(&recorder->paths, thread, record);
 
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
-		recorder->paths.inferred += !(record->head.flags & RECORD_HAS_STACK);
+		recorder->paths.inferred +=
+			!(record->head.flags & (RECORD_HAS_STACK | RECORD_HAS_TOP));
 	recorder->switches++;
 	thread->waits += !(record->head.flags & RECORD_PREEMPTED);
 	recorder->switching_ns += recorder->costs.switch_ns;
