@@ -24,6 +24,7 @@ function serve(scale) {
 }
 
 // Until V8 compiles a function, its frames are the interpreter's.
-for (let i = 0; i < 2000; i++) serve(0.001);
+for (let i = 0; i < 2000; i++) pause(0);
+serve(1);
 require("fs").writeSync(1, "ready\n");
 for (;;) serve(1);

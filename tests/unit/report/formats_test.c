@@ -102,6 +102,23 @@ static void heading_says_whose_a_section_is(void **state)
 	assert_contains(sample_summary(sample, 80), "1 function, 3 threads");
 }
 
+static void erlang_function_has_its_arity_and_no_other_does(void **state)
+{
+	struct sample *sample = *state;
+	uint32_t lists = catalog_add_object(sample->catalog, "lists", "");
+	uint32_t fun = catalog_add_function(sample->catalog, lists, "-f/1-fun-0-/2");
+
+	sample->catalog->facts.sample_interval_ns = 1000;
+	catalog_mark_function(sample->catalog, fun, FUNCTION_UNMEASURED, REASON_ERLANG_CODE);
+	sample_call(sample, ROOT, fun, 0, 1000);
+	sample_call(sample, ROOT, catalog_add_function(sample->catalog, 0, "g/2"), 1, 1000);
+	assert_contains(sample_report(sample, FORMAT_FPROF), " { {lists,'-f/1-fun-0-',2}, ");
+	assert_contains(sample->text, " { {app,'g/2',0}, ");
+	assert_contains(sample_report(sample, FORMAT_EPROF), "\nlists:'-f/1-fun-0-'/2 ");
+	assert_contains(sample_report(sample, FORMAT_JSON), "\"-f/1-fun-0-/2\", \"arity\": 2, ");
+	assert_contains(sample_summary(sample, 120), "  lists:-f/1-fun-0-/2 ");
+}
+
 static void capture_without_a_call_is_still_an_analysis(void **state)
 {
 	assert_contains(sample_report(*state, FORMAT_FPROF), "no call was seen");
@@ -154,6 +171,8 @@ int main(void)
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(heading_says_whose_a_section_is, sample_setup,
 						sample_teardown),
+		cmocka_unit_test_setup_teardown(erlang_function_has_its_arity_and_no_other_does,
+						sample_setup, sample_teardown),
 		cmocka_unit_test_setup_teardown(capture_without_a_call_is_still_an_analysis,
 						sample_setup, sample_teardown),
 		cmocka_unit_test_setup_teardown(unmeasured_functions_are_named_without_an_edge,
