@@ -18,6 +18,7 @@ static const struct {
 	{ "erts_garbage_collect*", NULL },
 	{ "runtime.gcBgMarkWorker*", NULL },
 	{ "runtime.gcAssistAlloc*", NULL },
+	{ "runtime.bgsweep", NULL },
 	{ "gc_start", "ruby_init" },
 	{ "gc_rest", "ruby_init" },
 	{ "gc_continue", "ruby_init" },
@@ -27,6 +28,11 @@ static const struct {
 	{ "v8::internal::IncrementalMarking::Step", NULL },
 	{ "v8::internal::ConcurrentMarking::Run*", NULL },
 	{ "v8::internal::ScavengerCollector::JobTask::Run", NULL },
+	{ "v8::internal::ConcurrentMarking::JobTask*::Run", NULL },
+	{ "v8::internal::YoungGenerationMarkingJob::Run", NULL },
+	{ "v8::internal::PageEvacuationJob::Run", NULL },
+	{ "v8::internal::PointersUpdatingJob::Run", NULL },
+	{ "v8::internal::Sweeper::SweeperJob::Run*", NULL },
 };
 
 bool is_known_collector(struct binary *binary, const struct function_names *names)
