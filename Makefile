@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmiss
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem $(BUILD)/generated $(WARNINGS)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-LIBS := -lbpf -ldw -lelf -lZydis -lzstd -lz -liberty -lm -pthread
+LIBS := -lbpf -ldw -lelf -lZydis -lzstd -lz -llzma -liberty -lm -pthread
 BPF_FLAGS = -target bpf -mcpu=v3 -O2 -g -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(shell $(CC) -dumpmachine) -Wall -Wextra -Werror -Wno-unused-parameter
 

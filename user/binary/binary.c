@@ -1,15 +1,17 @@
 /* The ELF container: headers, segments and sections. */
 #include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "binary/go_table.h"
 #include "binary/internal.h"
+#include "binary/stand_in.h"
 
-#define MAX_BUILD_ID_SIZE 64
+#define MAX_PROBLEM_SIZE 1024
 
 static bool is_in_file(const struct binary *binary, uint64_t offset, uint64_t size)
 {
@@ -33,19 +35,22 @@ static int read_header(struct binary *binary)
 		return -EOPNOTSUPP;
 	if (header->e_type != ET_EXEC && header->e_type != ET_DYN)
 		return -ENOEXEC;
-	/* libelf would take a file cut short for one without sections. */
-	if (!is_in_file(binary, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr)))
-		return -EBADMSG;
 	return 0;
 }
 
 static int read_segments(struct binary *binary)
 {
 	for (int i = 0; i < binary->header.e_phnum; i++) {
-		GElf_Phdr load;
+		uint64_t offset = binary->header.e_phoff + i * sizeof(Elf64_Phdr);
+		Elf64_Phdr load;
 
-		if (!gelf_getphdr(binary->elf, i, &load))
+		if (pread(binary->fd, &load, sizeof(load), (off_t)offset) != sizeof(load))
 			return -EBADMSG;
+		if (load.p_type == PT_GNU_EH_FRAME)
+			binary->unwind_header = load.p_vaddr;
+		if (load.p_type == PT_NOTE)
+			ARRAY_PUSH(binary->notes,
+				   (struct segment){ load.p_vaddr, load.p_offset, load.p_filesz });
 		if (load.p_type != PT_LOAD || !load.p_filesz)
 			continue;
 		if (!is_in_file(binary, load.p_offset, load.p_filesz) || load.p_vaddr > INT64_MAX)
@@ -58,31 +63,48 @@ static int read_segments(struct binary *binary)
 	return 0;
 }
 
+void binary_set_problem(struct binary *binary, const char *format, ...)
+{
+	char text[MAX_PROBLEM_SIZE];
+	va_list arguments;
+
+	if (binary->problem)
+		return;
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	binary->problem = text_printable(text);
+}
+
+const char *binary_problem(const struct binary *binary)
+{
+	return binary->problem;
+}
+
+static int open_sections(struct binary *binary)
+{
+	bool damaged = false;
+
+	binary->elf = elf_file_open(binary->fd, &damaged);
+	if (!binary->elf || !stand_in_is_needless(binary)) {
+		elf_end(binary->elf);
+		binary->elf = stand_in_open(binary, &binary->stand_in);
+		damaged = true;
+	}
+	if (damaged)
+		binary_set_problem(binary, "its section table is missing or damaged, so names are "
+					   "missing; reinstall it, or install its debug package");
+	return binary->elf ? 0 : -EBADMSG;
+}
+
 Elf_Scn *binary_section_named(const struct binary *binary, const char *name, GElf_Shdr *ret_header)
 {
-	Elf_Scn *section = NULL;
-	size_t names;
-
-	if (elf_getshdrstrndx(binary->elf, &names))
-		return NULL;
-	while ((section = elf_nextscn(binary->elf, section)) && gelf_getshdr(section, ret_header)) {
-		const char *found = elf_strptr(binary->elf, names, ret_header->sh_name);
-
-		if (found && !strcmp(found, name) && ret_header->sh_type != SHT_NOBITS)
-			return section;
-	}
-	return NULL;
+	return elf_file_section_named(binary->elf, name, ret_header);
 }
 
 Elf_Scn *binary_section_typed(const struct binary *binary, uint32_t type, GElf_Shdr *ret_header)
 {
-	Elf_Scn *section = NULL;
-
-	while ((section = elf_nextscn(binary->elf, section)) && gelf_getshdr(section, ret_header)) {
-		if (ret_header->sh_type == type)
-			return section;
-	}
-	return NULL;
+	return elf_file_section_typed(binary->elf, type, ret_header);
 }
 
 static void find_stubs(struct binary *binary)
@@ -111,16 +133,17 @@ static void read_dynamic_section(struct binary *binary)
 	}
 }
 
-static void read_build_id(struct binary *binary)
+static void read_go_table(struct binary *binary)
 {
-	const void *bytes;
-	ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &bytes);
+	int err = go_table_open(binary, &binary->go);
 
-	if (size <= 0 || size > MAX_BUILD_ID_SIZE)
-		return;
-	binary->build_id = xcalloc(2 * size + 1, 1);
-	for (ssize_t i = 0; i < size; i++)
-		snprintf(binary->build_id + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+	if (err == -EOPNOTSUPP)
+		binary_set_problem(binary, "it was built by a Go older than 1.18, so its Go code "
+					   "cannot be counted; rebuild it with a newer one");
+	else if (err ? binary_is_go(binary)
+		     : !go_table_list(binary, &binary->fdes, &binary->symbols))
+		binary_set_problem(binary, "its table of Go functions is damaged or of an unknown "
+					   "kind, so Go code is missing; rebuild it");
 }
 
 static void open_cfi(struct binary *binary)
@@ -129,7 +152,7 @@ static void open_cfi(struct binary *binary)
 
 	/* Without the section, libdw loads the whole file, and libelf leaks the sections it has
 	 * read. */
-	if (!binary->header.e_shnum || binary_section_named(binary, ".eh_frame", &header))
+	if (binary_section_named(binary, ".eh_frame", &header))
 		binary->cfi = dwarf_getcfi_elf(binary->elf);
 }
 
@@ -139,30 +162,22 @@ int binary_open(int fd, struct binary **ret)
 	struct stat status;
 	int err;
 
+	binary->debug_fd = -1;
 	binary->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (binary->fd < 0 || fstat(binary->fd, &status))
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
 	binary->file_size = status.st_size;
-	err = read_header(binary);
-	if (err)
-		return err;
-
-	elf_version(EV_CURRENT);
-	binary->elf = elf_begin(binary->fd, ELF_C_READ, NULL);
-	if (!binary->elf || elf_kind(binary->elf) != ELF_K_ELF)
-		return -EBADMSG;
-	err = read_segments(binary);
+	err = read_header(binary) ?: read_segments(binary) ?: open_sections(binary);
 	if (err)
 		return err;
 
 	find_stubs(binary);
 	read_dynamic_section(binary);
-	read_build_id(binary);
+	binary->build_id = elf_file_build_id(binary->elf);
 	open_cfi(binary);
-	go_table_open(binary, &binary->go);
-	go_table_list(binary, &binary->fdes, &binary->symbols);
+	read_go_table(binary);
 	eh_frame_index(binary, &binary->fdes);
 	functions_find(binary);
 	*ret = TAKE(binary);
@@ -174,6 +189,7 @@ void binary_free(struct binary *binary)
 	if (!binary)
 		return;
 	unwind_cache_free(binary->unwind_cache);
+	sources_free(binary->sources);
 	go_table_free(binary->go);
 	imports_free(binary->imports);
 	ARRAY_FOREACH(function, binary->functions)
@@ -184,13 +200,19 @@ void binary_free(struct binary *binary)
 	idmap_clear(&binary->global_names);
 	ARRAY_FREE(binary->fdes);
 	ARRAY_FREE(binary->stubs);
+	string_array_free(&binary->made_names);
+	ARRAY_FREE(binary->notes);
 	ARRAY_FREE(binary->code);
 	ARRAY_FREE(binary->loaded);
 	free(binary->build_id);
 	if (binary->cfi)
 		dwarf_cfi_end(binary->cfi);
 	elf_end(binary->elf);
+	free(binary->stand_in);
 	closep(&binary->fd);
+	elf_end(binary->debug_elf);
+	closep(&binary->debug_fd);
+	free(binary->problem);
 	free(binary);
 }
 
@@ -277,20 +299,4 @@ size_t binary_read_some(const struct binary *binary, uint64_t address, void *buf
 		return MAX(done, 0);
 	}
 	return 0;
-}
-
-int binary_open_named(int fd, const struct debug_search *search, struct binary **ret)
-{
-	(void)search;
-	return binary_open(fd, ret);
-}
-const char *binary_problem(const struct binary *binary)
-{
-	(void)binary;
-	return NULL;
-}
-const char *binary_function_source(struct binary *binary, uint32_t function, uint32_t *ret_line)
-{
-	*ret_line = 0;
-	return go_table_source_at(binary->go, binary_function_address(binary, function), ret_line);
 }

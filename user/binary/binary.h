@@ -11,10 +11,11 @@ struct binary;
 
 /*
  * Keeps a duplicate of @fd. Returns -ENOEXEC if it is not an ELF program or library, -EOPNOTSUPP if
- * it is 32-bit or for another machine, -EBADMSG if it is damaged. Decodes no instruction, so it is
- * quick.
+ * it is 32-bit or for another machine, -EBADMSG if its segments are damaged. Decodes no
+ * instruction, so it is quick.
  */
 int binary_open(int fd, struct binary **ret);
+
 /* Where the debug file of a binary without .symtab is looked for, besides this system's folders. */
 struct debug_search {
 	int root_fd;	  /* the root folder of the process that has it mapped, or -1 */
@@ -24,7 +25,7 @@ struct debug_search {
 
 /* As binary_open(), with the names of its debug file too. A bad debug file is no failure. */
 int binary_open_named(int fd, const struct debug_search *search, struct binary **ret);
-/* Why some of its names are missing, as "cause; remedy", or NULL. */
+/* Why some names or lines are missing, as "cause; remedy", or NULL. Lines are read on demand. */
 const char *binary_problem(const struct binary *binary);
 
 void binary_free(struct binary *binary); /* accepts NULL */

@@ -26,17 +26,31 @@ static void add_function(struct binary *binary, uint64_t address, const char *sy
 	ARRAY_PUSH(binary->extents, (struct extent){ address, MAX(size, 1), function });
 }
 
+/* A symbol without a size owns the rest of the code that it is in, up to the next function. */
+static uint32_t reach_of_label(const fde_array *fdes, uint64_t address, uint32_t rest_of_section)
+{
+	uint32_t around = eh_frame_find(fdes, address);
+
+	if (around == NO_ID)
+		return rest_of_section;
+	return fdes->items[around].start + fdes->items[around].size - address;
+}
+
 /* Takes all the names of one address, and the FDE that starts there. */
 static void take_symbol(struct merge *merge)
 {
 	const struct symbol *best = &merge->symbols.items[merge->next_symbol];
 	const fde_array *fdes = &merge->binary->fdes;
-	uint32_t size = 0, fde = NO_ID;
+	uint32_t size = 0, guess = 0, fde = NO_ID;
 
 	for (; merge->next_symbol < merge->symbols.count &&
 	       merge->symbols.items[merge->next_symbol].address == best->address;
-	     merge->next_symbol++)
-		size = MAX(size, merge->symbols.items[merge->next_symbol].size);
+	     merge->next_symbol++) {
+		const struct symbol *alias = &merge->symbols.items[merge->next_symbol];
+		uint32_t *longest = alias->size_is_guess ? &guess : &size;
+
+		*longest = MAX(*longest, alias->size);
+	}
 
 	if (merge->next_fde < fdes->count && fdes->items[merge->next_fde].start == best->address) {
 		fde = merge->next_fde++;
@@ -45,6 +59,8 @@ static void take_symbol(struct merge *merge)
 	}
 	merge->symbol_start = best->address;
 	merge->symbol_end = best->address + size;
+	if (!size && fde == NO_ID)
+		size = reach_of_label(fdes, best->address, guess);
 	add_function(merge->binary, best->address, best->name, size, fde);
 	ARRAY_LAST(merge->binary->functions).first_symbol = best - merge->symbols.items;
 }
@@ -92,8 +108,13 @@ static void attach_parts(struct binary *binary, const uint64_t *owners)
 void functions_find(struct binary *binary)
 {
 	struct merge merge = { .binary = binary, .symbols = binary->symbols };
+	enum symbols_state state = symbols_read_functions(binary, &merge.symbols);
 
-	symbols_read_functions(binary, &merge.symbols);
+	binary->has_symtab = state == SYMBOLS_WHOLE;
+	if (state == SYMBOLS_DAMAGED)
+		binary_set_problem(binary, "its symbol table is damaged, so names are missing; "
+					   "reinstall it, or install its debug package");
+	symbols_sort(&merge.symbols);
 	merge.owners = cold_find_owners(binary, &merge.symbols);
 	while (merge.next_symbol < merge.symbols.count || merge.next_fde < binary->fdes.count) {
 		if (merge.next_fde == binary->fdes.count ||
@@ -107,6 +128,35 @@ void functions_find(struct binary *binary)
 	attach_parts(binary, merge.owners);
 	free(merge.owners);
 	binary->symbols = merge.symbols;
+}
+
+static struct binary_function *function_starting_at(const struct binary *binary, uint64_t address)
+{
+	uint32_t function = binary_function_at(binary, address);
+
+	if (function == NO_ID || binary->functions.items[function].address != address)
+		return NULL;
+	return &binary->functions.items[function];
+}
+
+void functions_add_names(struct binary *binary, const symbol_array *symbols)
+{
+	ARRAY_FOREACH(symbol, *symbols) {
+		if (function_starting_at(binary, symbol->address))
+			ARRAY_PUSH(binary->symbols, *symbol);
+	}
+	symbols_sort(&binary->symbols);
+
+	/* Backwards, so that the best name of each address is the one that stays. */
+	for (size_t i = binary->symbols.count; i--;) {
+		const struct symbol *symbol = &binary->symbols.items[i];
+		struct binary_function *function = function_starting_at(binary, symbol->address);
+
+		if (function) {
+			function->symbol = symbol->name;
+			function->first_symbol = i;
+		}
+	}
 }
 
 uint32_t binary_function_count(const struct binary *binary)
@@ -156,13 +206,21 @@ const char *binary_function_alias(const struct binary *binary, uint32_t function
 	return binary->symbols.items[index].name;
 }
 
+static uint64_t hash_as_called(const char *symbol)
+{
+	const char *suffix = strrchr(symbol, '.');
+
+	return hash_name(symbol, suffix && !strcmp(suffix, RESOLVER_SUFFIX)
+					 ? (size_t)(suffix - symbol)
+					 : strlen(symbol));
+}
+
 bool binary_defines(struct binary *binary, const char *symbol)
 {
 	if (!binary->global_names.count) {
 		ARRAY_FOREACH(known, binary->symbols) {
 			if (!known->source)
-				idmap_set(&binary->global_names,
-					  hash_name(known->name, strlen(known->name)), true);
+				idmap_set(&binary->global_names, hash_as_called(known->name), true);
 		}
 	}
 	return idmap_get(&binary->global_names, hash_name(symbol, strlen(symbol))) != NO_ID;

@@ -95,7 +95,7 @@ static bool read_function(const struct go_table *table, uint64_t number, struct 
 	ret->name = string_at(table, header->names + record->name);
 	ret->flags = header->magic == GO_MAGIC_1_18 ? record->before_1_20.flags
 						    : record->since_1_20.flags;
-	return ret->start < ret->limit;
+	return ret->start <= ret->limit;
 }
 
 static bool function_at(const struct go_table *table, uint64_t address, struct function *ret)
@@ -215,7 +215,7 @@ void go_table_free(struct go_table *table)
 	free(table);
 }
 
-/* Without the padding before the next function. 0 for C code, which has no frame sizes. */
+/* Without the padding before the next function. 0 if it makes no sense. */
 static uint32_t code_size(const struct go_table *table, const struct function *function)
 {
 	struct run run = before_runs(table, function, function->record.frame_sizes);
@@ -230,20 +230,24 @@ static bool returns_from_signal(const struct function *function)
 	       !strcmp(function->name, "runtime.sigreturn__sigaction");
 }
 
-void go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *symbols)
+bool go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *symbols)
 {
 	const struct go_table *table = binary->go;
+	bool is_whole = true;
 	uint64_t end = 0;
 
-	for (uint64_t i = 0; table && i < table->header.function_count; i++) {
+	for (uint64_t i = 0; i < table->header.function_count; i++) {
 		struct function function;
-		uint32_t size;
+		bool is_read = read_function(table, i, &function) && function.start >= end;
+		uint32_t size = is_read ? code_size(table, &function) : 0;
 
-		if (!read_function(table, i, &function) || function.start < end)
+		/* C code and the linker's markers are listed too, without frame sizes. */
+		if (is_read && !function.record.frame_sizes)
 			continue;
-		size = code_size(table, &function);
-		if (!size || !binary_is_code(binary, function.start, size))
+		if (!size || !binary_is_code(binary, function.start, size)) {
+			is_whole = false;
 			continue;
+		}
 		end = function.start + size;
 		ARRAY_PUSH(*fdes, (struct fde){ .start = function.start,
 						.size = size,
@@ -260,6 +264,7 @@ void go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *s
 							      .size = size,
 							      .rank = RANK_GO });
 	}
+	return is_whole;
 }
 
 static bool is_injected(const struct function *function)

@@ -10,8 +10,8 @@ struct go_table;
 int go_table_open(const struct binary *binary, struct go_table **ret);
 void go_table_free(struct go_table *table); /* accepts NULL */
 
-/* Appends an entry and a symbol for each function that lies in the binary's code. */
-void go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *symbols);
+/* Appends an entry and a symbol for each function. False if damaged ones were left out. */
+bool go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *symbols);
 
 struct go_frame {
 	uint64_t end;	  /* of the code that has this frame size */

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "binary/binary.h"
 #include "binary/eh_frame.h"
+#include "binary/elf_file.h"
 #include "binary/symbols.h"
 
 struct segment {
@@ -31,22 +32,35 @@ struct binary {
 	int fd;
 	uint64_t file_size;
 	Elf *elf;
+	char *stand_in; /* what @elf reads instead, if the section table is lost */
 	GElf_Ehdr header;
+	char *problem;
 	const char *soname;
 	char *build_id;
 	bool needs_libraries;
-	ARRAY(struct segment) loaded, code;
+	ARRAY(struct segment) loaded, code, notes;
+	uint64_t unwind_header;	     /* the address of .eh_frame_hdr, or 0 */
 	ARRAY(struct segment) stubs; /* the PLT sections */
 	fde_array fdes;
 	ARRAY(struct binary_function) functions;
 	ARRAY(struct extent) extents;
 	symbol_array symbols;
+	bool has_symtab;	   /* and it is whole */
+	string_array made_names;   /* of the symbols, those that no string table has */
 	struct idmap global_names; /* their hashes; filled on demand */
 	struct Dwarf_CFI_s *cfi;   /* NULL without .eh_frame */
 	struct go_table *go;	   /* NULL without Go code */
 	struct unwind_cache *unwind_cache;
 	struct imports *imports; /* filled on demand */
+
+	int debug_fd;	/* its separate debug file, or -1 */
+	Elf *debug_elf; /* holds the names that came from a debug file */
+	bool may_ask_server;
+	struct sources *sources; /* filled on demand */
 };
+
+/* The first one stays. */
+void binary_set_problem(struct binary *binary, const char *format, ...) PRINTF_LIKE(2);
 
 /* Both return NULL if there is no such section. */
 Elf_Scn *binary_section_named(const struct binary *binary, const char *name, GElf_Shdr *ret_header);
@@ -59,5 +73,10 @@ bool binary_read_code(const struct binary *binary, uint64_t address, void *buffe
 size_t binary_read_some(const struct binary *binary, uint64_t address, void *buffer, size_t size);
 
 void functions_find(struct binary *binary);
+/* Takes those of @symbols that are at the start of a function. */
+void functions_add_names(struct binary *binary, const symbol_array *symbols);
+
+bool sources_are_in(Elf *elf);
+void sources_free(struct sources *sources);	    /* accepts NULL */
 void imports_free(struct imports *imports);	    /* accepts NULL */
 void unwind_cache_free(struct unwind_cache *cache); /* accepts NULL */

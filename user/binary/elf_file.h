@@ -1,0 +1,25 @@
+/* elf_file: libelf on an untrusted file. It reads with pread, and no section can be a memory bomb.
+ */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/alloc.h"
+
+DEFINE_CLEANUP(Elf *, elf_end)
+
+/*
+ * NULL without a section table. @fd must stay open. Sections that lie outside the file are hidden,
+ * and so are oversized ones other than debug data. Either sets *@ret_damaged.
+ */
+Elf *elf_file_open(int fd, bool *ret_damaged);
+
+/* Both return NULL if there is no such section, or if it is too large to read. */
+Elf_Scn *elf_file_section_named(Elf *elf, const char *name, GElf_Shdr *ret_header);
+Elf_Scn *elf_file_section_typed(Elf *elf, uint32_t type, GElf_Shdr *ret_header);
+
+/* Makes libelf and libdw take the section for empty. The file is not changed. */
+void elf_file_hide_section(Elf_Scn *section);
+
+/* In hex, or NULL. The caller frees it. */
+char *elf_file_build_id(Elf *elf);
