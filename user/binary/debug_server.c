@@ -29,7 +29,8 @@ static int should_give_up(debuginfod_client *client, long received, long total)
 	uint64_t now = now_ns();
 
 	(void)client;
-	if (received != download.received)
+	/* Until a server answers, the client counts these calls instead of bytes. */
+	if (received > download.received + 1)
 		download.progress_ns = now;
 	download.received = received;
 	/* A server that hangs once would hang for every library. */

@@ -64,14 +64,21 @@ static enum claim claim_of(const struct binary *binary, const struct symbol *sym
 	return CLAIM_EXPORTED;
 }
 
+static bool has_current_version(const char *name, const struct idmap *uses)
+{
+	CLEANUP(freep) char *resolver = xasprintf("%s" RESOLVER_SUFFIX, name);
+
+	return idmap_get(uses, hash_name(name, strlen(name))) != NO_ID ||
+	       idmap_get(uses, hash_name(resolver, strlen(resolver))) != NO_ID;
+}
+
 static void name_function(const struct binary *binary, struct binary_function *function,
 			  struct idmap *uses)
 {
 	const struct symbol *symbol = best_symbol(binary, function);
 	char *name = plain_name(function);
 
-	if (symbol && symbol->old_version &&
-	    idmap_get(uses, hash_name(name, strlen(name))) != NO_ID) {
+	if (symbol && symbol->old_version && has_current_version(name, uses)) {
 		CLEANUP(freep) char *taken = name;
 
 		name = xasprintf("%s@%s", taken, symbol->old_version);

@@ -12,6 +12,7 @@
 
 #define DAMAGE_ROUNDS 150
 #define DAMAGED_BYTES 8
+#define CUT_IN_THE_CODE ((uintptr_t)open_self - self_bias())
 
 /* clang-format off */
 FIXTURE(local_name,
@@ -167,7 +168,7 @@ static void other_files_are_told_apart(void **state)
 	}
 	assert_int_equal(open_bytes(self.items, 0, &binary), -ENOEXEC);
 	assert_int_equal(open_bytes(self.items, 20, &binary), -EBADMSG);
-	assert_int_equal(open_bytes(self.items, self.count / 2, &binary), -EBADMSG);
+	assert_int_equal(open_bytes(self.items, CUT_IN_THE_CODE, &binary), -EBADMSG);
 	assert_null(binary);
 	ARRAY_FREE(self);
 }

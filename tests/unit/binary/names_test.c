@@ -1,0 +1,178 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "binary/cfi.h"
+#include "workshop.h"
+
+#define BUILD_LIBRARY                                                                              \
+	"gcc -shared -nostdlib $TARGETS/naming/library.s "                                         \
+	"-Wl,--version-script=$TARGETS/naming/library.map -o library && strip library -o stripped"
+
+static const char *const libraries[] = { "library", "stripped" };
+
+/* The @number-th, from 1, that nm lists in order of address. */
+static uint64_t address_by_nm(const char *path, const char *symbol, int number)
+{
+	return strtoull(shell("nm -n %s | grep ' %s$' | sed -n %dp | grep .", path, symbol, number),
+			NULL, 16);
+}
+
+static const char *name_at(struct binary *binary, uint64_t address)
+{
+	uint32_t function = binary_function_at(binary, address);
+
+	return function == NO_ID ? "" : binary_function_name(binary, function);
+}
+
+static void assert_library_names(const char *symbol, uint64_t offset, const char *name)
+{
+	uint64_t address = address_by_nm("library", symbol, 1);
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		CLEANUP(binary_freep) struct binary *binary = open_path(libraries[i]);
+
+		assert_string_equal(name_at(binary, address + offset), name);
+	}
+}
+
+static void the_current_version_gets_the_plain_name(void **state)
+{
+	shell(BUILD_LIBRARY);
+	assert_library_names("first_new", 0, "versioned");
+	assert_library_names("first_old", 0, "versioned@V1");
+	assert_library_names("abandoned@V1", 0, "renewed");
+}
+
+static void a_resolver_does_not_pass_for_its_function(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = NULL;
+	uint32_t resolver;
+
+	shell(BUILD_LIBRARY);
+	assert_library_names("chosen_new", 0, "chosen.resolver");
+	assert_library_names("chosen_old", 0, "chosen@V1");
+	binary = open_path("stripped");
+	resolver = function_named(binary, "chosen.resolver");
+	assert_string_equal(binary_function_alias(binary, resolver, 0), "chosen.resolver");
+	assert_null(binary_function_alias(binary, resolver, 1));
+	assert_true(binary_defines(binary, "chosen"));
+}
+
+static void aliases_are_listed_once_each(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = NULL;
+	uint32_t function;
+
+	shell(BUILD_LIBRARY);
+	assert_library_names("long_alias", 0, "brief");
+	binary = open_path("library");
+	function = function_named(binary, "brief");
+	assert_string_equal(binary_function_alias(binary, function, 0), "brief");
+	assert_string_equal(binary_function_alias(binary, function, 1), "long_alias");
+	assert_null(binary_function_alias(binary, function, 2));
+}
+
+static void a_symbol_without_a_size_reaches_to_the_next(void **state)
+{
+	shell(BUILD_LIBRARY);
+	assert_library_names("bare", 2, "bare");
+	assert_library_names("bare", 3, "outer");
+	assert_library_names("inner", 1, "inner");
+	assert_library_names("inner", 2, "");
+}
+
+static void static_functions_of_one_name_are_numbered_by_address(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = NULL;
+
+	shell(BUILD_PROGRAM);
+	binary = open_path("program");
+	assert_string_equal(name_at(binary, address_by_nm("program", "twin", 1)), "twin");
+	assert_string_equal(name_at(binary, address_by_nm("program", "twin", 2)), "twin#2");
+}
+
+static void a_global_function_keeps_its_name_from_static_ones(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = NULL;
+
+	shell("echo 'int twin(void) { return 7; }' > global.c && " BUILD_PROGRAM "global.c");
+	binary = open_path("program");
+	assert_string_equal(name_at(binary, address_by_nm("program", "T twin", 1)), "twin");
+	assert_string_equal(name_at(binary, address_by_nm("program", "t twin", 1)), "twin#2");
+}
+
+static struct binary *open_nameless(const char *path)
+{
+	uint64_t address = address_by_nm("program", "run_twins", 1);
+	CLEANUP(freep) char *name = xasprintf("0x%" PRIx64, address);
+	struct binary *binary = open_named(NULL, path);
+	struct cfi_reader cfi = { .binary = binary };
+
+	assert_string_equal(name_at(binary, address + 1), name);
+	assert_int_equal(cfi_row_at(&cfi, address).slot_offset, 0);
+	return binary;
+}
+
+static void a_stripped_program_is_named_by_address(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = NULL;
+
+	shell(BUILD_PROGRAM "&& strip program -o stripped");
+	binary = open_nameless("stripped");
+	assert_null(binary_problem(binary));
+}
+
+static void a_damaged_symbol_table_costs_only_names(void **state)
+{
+	static const char *const sections[] = { ".symtab", ".strtab" };
+
+	shell(BUILD_PROGRAM);
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		CLEANUP(binary_freep) struct binary *binary = NULL;
+
+		shell("cp program damaged");
+		overwrite_section("damaged", sections[i], 0, 0xff);
+		binary = open_nameless("damaged");
+		assert_problem(binary, "symbol table is damaged");
+	}
+}
+
+static void a_damaged_section_table_costs_only_names(void **state)
+{
+	static const char *const damages[] = {
+		"truncate -s -100 damaged",
+		"truncate -s -2000 damaged && yes | head -c 2000 >> damaged",
+		"printf '\\0\\0' | dd of=damaged bs=1 seek=60 conv=notrunc status=none", /* e_shnum
+											  */
+		"printf '\\1\\0' | dd of=damaged bs=1 seek=62 conv=notrunc status=none", /* names */
+	};
+	CLEANUP(binary_freep) struct binary *whole = NULL;
+
+	shell(BUILD_PROGRAM);
+	whole = open_path("program");
+	for (size_t i = 0; i < ARRAY_SIZE(damages); i++) {
+		CLEANUP(binary_freep) struct binary *binary = NULL;
+
+		shell("cp program damaged && %s && ./damaged < /dev/null", damages[i]);
+		binary = open_nameless("damaged");
+		assert_problem(binary, "section table");
+		assert_string_equal(binary_build_id(binary), binary_build_id(whole));
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORKSHOP_TEST(the_current_version_gets_the_plain_name),
+		WORKSHOP_TEST(a_resolver_does_not_pass_for_its_function),
+		WORKSHOP_TEST(aliases_are_listed_once_each),
+		WORKSHOP_TEST(a_symbol_without_a_size_reaches_to_the_next),
+		WORKSHOP_TEST(static_functions_of_one_name_are_numbered_by_address),
+		WORKSHOP_TEST(a_global_function_keeps_its_name_from_static_ones),
+		WORKSHOP_TEST(a_stripped_program_is_named_by_address),
+		WORKSHOP_TEST(a_damaged_symbol_table_costs_only_names),
+		WORKSHOP_TEST(a_damaged_section_table_costs_only_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

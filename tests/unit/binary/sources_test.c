@@ -1,0 +1,114 @@
+#include <elf.h>
+#include <string.h>
+
+#include "workshop.h"
+
+/* The line is that of the opening brace, as in the line table. */
+static void assert_source(struct binary *binary, const char *name, const char *file,
+			  const char *declaration)
+{
+	CLEANUP(freep) char *expected = xasprintf("%s/naming/%s", getenv("TARGETS"), file);
+	uint32_t line;
+	const char *path = binary_function_source(binary, function_named(binary, name), &line);
+
+	assert_string_equal(path ?: "none", expected);
+	assert_int_equal(line,
+			 strtoul(shell("grep -n '%s' %s", declaration, expected), NULL, 10) + 1);
+}
+
+static void assert_sources(const char *path)
+{
+	CLEANUP(binary_freep) struct binary *binary = open_named(NULL, path);
+	uint32_t line;
+
+	assert_source(binary, "main", "program.c", "int main");
+	assert_source(binary, "run_twins", "program.c", "void run_twins");
+	assert_source(binary, "twin", "program.c", "int twin");
+	assert_source(binary, "twin#2", "other.c", "int twin");
+	assert_null(binary_function_source(binary, function_named(binary, "_start"), &line));
+	assert_null(binary_problem(binary));
+}
+
+static void every_form_of_dwarf_is_read(void **state)
+{
+	static const char *const flags[] = { "",
+					     "-gdwarf-4",
+					     "-gz=zlib",
+					     "-gz=zlib-gnu",
+					     "-g1",
+					     "-gsplit-dwarf",
+					     "-ffunction-sections",
+					     "-no-pie -O0" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
+		shell(BUILD_PROGRAM "%s", flags[i]);
+		assert_sources("program");
+	}
+	shell("clang -g $TARGETS/naming/program.c $TARGETS/naming/other.c -o program");
+	assert_sources("program");
+}
+
+static void relative_paths_start_where_the_compiler_ran(void **state)
+{
+	shell("out=$PWD && cd $TARGETS && gcc -gdwarf-4 naming/program.c naming/other.c -o "
+	      "$out/program");
+	assert_sources("program");
+}
+
+static void lines_come_from_the_debug_file(void **state)
+{
+	shell(BUILD_PROGRAM "&& objcopy --only-keep-debug --compress-debug-sections program debug");
+	shell("objcopy --strip-all --add-gnu-debuglink=debug program bare");
+	assert_sources("bare");
+	shell("objcopy --strip-debug --add-gnu-debuglink=debug program with_symbols");
+	assert_sources("with_symbols");
+}
+
+/* Each link leads to a FIFO, on which libdw would hang. */
+static void links_to_other_files_are_not_followed(void **state)
+{
+	alarm(60);
+	shell(BUILD_PROGRAM "-gsplit-dwarf && for f in *.dwo; do rm $f && mkfifo $f; done");
+	assert_sources("program");
+	shell(BUILD_PROGRAM "-gdwarf-4 && cp program copy && dwz -m shared -M $PWD/shared program "
+			    "copy && rm shared && mkfifo shared");
+	assert_sources("program");
+	alarm(0);
+}
+
+static void assert_only_lines_are_lost(const char *problem)
+{
+	CLEANUP(binary_freep) struct binary *binary = open_named(NULL, "program");
+	uint32_t line;
+
+	assert_null(binary_function_source(binary, function_named(binary, "main"), &line));
+	assert_problem(binary, problem);
+}
+
+static void damage_costs_only_lines(void **state)
+{
+	shell(BUILD_PROGRAM);
+	overwrite_section("program", ".debug_line", 0, 0xff);
+	assert_only_lines_are_lost("cannot be read");
+}
+
+static void unpacking_has_a_limit(void **state)
+{
+	shell(BUILD_PROGRAM "-gz=zlib");
+	overwrite_section("program", ".debug_info", offsetof(Elf64_Chdr, ch_size), 0x7f);
+	assert_only_lines_are_lost("is over 512 MiB");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORKSHOP_TEST(every_form_of_dwarf_is_read),
+		WORKSHOP_TEST(relative_paths_start_where_the_compiler_ran),
+		WORKSHOP_TEST(lines_come_from_the_debug_file),
+		WORKSHOP_TEST(links_to_other_files_are_not_followed),
+		WORKSHOP_TEST(damage_costs_only_lines),
+		WORKSHOP_TEST(unpacking_has_a_limit),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
