@@ -45,9 +45,8 @@ def assert_twins_are_named(analysis):
     assert counts(analysis)["call_other_twin", "twin#2"] == 20
 
 
-def source_files():
-    text = fprofbpf("analyse", "--format", "callgrind").stdout
-    return {line.split()[-1] for line in text.splitlines() if line.startswith(("fl=", "cfi="))}
+def assert_source_is_shown(file, line):
+    assert f"{TARGETS / file}:{line}" in fprofbpf("analyse").stdout
 
 
 @pytest.mark.root
@@ -55,7 +54,7 @@ def test_debug_link_gives_names_and_lines():
     build_stripped()
     shutil.move("away", ".debug")
     assert_twins_are_named(profile_command("--", "./program"))
-    assert str(TARGETS / "naming" / "other.c") in source_files()
+    assert_source_is_shown("naming/other.c", 4)
 
 
 def with_private_debug_folder(*command):
@@ -81,13 +80,13 @@ def test_build_id_in_the_targets_own_root():
         assert not os.path.exists(BY_BUILD_ID)
         assert "run_twins" in listed_names(fprofbpf("list", "--pid", target.pid))
     assert_twins_are_named(profile_command("--", *command))
-    assert str(TARGETS / "naming" / "other.c") in source_files()
+    assert_source_is_shown("naming/other.c", 4)
 
 
 @pytest.mark.root
 def test_mini_debug_info():
     build_stripped()
-    run("objcopy", "--strip-debug", "--remove-section=.note.gnu.build-id", "away/program.debug", "m")
+    run("objcopy", "--strip-debug", "-R", ".note.gnu.build-id", "away/program.debug", "m")
     run("xz", "m")
     run("objcopy", "--add-section", ".gnu_debugdata=m.xz", "program")
     assert_twins_are_named(profile_command("--", "./program"))
@@ -137,7 +136,7 @@ def test_debuginfod_gives_names_and_lines(strip):
     with debuginfod() as prefix:
         run(*prefix, FPROFBPF, "--exact", "--", "./program")
     assert_twins_are_named(Analysis())
-    assert str(TARGETS / "naming" / "other.c") in source_files()
+    assert_source_is_shown("naming/other.c", 4)
 
 
 def test_a_server_that_sends_another_build(monkeypatch):
@@ -178,4 +177,4 @@ def test_stripped_go_program():
     assert leaf > 0
     assert analysis.edge("main.middle", "main.leaf")["acc"] > 0.9 * leaf
     assert analysis.edge("main.worker", "main.middle")["acc"] > 0.9 * leaf
-    assert str(TARGETS / "go_names" / "main.go") in source_files()
+    assert_source_is_shown("go_names/main.go", 21)

@@ -179,10 +179,11 @@ int debug_file_from_server(struct binary *binary)
 		binary_set_problem(binary, "libdebuginfod cannot be loaded; install it, or unset "
 					   "DEBUGINFOD_URLS");
 	else if (fd != -ENOENT)
-		binary_set_problem(binary,
-				   "debuginfod gave no debug file (%s); check DEBUGINFOD_URLS, or "
-				   "fetch it first with debuginfod-find debuginfo %s",
-				   strerror(-fd), binary->build_id);
+		binary_set_problem(
+			binary,
+			"debuginfod gave no debug file (%s); check DEBUGINFOD_URLS, and try again "
+			"in ten minutes, when its client has forgotten the failure",
+			strerror(-fd));
 	return -1;
 }
 

@@ -67,7 +67,7 @@ static bool read_name(const struct table *table, int index, const GElf_Sym *entr
 		*at++ = '\0';
 		symbol->is_default_version = *at == '@';
 		symbol->old_version = *at == '@' ? NULL : at;
-	} else if (gelf_getversym(table->versions, index, &version)) {
+	} else if (table->versions && gelf_getversym(table->versions, index, &version)) {
 		symbol->is_default_version = !(version & VERSION_HIDDEN);
 		if (version & VERSION_HIDDEN && version - VERSION_HIDDEN < MAX_VERSIONS)
 			symbol->old_version = table->version_names[version - VERSION_HIDDEN];

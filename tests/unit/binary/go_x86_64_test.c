@@ -33,9 +33,9 @@ static const struct fde *entry_of(struct binary *binary, const char *name)
 
 static void assert_agrees_with_nm(struct binary *binary, const char *path)
 {
-	const char *line = shell(
-		"go tool nm %s | grep -E ' [Tt] (main|fmt|io|os|strconv|time)\\.[A-Za-z0-9]*$'",
-		path);
+	const char *line = shell("go tool nm %s | grep -E ' [Tt] (main|fmt|os|strconv|time)[.]' | "
+				 "grep -vE 'abi0|[[]|[.][.]'",
+				 path);
 	int count = 0;
 
 	for (; *line; line = strchr(line, '\n') + 1, count++) {
