@@ -113,10 +113,7 @@ static bool name_is_unsafe(const char *symbol)
 
 static bool hides_its_runtime(const struct binary *binary)
 {
-	GElf_Shdr header;
-
-	return !binary->needs_libraries && !binary->soname &&
-	       !binary_section_typed(binary, SHT_SYMTAB, &header);
+	return !binary->needs_libraries && !binary->soname && !binary->has_symtab;
 }
 
 /* These include the names from a debug file and from Go's tables. */

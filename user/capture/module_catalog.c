@@ -1,4 +1,5 @@
 /* How modules and their functions appear in a catalog. */
+#include "base/log.h"
 #include "capture/collectors.h"
 #include "capture/module.h"
 
@@ -48,6 +49,8 @@ uint32_t function_register(struct function *function, struct catalog *catalog)
 
 void module_complete_catalog(struct module *module, struct catalog *catalog)
 {
+	bool was_warned = module->hidden || binary_problem(module->binary);
+
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		const struct function *function = &module->functions[i];
 		const char *file = NULL;
@@ -63,4 +66,6 @@ void module_complete_catalog(struct module *module, struct catalog *catalog)
 		if (file)
 			catalog_set_source(catalog, function->catalog_id, file, line);
 	}
+	if (!was_warned && binary_problem(module->binary))
+		log_warning("%s: %s", module->name, binary_problem(module->binary));
 }
