@@ -110,7 +110,8 @@ static __always_inline bool send_traced(struct thread_state *thread, const struc
 
 	if (is_taken(regs, cookie))
 		head.flags = RECORD_TAKEN;
-	if (cookie.entry ? wants_stack(thread, address, sp, head.time_ns) : thread->needs_stack)
+	if (cookie.entry ? wants_stack(thread, address, sp, head.time_ns, false)
+			 : thread->needs_stack)
 		head.flags |= send_stack(thread, bpf_get_current_task_btf(), regs, false);
 	if (head.flags & RECORD_HAS_STACK)
 		thread->needs_stack = false;

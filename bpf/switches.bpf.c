@@ -30,7 +30,7 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
 	/* The outgoing thread's memory is still the current one here. */
-	if (wants_stack(thread, regs->ip, sp, head.time_ns))
+	if (wants_stack(thread, regs->ip, sp, head.time_ns, !head.flags))
 		head.flags |= send_stack(thread, task, regs, false);
 	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
 	if (head.flags == RECORD_HAS_STACK)

@@ -32,6 +32,20 @@ def large_program() -> Iterator[Figure]:
             yield Figure(f"{name}: memory", memory, "MB", at_most=MEGABYTES)
 
 
+def large_busy_program() -> Iterator[Figure]:
+    script = "console.log('ready'); for (;;) JSON.parse(JSON.stringify(process.versions))"
+    attached = []
+    with started("node", "-e", script, stdout=subprocess.PIPE) as node:
+        node.stdout.readline()
+        for _ in range(3):
+            start = time.monotonic()
+            with capturing("--pid", node.pid):
+                attached.append(time.monotonic() - start)
+        memory = [usage_of(FPROFBPF, "--pid", node.pid, "-d", 10).megabytes]
+    yield Figure("busy node: attached", attached, "s", at_most=3)
+    yield Figure("busy node: memory", memory, "MB", at_most=MEGABYTES)
+
+
 def threads_and_depth() -> Iterator[Figure]:
     program = compile_c("tests/targets/scale.c", "-pthread")
     cases = (("live", 1000, "leaf"), ("short", 100_000, "leaf"), ("deep", 100_000, "descend"))
@@ -72,4 +86,4 @@ def stray_child() -> Iterator[Figure]:
     yield Figure("a child that is not followed is clean: redis", large, "ms", at_most=100)
 
 
-BENCHMARKS = [large_program, threads_and_depth, stray_child]
+BENCHMARKS = [large_program, large_busy_program, threads_and_depth, stray_child]

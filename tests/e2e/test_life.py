@@ -9,7 +9,8 @@ import subprocess
 import time
 
 import pytest
-from live import Text, build_servant, capturing, only_child, profile_command, started, wait_until
+from live import Servant, Text, build_servant, capturing, only_child, profile_command, started
+from live import wait_until
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
@@ -26,15 +27,7 @@ def build_plugin(*flags, output="plugin.so"):
     return compile_c("tests/targets/plugin.c", "-shared", "-fPIC", *flags, output=output)
 
 
-class Family:
-    def __init__(self, process):
-        self.process = process
-        self.pid = process.pid
-
-    def tell(self, line):
-        self.process.stdin.write(line + "\n")
-        self.process.stdin.flush()
-
+class Family(Servant):
     def ask(self, line):
         self.tell(line)
         return self.process.stdout.readline().strip()

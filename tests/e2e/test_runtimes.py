@@ -56,7 +56,7 @@ def assert_collects(analysis, *collectors):
 def test_node_shows_its_functions_their_waits_and_its_collector():
     with running("node", "--perf-basic-prof", TARGETS / "jit_load.js") as pid:
         versions = re.findall(r"JS:(.)compute ", pathlib.Path(f"/tmp/perf-{pid}.map").read_text())
-        analysis = profile(pid, "--only", "v8::internal::Heap::*")
+        analysis = profile(pid)
     assert {"~", "*"} <= set(versions)
     compute = analysis.function(f"compute {TARGETS}/jit_load.js:5:17")
     assert [row for row in analysis.functions if "compute /" in row["name"]] == [compute]

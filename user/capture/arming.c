@@ -69,12 +69,13 @@ void arming_add_module(struct arming *arming, struct module *module, enum level 
 	add_shards(arming, module, best_level);
 	module->is_large =
 		!arming->whole_modules && count_probes(module, best_level) > MAX_TRACED_PROBES;
+	module->is_lazy = module->is_large && arming->is_paced;
 	if (module->is_large)
-		level = LEVEL_COUNTED;
+		level = module->is_lazy ? LEVEL_NONE : LEVEL_COUNTED;
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
-		if (function->plan)
+		if (function->plan && (level || function->pinned))
 			arming_want(arming, function, function->pinned ? best_level : level);
 	}
 }

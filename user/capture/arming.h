@@ -32,6 +32,7 @@ struct tenancy {
 struct arming {
 	struct kernel *kernel;
 	bool whole_modules; /* levels will not change, so one shard does for each */
+	bool is_paced;	    /* breakpoints are costly at present */
 	bool some_untraced; /* so optional sites are needed; shards armed before go without */
 
 	ARRAY(struct function *) functions; /* by their numbers in records */

@@ -219,7 +219,8 @@ void counting_check(struct counting *counting)
 		else if (!estimate_is_plausible(seen, function->level == LEVEL_ESTIMATED,
 						interval_ns))
 			withdraw(counting, function,
-				 "its calls come in bursts that windows miss or cut short; --func "
+				 "its calls are rare, or come in bursts that windows cut short; "
+				 "--func "
 				 "counts it at any cost");
 	}
 }

@@ -84,10 +84,20 @@ void governor_add_module(struct governor *governor, struct module *module)
 	struct leveller *leveller = &governor->leveller;
 	bool is_cautious = leveller->policy.sharing || governor->stage == STAGE_ARMING;
 
+	leveller->arming->is_paced = is_paced(governor);
 	arming_add_module(leveller->arming, module,
 			  is_cautious ? LEVEL_COUNTED : leveller->best_level, leveller->best_level);
 	governor->wants_samples |= module_needs_samples(module);
-	leveller->policy.sharing |= module->is_large && leveller->best_level == LEVEL_TRACED;
+	leveller->policy.sharing |=
+		module->is_lazy || (module->is_large && leveller->best_level == LEVEL_TRACED);
+	if (module->is_lazy) {
+		CLEANUP(freep)
+		char *note = xasprintf("%s is large and busy, so only the functions that showed in "
+				       "a stack were probed.",
+				       module->name);
+
+		catalog_add_note(governor->recorder->emitter->catalog, note);
+	}
 }
 
 bool governor_has_credit(const struct governor *governor)
@@ -179,6 +189,7 @@ static void review(struct governor *governor, uint64_t time_ns)
 	if (leveller->policy.sharing && !governor->recorder->samples_all)
 		start_sharing(governor);
 	if (leveller->policy.sharing && time_ns >= governor->raised_ns + RAISE_NS) {
+		leveller_take_sighted(leveller);
 		leveller_raise(leveller, allowance(governor), RAISED_AT_ONCE);
 		governor->raised_ns = time_ns;
 	}

@@ -106,6 +106,26 @@ void leveller_raise(struct leveller *leveller, double allowance, size_t limit)
 	take_decisions(leveller);
 }
 
+void leveller_take_sighted(struct leveller *leveller)
+{
+	struct recorder *recorder = leveller->recorder;
+
+	ARRAY_FOREACH(item, leveller->arming->functions) {
+		struct function *function = *item;
+
+		if (function->catalog_id == NO_ID || function->level != LEVEL_NONE ||
+		    !function->module->is_lazy || !function->plan || function->reason ||
+		    function->entry_repeats || function->pinned)
+			continue;
+		function->level = function->wanted_level = function->lowest_level = LEVEL_ESTIMATED;
+		subject_for(leveller, function);
+		/* The rate of a regime holds for the time before, too. */
+		estimator_include(recorder->counting.estimator, function_number(function),
+				  entry_cost_ns(leveller, function), recorder->start_ns);
+		function_register(function, recorder->emitter->catalog);
+	}
+}
+
 static bool can_rise(const struct leveller *leveller, const struct function *function)
 {
 	return function->wanted_level == LEVEL_COUNTED && leveller->best_level == LEVEL_TRACED &&
@@ -150,7 +170,7 @@ static void record_level(struct leveller *leveller, struct function *function)
 		estimator_exclude(estimator, function_number(function), now_ns());
 	/* Without a row of its own, it would seem not to have been called. */
 	if (function->catalog_id != NO_ID ||
-	    (function->selected && function->level < LEVEL_COUNTED &&
+	    (function->selected && !function->module->is_lazy && function->level < LEVEL_COUNTED &&
 	     function->level == function->wanted_level))
 		function_register(function, leveller->recorder->emitter->catalog);
 }

@@ -24,6 +24,9 @@ void leveller_review(struct leveller *leveller, uint64_t elapsed_ns, double allo
 /* Asks for higher levels for at most @limit functions, if there is room. */
 void leveller_raise(struct leveller *leveller, double allowance, size_t limit);
 
+/* Starts to estimate the functions of lazy modules that have been seen since the last time. */
+void leveller_take_sighted(struct leveller *leveller);
+
 /* Asks for the best level for all, or for the idle ones if they need at most @max_probes. */
 void leveller_raise_all(struct leveller *leveller);
 void leveller_raise_idle(struct leveller *leveller, size_t max_probes);

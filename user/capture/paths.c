@@ -125,17 +125,21 @@ static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
 	struct path outer =
 		contexts_recall(&paths->contexts, record->call.address, record->call.sp);
 	struct path_step last, *steps;
-	bool whole;
+	bool whole, lacks_outer;
 
 	snapshot_take_top(&thread->snapshot, record);
 	whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
 	/* The probes know what lies beyond a traced frame. */
-	paths->inferred += !whole && !has_traced_step(&paths->steps);
+	lacks_outer = !whole && !has_traced_step(&paths->steps);
+	paths->inferred += lacks_outer;
 	if (!paths->steps.count)
 		return outer;
 	/* The walk ended in this frame, so its slot is only known to be no lower than this. */
 	last = paths->steps.items[0];
 	drop_hidden(&paths->steps, 0);
+	if (lacks_outer && !outer.count && paths->steps.count &&
+	    !(record->call.head.flags & RECORD_PREEMPTED))
+		mark_truncation(paths, thread, record->call.sp);
 	steps = paths->steps.items;
 	while (outer.count && (whole || outer.steps[outer.count - 1].slot < last.slot))
 		outer.count--;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #define CERTAINTY_BITS 2
+#define MAX_EDGES 100000 /* threads that come and go would add them without end */
 
 uint32_t tally_caller_key(struct tally *tally, struct caller caller)
 {
@@ -46,6 +47,8 @@ void tally_add(struct tally *tally, const struct estimate *estimate)
 	edge->edge_error += estimate->edge_error;
 	if (has_caller)
 		add_doubt(edge, estimate->caller & ((1 << CERTAINTY_BITS) - 1), estimate->calls);
+	if (tally->edges.count > MAX_EDGES)
+		tally_flush(tally);
 }
 
 void tally_doubt(struct tally *tally, uint32_t tid, struct function *function, struct caller caller)
