@@ -68,7 +68,7 @@ static __always_inline void send_life(struct thread_state *thread, struct task_s
 		return;
 	record->pid = thread->pid;
 	record->other = detail.other;
-	record->address = detail.address;
+	record->inode = detail.inode;
 	bpf_probe_read_kernel(record->comm, sizeof(record->comm), task->comm);
 	if (is_urgent)
 		bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
@@ -170,6 +170,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	/* A thread that execs takes the leader's id. */
 	detail.other = thread->tid;
 	detail.head.flags = held_flag(task);
+	detail.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
 	thread->tid = thread->pid;
 	if (shared.recording)
 		send_life(thread, task, detail, true);
@@ -216,6 +217,16 @@ static __always_inline __u32 stop_for_tracer(const struct thread_state *thread,
 	return 0;
 }
 
+static __always_inline __u64 inode_of(struct task_struct *task, __u32 descriptor)
+{
+	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+	struct file *file = NULL;
+
+	if (descriptor < BPF_CORE_READ(table, max_fds))
+		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+	return BPF_CORE_READ(file, f_inode, i_ino);
+}
+
 /*
  * Mappings change under this lock. It is taken far less often than a system call is made, so its
  * tracepoints cost the rest of the host less than those of mmap() and munmap() would.
@@ -242,11 +253,13 @@ int on_mappings_released(void *context)
 	struct life_record detail = { .head.kind = RECORD_MAP };
 	struct thread_state *thread;
 
-	if (!is_unmapping(regs) && !is_mapping_code(regs, &detail.address))
+	if (!is_unmapping(regs) && !is_mapping_code(regs))
 		return 0;
 	thread = recorded_thread(task);
 	if (!thread || (is_unmapping(regs) && thread->code_pages == (__u32)task->mm->exec_vm))
 		return 0;
+	if (is_mapping_code(regs))
+		detail.inode = inode_of(task, mapped_descriptor(regs));
 	detail.head.flags = stop_for_tracer(thread, task);
 	send_life(thread, task, detail, true);
 	return 0;

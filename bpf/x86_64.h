@@ -39,14 +39,16 @@ static __always_inline bool is_unmapping(const struct pt_regs *regs)
 	return regs->orig_ax == SYSCALL_MUNMAP;
 }
 
-/* From a file. @ret_address is left alone if the kernel chooses it. */
-static __always_inline bool is_mapping_code(const struct pt_regs *regs, __u64 *ret_address)
+/* From a file. */
+static __always_inline bool is_mapping_code(const struct pt_regs *regs)
 {
-	if (regs->orig_ax != SYSCALL_MMAP || !(regs->dx & PROT_EXEC) || regs->r10 & MAP_ANONYMOUS)
-		return false;
-	if (regs->r10 & MAP_FIXED)
-		*ret_address = regs->di;
-	return true;
+	return regs->orig_ax == SYSCALL_MMAP && regs->dx & PROT_EXEC &&
+	       !(regs->r10 & MAP_ANONYMOUS);
+}
+
+static __always_inline __u32 mapped_descriptor(const struct pt_regs *regs)
+{
+	return regs->r8;
 }
 
 /* Whether a conditional jump is taken. Odd codes negate the even ones. */

@@ -25,20 +25,20 @@
 #define GOROUTINE_STACK_BITS 31
 
 enum record_kind {
-	RECORD_HIT,	/* short_record; call_record at an entry */
-	RECORD_RETURN,	/* short_record, from a uretprobe */
-	RECORD_COUNT,	/* call_record: the entry of a counted function */
-	RECORD_WINDOW,	/* call_record: the entry of an estimated one */
-	RECORD_SAMPLE,	/* call_record: address is the user IP */
-	RECORD_OUT,	/* call_record: scheduled out; address is the user IP */
-	RECORD_IN,	/* record */
-	RECORD_PRESENT, /* call_record: a thread that was there at the start */
-	RECORD_FORK,	/* life_record: a new thread or process; other is its parent thread */
-	RECORD_CHILD,	/* life_record: the thread forked a process that is not followed */
-	RECORD_EXEC,	/* life_record: other is the thread's id before the exec */
-	RECORD_NAME,	/* life_record: only gives the pid and comm */
-	RECORD_MAP,	/* life_record: code was mapped, at address if that is not 0, or unmapped */
-	RECORD_EXIT,	/* life_record */
+	RECORD_HIT,	  /* short_record; call_record at an entry */
+	RECORD_RETURN,	  /* short_record, from a uretprobe */
+	RECORD_COUNT,	  /* call_record: the entry of a counted function */
+	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
+	RECORD_SAMPLE,	  /* call_record: address is the user IP */
+	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP */
+	RECORD_IN,	  /* record */
+	RECORD_PRESENT,	  /* call_record: a thread that was there at the start */
+	RECORD_FORK,	  /* life_record: a new thread or process; other is its parent thread */
+	RECORD_CHILD,	  /* life_record: the thread forked a process that is not followed */
+	RECORD_EXEC,	  /* life_record: other is the thread's id before the exec */
+	RECORD_NAME,	  /* life_record: only gives the pid and comm */
+	RECORD_MAP,	  /* life_record: code was mapped or unmapped */
+	RECORD_EXIT,	  /* life_record */
 	RECORD_REGISTERS, /* registers_record: starts a copy of the stack */
 	RECORD_PAGE,	  /* page_record: goes on with it */
 	RECORD_PATCH,	  /* call_record: the word at sp in it was address, before a uretprobe */
@@ -90,7 +90,7 @@ struct life_record {
 	__u32 other;
 	union {
 		__u32 parent_pid; /* RECORD_FORK */
-		__u64 address;	  /* RECORD_MAP */
+		__u64 inode;	  /* RECORD_EXEC and RECORD_MAP: of the new code, or 0 */
 	};
 	char comm[COMM_SIZE];
 };

@@ -6,7 +6,7 @@
 #define PF_EXITING 0x4
 #define TASK_RUNNING 0
 #define PROT_EXEC 0x4
-#define MAP_FIXED 0x10
+
 #define MAP_ANONYMOUS 0x20
 #define SIGNAL_GROUP_EXIT 0x4
 #define SIGURG 23
@@ -25,7 +25,25 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct inode {
+	unsigned long i_ino;
+};
+
+struct file {
+	struct inode *f_inode;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
 struct mm_struct {
+	struct file *exe_file;
 	unsigned long start_stack;
 	unsigned long exec_vm; /* pages of code */
 };
@@ -68,6 +86,7 @@ struct task_struct {
 	struct task_struct *parent; /* the tracer, if there is one */
 	struct task_struct *group_leader;
 	struct signal_struct *signal;
+	struct files_struct *files;
 	sigset_t blocked;
 	struct pid *thread_pid;
 	char comm[16];

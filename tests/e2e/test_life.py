@@ -243,3 +243,56 @@ EOF
     """
     run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
     assert marked_count(Analysis().function("step")) == (1, "exact")
+
+
+def test_program_rewritten_with_its_old_size_and_time_is_planned_anew():
+    pathlib.Path("main.c").write_text("long plugin_work(void); int main() { return plugin_work(); }")
+    for padding in (0, 1):
+        flags = (f"-DPADDING={padding}", os.path.abspath("main.c"), "-s")
+        os.utime(compile_c("tests/targets/plugin.c", *flags, output=f"build{padding}"), (1, 1))
+    assert os.path.getsize("build0") == os.path.getsize("build1")
+    script = "for i in 0 1 0; do cp -p build$i app; ./app; echo $?; done"
+    assert fprofbpf("--exact", "--", "sh", "-c", script).stdout == "10\n20\n10\n"
+    assert {row["object"] for row in Analysis().functions} >= {"app", "app#2"}
+
+
+def test_known_library_that_comes_and_goes_unseen_is_not_exact():
+    with running_family() as family:
+        family.tell("load 1500")
+        time.sleep(0.1)
+        with capturing("--exact", "--pid", family.pid) as capture:
+            family.process.stdout.readline()
+            time.sleep(0.2)
+            capture.send_signal(signal.SIGSTOP)
+            family.ask("load 0")
+            capture.send_signal(signal.SIGCONT)
+    assert Analysis().function("plugin_leaf")["count"] == "estimated"
+
+
+def test_no_hold_leaves_a_command_untraced():
+    command = ("--", "sh", "-c", "grep TracerPid /proc/$$/status")
+    assert fprofbpf("--no-hold", *command).stdout.split() == ["TracerPid:", "0"]
+    assert fprofbpf(*command).stdout.split() != ["TracerPid:", "0"]
+
+
+def test_status_survives_an_ignored_sigchld():
+    command = ("env", "--ignore-signal=CHLD", FPROFBPF, "-d", 0.1, "--")
+    run(*command, "sh", "-c", "sleep 0.5; exit 3", status=3)
+
+
+def test_command_that_waits_for_the_terminal_stops_the_capture_too():
+    with started(FPROFBPF, "--", build_family(), **PIPES, process_group=0) as capture:
+        Family(capture).ask("work")
+        os.killpg(capture.pid, signal.SIGTTIN)
+        wait_until(lambda: os.path.exists("fprof.analysis"), "the result")
+        time.sleep(1)
+        assert pathlib.Path(f"/proc/{capture.pid}/stat").read_text().split()[2] == "T"
+        os.killpg(capture.pid, signal.SIGCONT)
+        assert Family(capture).ask("work") == "0"
+
+
+def test_children_beyond_the_limit_on_open_files_are_marked():
+    script = f'ulimit -n 200; exec {FPROFBPF} --exact -- {build_family()}'
+    run("sh", "-c", script, input="linger 0\n" * 60 + "fork 300\n")
+    leaf = Analysis().function("leaf")
+    assert leaf["count"] == "estimated" and 100 < leaf["cnt"] < 610

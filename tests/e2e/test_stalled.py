@@ -53,7 +53,7 @@ def test_ctrl_z_disarms_and_saves_before_it_stops():
         time.sleep(1)
         assert not inner.is_probed() and not Text(inner.pid, "rare").is_probed()
         wait_until(lambda: state_of(capture.pid) == "T", "it to stop")
-        assert "Ctrl-Z ended the capture." in Analysis().json["notes"]
+        assert "Ctrl-Z, or a wait for the terminal, ended the capture." in Analysis().json["notes"]
         capture.send_signal(signal.SIGCONT)
         assert capture.wait(TIMEOUT) == 0
 

@@ -168,6 +168,7 @@ static void decide(struct plan *plan, uint32_t function)
 
 	decision->plan.reason = survey->reason;
 	decision->plan.never_called = survey->never_called;
+	decision->plan.jumped_to = plan->surveys.entrances[function] & ENTERED_BY_TAIL_JUMP;
 	if (!survey->reason && plan->surveys.entrances[function] & ENTERED_IN_MIDDLE)
 		decision->plan.reason = "other code enters it in the middle";
 	if (decision->plan.reason)

@@ -67,6 +67,7 @@ struct function_plan {
 	bool entry_repeats;   /* a loop may reach the entry site again within one call */
 	bool never_called;    /* like _start: the slot holds no return address */
 	bool jumps_unseen;    /* it may jump to another function at no SITE_TAIL */
+	bool jumped_to;	      /* some function of its file ends in a jump to it */
 	bool resumes_dropped; /* it has too many callers for each to get a resume site */
 	bool open_ended;      /* it, or what it jumps to, may return at no SITE_EXIT of this file */
 };

@@ -25,6 +25,7 @@
 #define LEAST_TELLING_LOAD 1.0
 #define MAX_TELLING_LOAD 15.0
 #define LEAST_TELLING_TRIALS 8
+#define MAX_TYING_LOAD 1.0
 #define MAX_COST_FACTOR 2.0
 
 static void count_evidence(const struct fit_input *input, struct rate *rates)
@@ -152,6 +153,44 @@ static void add_other_errors(struct rate *rate, struct refits refits)
 	rate->unbounded |= rate->exposure_ns > 2 * refits.most_exposure_ns;
 }
 
+static bool is_tied(const struct fit_input *input, const struct trial *trial, const double *values,
+		    const bool *tied)
+{
+	double load = 0;
+
+	for (const struct member_hits *seen = trial->members;
+	     seen < trial->members + trial->member_count; seen++) {
+		if (seen->hits && tied[seen->member])
+			return true;
+		load += values[seen->member] * input->hit_cost_ns[seen->member];
+	}
+	return trial->anchor_hits > 0 || load < MAX_TYING_LOAD;
+}
+
+/* A rate needs a chain of shared windows to one that could be timed, or that had an anchor's call.
+ */
+static void find_untied(const struct fit_input *input, const double *values, struct rate *rates)
+{
+	CLEANUP(freep) bool *tied = xcalloc(input->member_count, sizeof(*tied));
+
+	for (bool grew = true; grew;) {
+		grew = false;
+		for (const struct trial *trial = input->trials;
+		     trial < input->trials + input->trial_count; trial++) {
+			uint32_t count =
+				is_tied(input, trial, values, tied) ? trial->member_count : 0;
+
+			for (const struct member_hits *seen = trial->members;
+			     seen < trial->members + count; seen++) {
+				grew |= seen->hits && !tied[seen->member];
+				tied[seen->member] |= seen->hits > 0;
+			}
+		}
+	}
+	for (size_t m = 0; m < input->member_count; m++)
+		rates[m].unbounded |= rates[m].hits && !tied[m];
+}
+
 /* From the clock's word. The caller frees the result. */
 static double *refit(const struct fit_input *input, struct variant variant, int rounds,
 		     struct rate *ret)
@@ -180,4 +219,5 @@ void rates_fit(const struct fit_input *input, struct rate *rates)
 	for (size_t m = 0; m < input->member_count; m++)
 		add_other_errors(&rates[m], (struct refits){ lower[m], higher[m], first[m],
 							     by_clock[m].exposure_ns });
+	find_untied(input, values, rates);
 }

@@ -153,6 +153,35 @@ bool arming_forget(struct arming *arming, const struct process *process)
 	return any;
 }
 
+void arming_release_file(struct arming *arming, const struct module *module)
+{
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		if (!module_shares_file(tenancy->module, module) ||
+		    (tenancy->active && process_is_alive(tenancy->process)))
+			continue;
+		for (uint32_t i = 0; i < tenancy->module->shard_count; i++)
+			links_hand_over(&tenancy->links[i], &arming->closing);
+	}
+	links_finish(&arming->closing);
+}
+
+size_t arming_link_count(const struct arming *arming)
+{
+	size_t count = 0;
+
+	ARRAY_FOREACH(tenancy, arming->tenancies)
+		count += tenancy->active ? tenancy->module->shard_count : 0;
+	return count;
+}
+
+size_t arming_links_needed(const struct arming *arming, const struct module *module)
+{
+	return arming->whole_modules ? 2
+				     : MIN(module->function_count / LEAST_SHARD_FUNCTIONS,
+					   2 * MAX_MODULE_SHARDS) +
+					       2;
+}
+
 bool arming_has_leaderless(const struct arming *arming, const struct module *module)
 {
 	ARRAY_FOREACH(tenancy, arming->tenancies) {

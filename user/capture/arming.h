@@ -57,6 +57,12 @@ bool arming_covers(const struct arming *arming, const struct process *process,
 bool arming_evict(struct arming *arming, const struct process *process, bool all);
 /* The same for one that is about to be freed. */
 bool arming_forget(struct arming *arming, const struct process *process);
+/* The kernel keeps a probed instruction while any link has it. Call this if the file has changed.
+ */
+void arming_release_file(struct arming *arming, const struct module *module);
+/* About how many descriptors it holds, and how many more @module would take in a process. */
+size_t arming_link_count(const struct arming *arming);
+size_t arming_links_needed(const struct arming *arming, const struct module *module);
 /* Whether closing a link of @module would take the breakpoints from a process for good. */
 bool arming_has_leaderless(const struct arming *arming, const struct module *module);
 

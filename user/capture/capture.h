@@ -13,6 +13,7 @@ struct capture_options {
 	uint64_t duration_ns; /* 0: until a signal or the target's end */
 	bool exact;
 	bool no_children;
+	bool no_hold;  /* a command is let go once it has started */
 	double budget; /* a share of the target's CPU time; not used if exact */
 	enum profile_mode mode;
 	enum returns_mode returns;

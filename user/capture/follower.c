@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* Most children have ended or called exec by then. */
 #define SETTLING_NS (10 * NS_PER_MS)
@@ -15,6 +17,8 @@
 #define MAX_CREDIT_NS (2.0 * NS_PER_S)
 #define CREDIT_SHARE 0.05
 #define PROBE_NS (20 * NS_PER_US) /* to arm one, and to disarm it */
+#define SPARE_DESCRIPTORS 16
+#define QUIET_MS 2
 #define MAX_DRAINS 100
 /* Code can also appear by mprotect, and a record can be lost. */
 #define POLL_NS NS_PER_S
@@ -59,6 +63,34 @@ static size_t count_probes(const struct module *module)
 	return probes;
 }
 
+static void release_former_contents(const struct follower *follower, const struct module *module)
+{
+	ARRAY_FOREACH(other, follower->targets->processes.registry.all) {
+		if ((*other)->shard_count && module_shares_file(*other, module) &&
+		    module_file_change(*other)) {
+			arming_release_file(arming_of(follower), module);
+			return;
+		}
+	}
+}
+
+/* Each link takes a descriptor, and a few stay free for the rest of the capture. */
+static bool has_room_for(const struct follower *follower, const struct process *process)
+{
+	size_t needed = SPARE_DESCRIPTORS + arming_link_count(arming_of(follower)) +
+			follower->targets->processes.registry.all.count * 2 +
+			follower->targets->processes.all.count +
+			recorder_of(follower)->threads.all.count;
+	struct rlimit limit = { 0 };
+
+	ARRAY_FOREACH(module, process->modules) {
+		if ((*module)->selected && !arming_covers(arming_of(follower), process, *module))
+			needed += arming_links_needed(arming_of(follower), *module);
+	}
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return needed < limit.rlim_cur / 2;
+}
+
 /* Returns the number of probes that this has asked for. */
 static size_t admit_module(struct follower *follower, struct process *process,
 			   struct module *module)
@@ -70,6 +102,8 @@ static size_t admit_module(struct follower *follower, struct process *process,
 	if (!module->selected || arming_covers(arming_of(follower), process, module))
 		return 0;
 	targets_plan(follower->targets, process, module, governor->stage == STAGE_RECORDING);
+	if (!module->shard_count)
+		release_former_contents(follower, module);
 	if (process->leaderless && !module->shard_count)
 		module->reason =
 			"the main thread has exited, so the kernel cannot probe the process";
@@ -136,7 +170,8 @@ int follower_start(struct follower *follower)
 static void release(struct follower *follower, const struct process *process)
 {
 	tracer_release(follower->targets->launch.tracer,
-		       process && process_has_binary(process, binary_uses_ptrace));
+		       follower->targets->options->no_hold ||
+			       (process && process_has_binary(process, binary_uses_ptrace)));
 }
 
 void follower_release_command(struct follower *follower)
@@ -171,28 +206,42 @@ static int serve(struct follower *follower, const struct hold *hold)
 	if (process && !process->spawning && !process->ended) {
 		process->hold_due = true;
 		process_refresh(process);
-		if (hold->ran_unheld)
-			life_note_gaps(recorder_of(follower), process, true);
-		admit(follower, process);
+		process->unprobed = !has_room_for(follower, process);
+		if (hold->ran_unheld || process->missed_hold || process->unprobed)
+			life_note_gaps(recorder_of(follower), process,
+				       hold->ran_unheld || process->needs_relinking);
+		if (!process->unprobed)
+			admit(follower, process);
 		err = governor_arm_at_once(follower->governor);
 	}
 	if (process)
-		process->hold_due = false;
+		process->hold_due = process->missed_hold = process->is_loading = false;
 	release(follower, hold->is_exec ? process : NULL);
 	policy_spend_credit(&follower->governor->leveller.policy, now_ns() - start_ns);
 	return err;
 }
 
+/* A signal that was sent for a hold must be taken away first, or the program would get it. */
 static void stop_holding(struct follower *follower)
 {
+	struct launch *launch = &follower->targets->launch;
+	struct hold hold;
+
 	kernel_shared(arming_of(follower)->kernel)->holding = false;
-	launch_stop_holding(&follower->targets->launch);
+	for (int i = 0; i < MAX_DRAINS && launch->tracer && !launch->unstarted; i++) {
+		if (launch_take_hold(launch, &hold))
+			tracer_release(launch->tracer, true);
+		else if (poll(&(struct pollfd){ .fd = tracer_fd(launch->tracer), .events = POLLIN },
+			      1, QUIET_MS) <= 0)
+			break;
+	}
+	launch_stop_holding(launch);
 }
 
 /* It was to be held, but has been let go. */
 static void give_up_hold(struct follower *follower, struct process *process)
 {
-	process->hold_due = false;
+	process->hold_due = process->missed_hold = process->is_loading = false;
 	process->unprobed |= process->changed;
 	process_refresh(process);
 	life_note_gaps(recorder_of(follower), process, process->needs_relinking);
@@ -205,8 +254,9 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 
 	if (process->unprobed && time_ns < settled_ns) {
 		*next_ns = MIN(*next_ns, settled_ns);
-	} else if (follower->credit_ns > 0 || follower->targets->options->exact ||
-		   !process->unprobed) {
+	} else if ((follower->credit_ns > 0 || follower->targets->options->exact ||
+		    !process->unprobed) &&
+		   has_room_for(follower, process)) {
 		size_t probes = admit(follower, process);
 
 		process->catching_up |= probes > 0;
@@ -292,8 +342,7 @@ static void tell_of_orphans(struct follower *follower)
 	if (follower->told_of_orphans || !targets->processes.all.count)
 		return;
 	ARRAY_FOREACH(process, targets->processes.all) {
-		if (!(*process)->image_ns || (*process)->pid == (uint32_t)targets->launch.pid ||
-		    (*process)->ended)
+		if (!(*process)->is_child || (*process)->ended)
 			return;
 	}
 	follower->told_of_orphans = true;

@@ -366,14 +366,19 @@ bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 	return false;
 }
 
-/* Like main or a thread's function: there is nothing else to charge its jump's time to. */
-static bool top_is_outermost(const struct frames *frames)
+struct function *frames_caller(const struct frames *frames)
 {
-	size_t below = frames->stack.count - 1;
+	size_t below = frames->stack.count ? frames->stack.count - 1 : 0;
 
 	if (below && frames->stack.items[below - 1].lifted)
 		below--;
-	return !below || frames->stack.items[below - 1].entry.function->never_called;
+	return below ? frames->stack.items[below - 1].entry.function : NULL;
+}
+
+/* Like main or a thread's function: there is nothing else to charge its jump's time to. */
+static bool top_is_outermost(const struct frames *frames)
+{
+	return !frames_caller(frames) || frames_caller(frames)->never_called;
 }
 
 void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct function *target)

@@ -61,6 +61,9 @@ void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct 
 /* Every frame whose slot is below @limit is gone. */
 void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit);
 
+/* The function that the events show under the top one, or NULL. */
+struct function *frames_caller(const struct frames *frames);
+
 /* Closes them all. */
 void frames_forget(struct frames *frames, uint64_t time_ns);
 

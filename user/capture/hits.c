@@ -91,7 +91,9 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		struct caller caller =
 			caller_of(&recorder->paths, thread->process, record->address, function);
 
-		if (!caller.through_hidden)
+		if (caller.through_hidden && function->plan->jumped_to)
+			caller.function = frames_caller(&thread->frames);
+		if (!caller.through_hidden || function->plan->jumped_to)
 			tally_doubt(&recorder->tally, thread->frames.tid, function, caller);
 	}
 }

@@ -103,6 +103,9 @@ int launch_start(struct launch *launch, const struct launch_request *request)
 	}
 	err = -errno;
 	close(ends[1]);
+	/* If it were ignored, the command's status would be lost. The command keeps what it
+	 * inherited. */
+	signal(SIGCHLD, SIG_DFL);
 	if (launch->pid < 0) {
 		launch->pid = 0;
 		return log_error(err, "cannot start %s: %s", name, strerror(-err));

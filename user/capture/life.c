@@ -4,24 +4,52 @@
 
 #include <string.h>
 
-void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all)
+static void note_gap(const struct recorder *recorder, const struct process *process,
+		     const struct module *module)
 {
 	struct catalog *catalog = recorder->emitter->catalog;
 
-	ARRAY_FOREACH(item, process->modules) {
-		const struct module *module = *item;
-
-		if (!module->selected || process->spawning ||
-		    (!in_all && arming_covers(recorder->arming, process, module)))
-			continue;
-		catalog_add_gap(catalog, process->pid, module_register(module, catalog));
-		/* Its calls into the C runtime are missed too. */
-		ARRAY_FOREACH(runtime, process->modules) {
-			if ((*runtime)->hidden && (*runtime)->inode)
-				catalog_add_gap(catalog, process->pid,
-						module_register(*runtime, catalog));
-		}
+	catalog_add_gap(catalog, process->pid, module_register(module, catalog));
+	/* Its calls into the C runtime are missed too. */
+	for (uint32_t i = binary_function_count(module->binary); i < module->function_count; i++) {
+		if (module->functions[i].provider && module->functions[i].selected)
+			catalog_add_gap(catalog, process->pid,
+					module_register(module->functions[i].provider, catalog));
 	}
+	ARRAY_FOREACH(runtime, process->modules) {
+		if (!module->plan && (*runtime)->hidden && (*runtime)->inode)
+			catalog_add_gap(catalog, process->pid, module_register(*runtime, catalog));
+	}
+}
+
+void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all)
+{
+	ARRAY_FOREACH(module, process->modules) {
+		if ((*module)->selected && !process->spawning &&
+		    (in_all || !arming_covers(recorder->arming, process, *module)))
+			note_gap(recorder, process, *module);
+	}
+}
+
+/* The file with @inode has run unheld. By now it may be unmapped, or its process gone. */
+static void note_passing_code(const struct recorder *recorder, const struct process *process,
+			      uint64_t inode)
+{
+	struct catalog *catalog = recorder->emitter->catalog;
+	bool is_known = false;
+
+	ARRAY_FOREACH(module, recorder->processes->registry.all) {
+		if ((*module)->inode != inode)
+			continue;
+		is_known = true;
+		if ((*module)->selected && !arming_covers(recorder->arming, process, *module))
+			note_gap(recorder, process, *module);
+	}
+	if (is_known || idmap_get(&recorder->processes->registry.unreadable, inode) != NO_ID)
+		return;
+	catalog_add_gap(catalog, process->pid, catalog_add_object(catalog, OBJECT_UNKNOWN, ""));
+	catalog_add_note(catalog, "Some programs or libraries were gone again before they could be "
+				  "probed, so their calls are missing.");
 }
 
 static struct process *add_child(struct recorder *recorder, const struct record *record,
@@ -127,13 +155,18 @@ static void on_fork(struct recorder *recorder, struct recorded_thread *thread,
 }
 
 /* Unless it is about to stop, it goes on at once with the code that it has now. */
-static void follow_code(struct recorder *recorder, struct process *process, bool is_held)
+static void follow_code(struct recorder *recorder, struct process *process,
+			const struct life_record *record)
 {
-	process->hold_due |= is_held;
+	process->missed_hold |=
+		process->hold_due && !process->is_loading && !(record->head.flags & RECORD_HELD);
+	process->hold_due |= !!(record->head.flags & RECORD_HELD);
 	if (process->hold_due)
 		return;
 	process_refresh(process);
 	life_note_gaps(recorder, process, process->needs_relinking);
+	if (record->inode)
+		note_passing_code(recorder, process, record->inode);
 }
 
 static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
@@ -154,25 +187,11 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	process->image_ns = record->head.time_ns;
 	process->unprobed = !is_held;
 	process->hold_due = false;
-	follow_code(recorder, process, is_held);
+	process->is_loading = is_held;
+	follow_code(recorder, process, record);
 	/* For the samples that fall in its loader. */
 	if (is_held)
 		process_refresh(process);
-	if (!is_held && !process->modules.count)
-		catalog_add_note(recorder->emitter->catalog,
-				 "Some programs ended before they could be probed, so their calls "
-				 "are missing.");
-}
-
-static void on_map(struct recorder *recorder, struct process *process,
-		   const struct life_record *record)
-{
-	follow_code(recorder, process, record->head.flags & RECORD_HELD);
-	if (record->address && !process->hold_due && process->modules.count &&
-	    !process_mapping_at(process, record->address))
-		catalog_add_note(recorder->emitter->catalog,
-				 "Some code was loaded that was gone again, or could not be read, "
-				 "so its calls are missing.");
 }
 
 static void on_stray(struct recorder *recorder, const struct life_record *record)
@@ -198,7 +217,7 @@ void life_handle(struct recorder *recorder, struct recorded_thread *thread,
 		on_exec(recorder, thread, record);
 		break;
 	case RECORD_MAP:
-		on_map(recorder, thread->process, record);
+		follow_code(recorder, thread->process, record);
 		break;
 	case RECORD_CHILD:
 		on_stray(recorder, record);

@@ -151,14 +151,30 @@ const char *module_strerror(int err)
 	}
 }
 
-bool module_was_rewritten(const struct module *module)
+static bool is_same_time(struct timespec a, struct timespec b)
+{
+	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
+}
+
+enum file_change module_file_change(const struct module *module)
 {
 	const struct stat *then = &module->opened_as;
 	struct stat now;
 
-	return !fstat(module->fd, &now) &&
-	       (now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-		now.st_mtim.tv_nsec != then->st_mtim.tv_nsec);
+	if (fstat(module->fd, &now) || is_same_time(now.st_ctim, then->st_ctim))
+		return FILE_UNCHANGED;
+	return now.st_size == then->st_size && is_same_time(now.st_mtim, then->st_mtim)
+		       ? FILE_TOUCHED
+		       : FILE_REWRITTEN;
+}
+
+bool modules_contain(const module_array *modules, const struct module *module)
+{
+	ARRAY_FOREACH(item, *modules) {
+		if (*item == module)
+			return true;
+	}
+	return false;
 }
 
 /* Another library's comes before the C runtime's, as an allocator's malloc does. */

@@ -52,11 +52,25 @@ DEFINE_CLEANUP(struct module *, module_free)
 
 /* Why module_open() failed, and the remedy. */
 const char *module_strerror(int err);
-/* Whether its file has been written to since, so that its plan may be wrong. */
-bool module_was_rewritten(const struct module *module);
+
+enum file_change {
+	FILE_UNCHANGED,
+	FILE_TOUCHED, /* renamed, unlinked, given a new mode, or rewritten by cp -p */
+	FILE_REWRITTEN,
+};
+
+/* Since it was opened. A plan for other contents would put breakpoints inside instructions. */
+enum file_change module_file_change(const struct module *module);
+
+static inline bool module_shares_file(const struct module *module, const struct module *other)
+{
+	return module->inode == other->inode && module->device == other->device;
+}
 
 struct object_names module_names(const struct module *module);
 struct function_names function_names(const struct function *function);
+
+bool modules_contain(const module_array *modules, const struct module *module);
 
 /* Keeps the leaves that lead into the C runtime, with @neighbours mapped beside it. */
 void module_bind_leaves(struct module *module, const module_array *neighbours);

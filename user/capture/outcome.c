@@ -115,7 +115,7 @@ void outcome_complete(struct outcome *outcome, bool suspended)
 	update_totals(outcome);
 	catalog->facts.overhead_ns += recorder->pinned_ns - outcome->pinned_ns;
 	if (suspended)
-		catalog_add_note(catalog, "Ctrl-Z ended the capture.");
+		catalog_add_note(catalog, "Ctrl-Z, or a wait for the terminal, ended the capture.");
 }
 
 void outcome_done(struct outcome *outcome)

@@ -18,11 +18,7 @@ bool process_is_alive(const struct process *process)
 
 bool process_maps(const struct process *process, const struct module *module)
 {
-	ARRAY_FOREACH(mapped, process->modules) {
-		if (*mapped == module)
-			return true;
-	}
-	return false;
+	return modules_contain(&process->modules, module);
 }
 
 static bool has_shadow_stack(uint32_t tid)
@@ -50,7 +46,7 @@ static void add_mapping(struct process *process, const struct module_query *quer
 	}
 }
 
-static void read_mappings(struct process *process, uint32_t tid)
+static void read_mappings(struct process *process, uint32_t tid, const module_array *mapped)
 {
 	int fd = procfs_open(tid, "maps");
 	CLEANUP(fclosep) FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
@@ -59,6 +55,7 @@ static void read_mappings(struct process *process, uint32_t tid)
 	struct maps_line line;
 	struct module_query query = { .tid = tid,
 				      .line = &line,
+				      .mapped = mapped,
 				      .needs_wary_plan = process->has_execed,
 				      .has_shadow_stack =
 					      process->has_execed && has_shadow_stack(tid) };
@@ -79,7 +76,7 @@ void process_refresh(struct process *process)
 	struct process fresh = { .registry = process->registry, .has_execed = process->has_execed };
 
 	if (tid)
-		read_mappings(&fresh, tid);
+		read_mappings(&fresh, tid, &process->modules);
 	/* One that ends meanwhile seems to have unmapped some. */
 	if (fresh.mappings.count && procfs_status_number(tid, "VmSize")) {
 		process->changed |= fresh.modules.count != process->modules.count;
@@ -166,6 +163,7 @@ struct process *process_new_child(uint32_t pid, struct registry *registry,
 				     .pidfd = pidfd_open((pid_t)pid, 0),
 				     .registry = registry,
 				     .has_execed = !parent || parent->has_execed,
+				     .is_child = true,
 				     .changed = true,
 				     .inherits_breakpoints = true };
 	if (!parent)

@@ -24,9 +24,11 @@ struct process {
 	uint64_t window_cpu_ns; /* cpu_ns at the last window */
 	uint64_t image_ns;	/* when it forked or called exec, if that was during the capture */
 
-	bool has_execed;
+	bool is_child, has_execed;
 	bool changed;	      /* its probes may not fit its mappings */
 	bool hold_due;	      /* it will stop, so that they can be made to */
+	bool is_loading;      /* that stop comes before any code of its new program runs */
+	bool missed_hold;     /* another of its threads has loaded code meanwhile, and gone on */
 	bool needs_relinking; /* its links follow a main thread that an exec has replaced */
 	bool inherits_breakpoints;
 	bool spawning;	  /* it runs only libc until its exec */

@@ -53,8 +53,7 @@ static void give_title(const struct registry *registry, struct module *module)
 
 	ARRAY_FOREACH(item, registry->all) {
 		const struct module *other = *item;
-		bool same_file = other->inode == module->inode && other->device == module->device &&
-				 !module_was_rewritten(other);
+		bool same_file = module_shares_file(module, other) && !module_file_change(other);
 
 		if (strcmp(other->name, module->name) != 0)
 			continue;
@@ -93,8 +92,11 @@ static int open_module(const struct registry *registry, const struct module_quer
 
 static bool suits(const struct module *module, const struct module_query *query)
 {
-	if (module->device != query->line->device || module->inode != query->line->inode ||
-	    module_was_rewritten(module))
+	if (module->device != query->line->device || module->inode != query->line->inode)
+		return false;
+	/* A file is not rewritten under a process that goes on running it. */
+	if (module_file_change(module) >
+	    (modules_contain(query->mapped, module) ? FILE_TOUCHED : FILE_UNCHANGED))
 		return false;
 	return !module->plan || (module->plan_is_wary >= query->needs_wary_plan &&
 				 module->plan_allows_shadow_stack >= query->has_shadow_stack);
@@ -103,7 +105,7 @@ static bool suits(const struct module *module, const struct module_query *query)
 struct module *registry_find(struct registry *registry, const struct module_query *query)
 {
 	const struct maps_line *line = query->line;
-	uint64_t key = line->inode ^ line->device << 40;
+
 	struct module *module = NULL;
 	int err;
 
@@ -111,7 +113,7 @@ struct module *registry_find(struct registry *registry, const struct module_quer
 		if (suits(*known, query))
 			return *known;
 	}
-	if (idmap_get(&registry->unreadable, key) != NO_ID)
+	if (idmap_get(&registry->unreadable, line->inode) == (uint32_t)line->device)
 		return NULL;
 	err = open_module(registry, query, &module);
 	/* The mapping may be gone by now. */
@@ -121,7 +123,7 @@ struct module *registry_find(struct registry *registry, const struct module_quer
 		/* JIT code in a mapped file is no ELF. */
 		if (err != -ENOEXEC)
 			log_warning("%s is left out: %s", line->path, module_strerror(err));
-		idmap_set(&registry->unreadable, key, true);
+		idmap_set(&registry->unreadable, line->inode, line->device);
 		return NULL;
 	}
 	if (!module->hidden && binary_problem(module->binary))

@@ -10,7 +10,7 @@ struct registry {
 	bool may_download; /* debug files, which can take long */
 
 	module_array all;
-	struct idmap unreadable; /* files that were warned about */
+	struct idmap unreadable; /* from inode to device, of the files that were given up on */
 };
 
 /* One executable mapping of a process. */
@@ -18,6 +18,7 @@ struct module_query {
 	uint32_t tid;
 	const struct maps_line *line;
 	bool is_program;
+	const module_array *mapped; /* by that process so far */
 	/* What a plan that was made for another process must allow for. */
 	bool needs_wary_plan, has_shadow_stack;
 };

@@ -60,6 +60,9 @@ int support_require(void)
 
 int support_explain(int err, const char *what)
 {
+	if (err == -EMFILE)
+		return log_error(err, "%s: too many open files; raise the limit with `ulimit -n`",
+				 what);
 	if (support_require())
 		return err;
 	if (err == -EPERM || err == -EACCES)

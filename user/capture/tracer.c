@@ -24,6 +24,7 @@ struct tracer {
 	int event_fd, err;
 	const struct kernel *kernel;
 	ARRAY(struct loading) loadings;
+	struct idmap restarts;
 
 	/* Passed back and forth: the event hands them to the collector, and the semaphore back. */
 	struct hold hold;
@@ -76,12 +77,17 @@ static void hold(struct tracer *tracer, pid_t tid, struct hold why, long signal)
 	ptrace(tracer->for_good ? PTRACE_DETACH : PTRACE_CONT, tid, NULL, signal);
 }
 
+static void take_stop(pid_t tid)
+{
+	waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | __WALL | WNOHANG);
+}
+
 static void on_exec(struct tracer *tracer, pid_t tid)
 {
 	struct loading loading;
 
-	/* A thread that has taken the leader's id obeys no request until its stop is taken. */
-	waitid(P_PID, tid, &(siginfo_t){ 0 }, WSTOPPED | __WALL | WNOHANG);
+	/* A thread that has taken the leader's id obeys no request until then. */
+	take_stop(tid);
 	forget_loading(tracer, tid);
 	if (!loading_begin(tid, &loading)) {
 		hold(tracer, tid, (struct hold){ .is_exec = true }, 0);
@@ -124,13 +130,15 @@ static void on_signal(struct tracer *tracer, pid_t tid, int signal)
 
 	if (!tracer->kernel || (signal != SIGURG && signal != SIGWINCH) ||
 	    !kernel_take_hold_signal(tracer->kernel, tid, signal)) {
-		tracee_undo_needless_interruption(tid, signal);
+		tracee_undo_interruption(&tracer->restarts, tid);
 		resume(tracer, tid, signal);
 		return;
 	}
 	/* It may have merged with one that another thread sent. */
 	ptrace(PTRACE_GETSIGINFO, tid, NULL, &sent);
 	signal = sent.si_code == SI_KERNEL ? 0 : signal;
+	if (!signal)
+		take_stop(tid);
 	if (loading_of(tracer, tid))
 		resume(tracer, tid, signal);
 	else
@@ -158,6 +166,7 @@ static void on_end(struct tracer *tracer, pid_t tid)
 	struct hold end = { .pid = tid, .is_end = true };
 
 	forget_loading(tracer, tid);
+	idmap_remove(&tracer->restarts, tid);
 	/* Until then, its real parent is not told. */
 	waitpid(tid, &end.status, __WALL | WNOHANG);
 	if (tid == tracer->command)
@@ -258,6 +267,7 @@ bool tracer_free(struct tracer *tracer, int *ret_status)
 		*ret_status = tracer->hold.status;
 	close(tracer->event_fd);
 	ARRAY_FREE(tracer->loadings);
+	idmap_clear(&tracer->restarts);
 	free(tracer);
 	return has_ended;
 }

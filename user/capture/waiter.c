@@ -22,6 +22,9 @@ int waiter_open(struct waiter *waiter)
 	sigaddset(&stopping, SIGINT);
 	sigaddset(&stopping, SIGTERM);
 	sigaddset(&stopping, SIGTSTP);
+	/* A command in the background gets these for its whole group. */
+	sigaddset(&stopping, SIGTTIN);
+	sigaddset(&stopping, SIGTTOU);
 	/* Under nohup, a hangup must stay without effect. */
 	if (!sigaction(SIGHUP, NULL, &on_hangup) && on_hangup.sa_handler != SIG_IGN)
 		sigaddset(&stopping, SIGHUP);
@@ -63,6 +66,8 @@ struct wakeup waiter_wait(struct waiter *waiter, uint64_t timeout_ns)
 		return (struct wakeup){ .ended = event.data.ptr };
 	if (read(waiter->signal_fd, &signal, sizeof(signal)) != sizeof(signal))
 		return (struct wakeup){ 0 };
+	if (signal.ssi_signo == SIGTTIN || signal.ssi_signo == SIGTTOU)
+		signal.ssi_signo = SIGTSTP;
 	return (struct wakeup){ .signal = (int)signal.ssi_signo,
 				.signal_by_kill = signal.ssi_code <= SI_USER };
 }

@@ -11,7 +11,7 @@ struct waiter {
 };
 
 struct wakeup {
-	int signal;	     /* that asks to stop, or 0 */
+	int signal;	     /* that asks to stop, or 0; SIGTSTP stands for all of job control */
 	bool signal_by_kill; /* so it did not reach the whole terminal */
 	void *ended;	     /* the tag of a process that has ended, or NULL */
 };

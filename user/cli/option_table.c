@@ -50,6 +50,7 @@
 
 DEFINE_FLAG(set_exact, capture.exact, true)
 DEFINE_FLAG(set_no_children, capture.no_children, true)
+DEFINE_FLAG(set_no_hold, capture.no_hold, true)
 DEFINE_FLAG(set_no_gc, capture.selection.no_known_collectors, true)
 DEFINE_FLAG(set_append, append, true)
 DEFINE_FLAG(set_callers, report.callers, true)
@@ -132,6 +133,11 @@ const struct option_syntax option_table[] = {
 	  .group = "Target",
 	  .help = "leave out the processes that it starts",
 	  .apply = set_no_children },
+	{ .name = "no-hold",
+	  .commands = CAPTURING,
+	  .group = "Target",
+	  .help = "do not keep COMMAND under ptrace once it has started",
+	  .apply = set_no_hold },
 	{ .name = "mode",
 	  .commands = CAPTURING,
 	  .value = "NAME",

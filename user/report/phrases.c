@@ -117,8 +117,11 @@ struct phrase phrase_budget(const struct capture_facts *facts)
 {
 	struct phrase phrase = { "" };
 
+	double percent = facts->budget_ppm / 1e4;
+
 	if (facts->budget_ppm)
-		add(&phrase, "%g%% of the target's CPU time", facts->budget_ppm / 1e4);
+		add(&phrase, "%g%% of the target's CPU time, or %g%% of one core if that is more",
+		    percent, MIN(percent / 5, 1));
 	return phrase;
 }
 

@@ -256,6 +256,12 @@ static void a_counted_function_anchors_one_that_cannot_be_timed(void **state)
 	assert_true(fabs(outcome.calls[0][0] - outcome.truth[0][0]) < outcome.error[0][0]);
 }
 
+static void an_anchor_that_no_window_saw_ties_nothing(void **state)
+{
+	assert_true(simulate(&(struct program){ 1, one_hot_function, always_the_same, 1, false })
+			    .unbounded[0]);
+}
+
 static void no_count_is_given_where_nothing_ties_it_to_a_time(void **state)
 {
 	(void)state;
@@ -271,6 +277,7 @@ int main(void)
 		cmocka_unit_test(ratios_carry_the_scale_over_three_decades),
 		cmocka_unit_test(threads_that_do_different_work_get_their_own_counts),
 		cmocka_unit_test(a_hit_that_costs_more_than_calibrated_biases_nothing),
+		cmocka_unit_test(an_anchor_that_no_window_saw_ties_nothing),
 		cmocka_unit_test(phases_are_weighted_by_their_time),
 		cmocka_unit_test(a_counted_function_anchors_one_that_cannot_be_timed),
 		cmocka_unit_test(no_count_is_given_where_nothing_ties_it_to_a_time),
