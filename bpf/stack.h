@@ -101,8 +101,8 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 /*
  * Whether to copy the stack of a thread that is at @address with @sp. The pair nearly always
  * identifies the path, so the collector reuses the last copy made there. A rare pair may borrow
- * ahead on the rate limit, so that a common one cannot starve it. A wait may borrow more,
- * since it may be the only one, and long.
+ * ahead on the rate limit, so that a common one cannot starve it. A new one may
+ * borrow more, and so may a wait, which can be long.
  */
 static __always_inline bool wants_stack(const struct thread_state *thread, __u64 address, __u64 sp,
 					__u64 time_ns, const bool is_wait)
@@ -124,7 +124,7 @@ static __always_inline bool wants_stack(const struct thread_state *thread, __u64
 		*seen = (struct context_count){ .tag = hash >> 8 };
 	seen->count++;
 	rare = !(seen->count & (seen->count - 1));
-	if (due_ns > time_ns + (rare ? 2 + is_wait : 1) * burst_ns)
+	if (due_ns > time_ns + (1 + rare + (seen->count == 1) + (rare && is_wait)) * burst_ns)
 		return false;
 	shared.next_stack_ns = (due_ns > time_ns ? due_ns : time_ns) + shared.stack_interval_ns;
 	return true;

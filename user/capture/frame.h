@@ -9,6 +9,7 @@ struct entry {
 	uint64_t slot, return_address;
 	bool watched;	/* a probe will fire when the caller goes on, however the frame ends */
 	bool uretprobe; /* its return address on the stack is about to be replaced */
+	bool in_gap;	/* its process lacks some probes, so its caller may return unseen */
 };
 
 struct frame {

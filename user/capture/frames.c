@@ -305,7 +305,8 @@ static void enter_by_call(struct frames *frames, uint64_t time_ns, const struct 
 	pop_below(frames, time_ns, entry->slot + 1);
 	depth = frames->stack.count;
 	/* A traced caller that is not on top had its entry lost, or is older than the capture. */
-	push_missing(frames, time_ns, callers, entry->slot + sizeof(uint64_t), callers.count == 1);
+	push_missing(frames, time_ns, callers, entry->slot + sizeof(uint64_t),
+		     callers.count == 1 && !entry->in_gap);
 	push(frames, time_ns, EVENT_CALL, (struct frame){ .entry = *entry });
 	frames->interrupts |= !depth && frames->displaced_ns == time_ns;
 	note_stack_start(frames, depth,

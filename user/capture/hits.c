@@ -68,6 +68,7 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		.return_address = record->address,
 		.watched = is_watched(thread->process, record->address),
 		.uretprobe = site->roles & SITE_URETPROBE,
+		.in_gap = thread->process->catching_up,
 	};
 	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry);
 	bool called;
@@ -172,8 +173,9 @@ static void defer_call(struct recorder *recorder, struct recorded_thread *thread
 	/* The copy of the stack does not last, but its path is remembered. */
 	if (record->head.flags & RECORD_HAS_STACK)
 		path_to_entry(&recorder->paths, thread, record,
-			      &(struct entry){ function, record->sp + site->slot_offset,
-					       record->address, false, false });
+			      &(struct entry){ .function = function,
+					       .slot = record->sp + site->slot_offset,
+					       .return_address = record->address });
 	thread->trap.callee = function;
 	thread->trap.call = *record;
 	thread->trap.call.head.flags &= ~RECORD_HAS_STACK;

@@ -63,7 +63,7 @@ static void expect(const char *events)
 
 static void enter_from(uint64_t time_ns, char name, uint64_t slot, bool watched, struct path path)
 {
-	struct entry entry = { F(name), slot, 0x1000 + slot, watched, false };
+	struct entry entry = { F(name), slot, 0x1000 + slot, watched, false, false };
 
 	frames_enter(&frames, time_ns, &entry, path);
 }
