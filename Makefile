@@ -49,7 +49,8 @@ $(SKELETON): $(BPF_OBJECTS)
 	$(BPFTOOL) gen skeleton $(BUILD)/bpf/fprofbpf.o name fprofbpf_bpf >> $@
 	echo '/* NOLINTEND */' >> $@
 
-$(BUILD)/user/capture/kernel.o $(BUILD)/sanitized/user/capture/kernel.o: $(SKELETON)
+SKELETON_USERS := $(wildcard user/capture/kernel*.c)
+$(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%.c=$(BUILD)/sanitized/%.o): $(SKELETON)
 
 # Unoptimised, so that no call is inlined and no recursion becomes a loop.
 $(BUILD)/classic: examples/classic.c

@@ -83,4 +83,4 @@ tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)
 tidy/%: %
 	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics
 
-tidy/user/capture/kernel.c: $(SKELETON)
+$(addprefix tidy/,$(SKELETON_USERS)): $(SKELETON)

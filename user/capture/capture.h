@@ -6,7 +6,21 @@
 #include "trace/catalog.h"
 #include "trace/event.h"
 
+/* Processes that are chosen by what they are, those that start later too. Each choice narrows it.
+ */
+struct scope {
+	bool all;
+	string_array comms; /* globs */
+	const char *cgroup, *unit;
+};
+
+static inline bool scope_is_given(const struct scope *scope)
+{
+	return scope->all || scope->comms.count || scope->cgroup || scope->unit;
+}
+
 struct capture_options {
+	struct scope scope;   /* or */
 	u32_array pids;	      /* to attach to, or */
 	char **command;	      /* to launch; ends with NULL */
 	const char *user;     /* who runs the command; NULL for the user who ran sudo */

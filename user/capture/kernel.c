@@ -10,23 +10,11 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/pidfd.h>
 
 #include "capture/attach.h"
-#include "fprofbpf.skel.h"
+#include "capture/kernel_state.h"
 
 #define RECORDS_PER_DRAIN 20000
-#define THREADS_PER_DRAIN 16
-
-struct kernel {
-	struct fprofbpf_bpf *bpf;
-	struct ring_buffer *ring, *window_alarm;
-	struct function_state *functions;
-	uint32_t function_capacity;
-	uint64_t drained_ns;
-	struct record_handler handler;
-	size_t drained;
-};
 
 static __attribute__((format(printf, 2, 0))) int print_libbpf(enum libbpf_print_level level,
 							      const char *format, va_list arguments)
@@ -178,75 +166,4 @@ int kernel_reset_window_alarm(struct kernel *kernel)
 {
 	ring_buffer__consume(kernel->window_alarm);
 	return bpf_map__fd(kernel->bpf->maps.window_alarm);
-}
-
-int kernel_watch_self(struct kernel *kernel, bool watch)
-{
-	struct thread_state state = { .tid = getpid(), .pid = getpid() };
-	CLEANUP(closep) int self = pidfd_open(getpid(), 0);
-	int threads = bpf_map__fd(kernel->bpf->maps.threads);
-
-	if (self < 0)
-		return -errno;
-	return watch ? bpf_map_update_elem(threads, &self, &state, BPF_ANY)
-		     : bpf_map_delete_elem(threads, &self);
-}
-
-int kernel_add_target(struct kernel *kernel, uint32_t pid)
-{
-	uint8_t present = true;
-
-	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.targets), &pid, &present, BPF_ANY);
-}
-
-bool kernel_follows(const struct kernel *kernel, int pidfd)
-{
-	struct thread_state state;
-
-	return !bpf_map_lookup_elem(bpf_map__fd(kernel->bpf->maps.threads), &pidfd, &state);
-}
-
-void kernel_ask_for_stack(const struct kernel *kernel, int pidfd)
-{
-	int threads = bpf_map__fd(kernel->bpf->maps.threads);
-	struct thread_state state;
-
-	if (bpf_map_lookup_elem(threads, &pidfd, &state))
-		return;
-	state.needs_stack = true;
-	bpf_map_update_elem(threads, &pidfd, &state, BPF_EXIST);
-}
-
-bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal)
-{
-	int signals = bpf_map__fd(kernel->bpf->maps.hold_signals), sent = 0;
-
-	return !bpf_map_lookup_elem(signals, &tid, &sent) && sent == signal &&
-	       !bpf_map_delete_elem(signals, &tid);
-}
-
-static int iterate(struct kernel *kernel, const struct bpf_link *link)
-{
-	CLEANUP(closep) int iterator = bpf_iter_create(bpf_link__fd(link));
-	char progress[THREADS_PER_DRAIN];
-	ssize_t size;
-
-	if (iterator < 0)
-		return iterator;
-	while ((size = read(iterator, progress, sizeof(progress))) != 0) {
-		if (size < 0 && errno != EAGAIN && errno != EINTR)
-			return -errno;
-		kernel_drain(kernel);
-	}
-	return 0;
-}
-
-int kernel_find_threads(struct kernel *kernel)
-{
-	return iterate(kernel, kernel->bpf->links.find_threads);
-}
-
-int kernel_locate_threads(struct kernel *kernel)
-{
-	return iterate(kernel, kernel->bpf->links.locate_threads);
 }

@@ -5,7 +5,8 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 		.name = "",
 		.usage = "fprofbpf [OPTIONS] --pid N [--duration TIME]\n"
 			 "fprofbpf [OPTIONS] -- COMMAND [ARG...]\n"
-			 "fprofbpf SUBCOMMAND [OPTIONS]\n",
+			 "fprofbpf [OPTIONS] --all | --comm GLOB | --cgroup PATH | --unit NAME\n"
+"fprofbpf SUBCOMMAND [OPTIONS]\n",
 		.description =
 			"Erlang's fprof for native processes: how often each function was called (CNT)\n"
 			"and by whom, the time in and below it (ACC), and its own time (OWN). Writes\n"

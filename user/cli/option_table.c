@@ -60,6 +60,10 @@ DEFINE_FLAG(set_details, report.details, true)
 DEFINE_FLAG(clear_details, report.details, false)
 DEFINE_FLAG(set_help, help, true)
 DEFINE_FLAG(set_version, version, true)
+DEFINE_FLAG(set_all, capture.scope.all, true)
+DEFINE_LIST(add_comm, capture.scope.comms)
+DEFINE_TEXT(set_cgroup, capture.scope.cgroup)
+DEFINE_TEXT(set_unit, capture.scope.unit)
 DEFINE_TEXT(set_user, capture.user)
 DEFINE_TEXT(set_output, output)
 DEFINE_LIST(add_only, capture.selection.only)
@@ -107,12 +111,39 @@ const struct option_syntax option_table[] = {
 	{ .name = "pid",
 	  .letter = 'p',
 	  .repeatable = true,
-	  .commands = SELECTING,
+	  .commands = SELECTING | FOR(COMMAND_ANALYSE),
 	  .value = "N[,N]",
 	  .expected = "a process id, or several with commas between",
 	  .group = "Target",
-	  .help = "a running process",
+	  .help = "the process with this id",
 	  .apply = add_pids },
+	{ .name = "comm",
+	  .repeatable = true,
+	  .commands = CAPTURING | FOR(COMMAND_ANALYSE),
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'nginx*'",
+	  .group = "Target",
+	  .help = "the processes whose name matches",
+	  .apply = add_comm },
+	{ .name = "unit",
+	  .commands = CAPTURING | FOR(COMMAND_ANALYSE),
+	  .value = "NAME",
+	  .expected = "a systemd unit, such as nginx or nginx.service",
+	  .group = "Target",
+	  .help = "the processes of a systemd unit",
+	  .apply = set_unit },
+	{ .name = "cgroup",
+	  .commands = CAPTURING,
+	  .value = "PATH",
+	  .expected = "a control group, such as /system.slice",
+	  .group = "Target",
+	  .help = "the processes in or below a control group",
+	  .apply = set_cgroup },
+	{ .name = "all",
+	  .commands = CAPTURING,
+	  .group = "Target",
+	  .help = "every process of this host",
+	  .apply = set_all },
 	{ .name = "duration",
 	  .letter = 'd',
 	  .commands = CAPTURING,
@@ -151,7 +182,7 @@ const struct option_syntax option_table[] = {
 	  .expected = "a percentage from 0.0001 to 100, such as 5, 5% or 0.5",
 	  .opposite = "exact",
 	  .group = "Probes",
-	  .help = "slow the target by at most this much; default: 5",
+	  .help = "slow the target by at most this; default: 5, or 1 for many",
 	  .apply = set_budget },
 	{ .name = "exact",
 	  .commands = CAPTURING,

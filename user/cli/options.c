@@ -212,7 +212,11 @@ static int check_target(const struct options *options)
 		return 0;
 	if (capture->pids.count && capture->command)
 		return usage_error("--pid and a command are two targets; keep one");
-	if (!capture->pids.count && !capture->command)
+	if (scope_is_given(&capture->scope) && (capture->pids.count || capture->command))
+		return usage_error(
+			"--all, --comm, --cgroup and --unit choose the processes; leave out %s",
+			capture->command ? "the command" : "--pid");
+	if (!capture->pids.count && !capture->command && !scope_is_given(&capture->scope))
 		return usage_error("nothing to profile; give --pid N or -- COMMAND, or see --help");
 	if (capture->user && !capture->command)
 		return usage_error("--user is for a command after --; leave it out with --pid");
@@ -237,6 +241,11 @@ static int check_files(const struct options *options)
 static void fill_in_defaults(struct options *options)
 {
 	bool has_input = options->files.count || options->scripts.count;
+
+	if (!options->capture.budget)
+		options->capture.budget = scope_is_given(&options->capture.scope)
+						  ? DEFAULT_SCOPE_BUDGET
+						  : DEFAULT_BUDGET;
 
 	switch (options->command) {
 	case COMMAND_RUN:
@@ -326,7 +335,7 @@ int options_parse(int argc, char **argv, struct options *options)
 	struct parser parser = { .options = options, .next = argv + 1, .end = argv + argc };
 	int err;
 
-	*options = (struct options){ .capture.budget = DEFAULT_BUDGET, .report = REPORT_DEFAULTS };
+	*options = (struct options){ .report = REPORT_DEFAULTS };
 	err = parse_arguments(&parser);
 	if (!err && !options->help && !options->version)
 		err = check(&parser);
@@ -339,6 +348,7 @@ void options_done(struct options *options)
 	struct selection *selection = &options->capture.selection;
 
 	ARRAY_FREE(options->capture.pids);
+	string_array_free(&options->capture.scope.comms);
 	string_array_free(&selection->only);
 	string_array_free(&selection->exclude);
 	string_array_free(&selection->objects);

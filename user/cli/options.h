@@ -10,6 +10,7 @@
 
 #define DEFAULT_BUDGET 0.05
 
+#define DEFAULT_SCOPE_BUDGET 0.01
 #define EXIT_USAGE 2
 
 enum command {

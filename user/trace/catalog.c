@@ -215,3 +215,11 @@ void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object)
 	if (object < catalog->objects.count)
 		gaps_add(&catalog->gaps, pid, object);
 }
+
+void catalog_describe_process(struct catalog *catalog, uint32_t pid,
+			      const struct process_description *description)
+{
+	(void)catalog;
+	(void)pid;
+	(void)description;
+}

@@ -149,6 +149,18 @@ void catalog_set_source(struct catalog *catalog, uint32_t function, const char *
  */
 void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object);
 
+/* What a process of a host's capture is. Any of the texts may be "". */
+struct process_description {
+	const char *program;   /* its executable's base name */
+	const char *comm;      /* of its main thread */
+	const char *unit;      /* systemd's, such as "nginx.service" */
+	const char *container; /* a short id, or the like */
+};
+
+/* The latest description of a pid stands. It may come before or after the events of its threads. */
+void catalog_describe_process(struct catalog *catalog, uint32_t pid,
+			      const struct process_description *description);
+
 /* Empties changed_functions and changed_threads. */
 void catalog_forget_changes(struct catalog *catalog);
 
