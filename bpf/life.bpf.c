@@ -7,7 +7,8 @@
 /* The pids of the processes that were asked for, in the collector's PID namespace. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 4096);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 16);
 	__type(key, __u32);
 	__type(value, __u8);
 } targets SEC(".maps");
@@ -159,14 +160,45 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
+static __always_inline void send_candidate(struct task_struct *task, const char *comm)
+{
+	struct life_record record = { .head.kind = RECORD_CANDIDATE };
+
+	if (!shared.scouting || !shared.recording || task->pid != task->tgid || !task->mm ||
+	    recorded_thread(task))
+		return;
+	record.pid = id_for_collector(task);
+	bpf_probe_read_kernel_str(record.comm, sizeof(record.comm), comm);
+	if (record.pid)
+		bpf_ringbuf_output(&ring, &record, sizeof(record), BPF_RB_FORCE_WAKEUP);
+}
+
+/* An exec renames too, but its new program is not mapped yet. */
+SEC("tp_btf/task_rename")
+int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
+{
+	if (task->mm && task->mm->end_code)
+		send_candidate(task, comm);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int BPF_PROG(on_cgroup_change, void *cgroup, const char *path, struct task_struct *task)
+{
+	send_candidate(task, task->comm);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
 	struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	struct life_record detail = { .head.kind = RECORD_EXEC };
 
-	if (!thread)
+	if (!thread) {
+		send_candidate(task, task->comm);
 		return 0;
+	}
 	/* A thread that execs takes the leader's id. */
 	detail.other = thread->tid;
 	detail.head.flags = held_flag(task);

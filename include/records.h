@@ -42,6 +42,8 @@ enum record_kind {
 	RECORD_REGISTERS, /* registers_record: starts a copy of the stack */
 	RECORD_PAGE,	  /* page_record: goes on with it */
 	RECORD_PATCH,	  /* call_record: the word at sp in it was address, before a uretprobe */
+	RECORD_CANDIDATE, /* life_record, of no target: a process has a new program, name or cgroup
+			   */
 	RECORD_ALARM,	  /* record, of no thread: it only wakes the collector */
 };
 
@@ -175,6 +177,7 @@ struct shared_state {
 	__u32 follows_children;
 	__u32 holding; /* its tracer is running */
 	__u32 has_go;
+	__u32 scouting; /* other processes may become targets */
 	/* Set by the BPF programs. */
 	__u32 woken; /* the collector clears it */
 	__u32 collector_tgid;

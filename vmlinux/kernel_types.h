@@ -44,7 +44,7 @@ struct files_struct {
 
 struct mm_struct {
 	struct file *exe_file;
-	unsigned long start_stack;
+	unsigned long start_stack, end_code;
 	unsigned long exec_vm; /* pages of code */
 };
 

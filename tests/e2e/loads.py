@@ -48,12 +48,12 @@ class Load:
 
 
 @contextlib.contextmanager
-def running_load(name, *arguments):
+def running_load(name, *arguments, program=None):
     path = pathlib.Path(f"{name}.meter").resolve()
     path.write_bytes(bytes(mmap.PAGESIZE))
     environment = {**os.environ, "METER": str(path)}
     with open(path, "r+b") as file, mmap.mmap(file.fileno(), 0) as page:
-        with started(build_driver(name), *arguments, env=environment) as process:
+        with started(program or build_driver(name), *arguments, env=environment) as process:
             load = Load(process, page)
             wait_until(lambda: any(load.rounds()), "the load")
             yield load

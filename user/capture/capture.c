@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "capture/follower.h"
 #include "capture/outcome.h"
+#include "capture/scout.h"
 #include "capture/support.h"
 #include "capture/waiter.h"
 
@@ -30,6 +31,7 @@ struct capture {
 	struct recorder recorder;
 	struct governor governor;
 	struct follower follower;
+	struct scout scout;
 	struct outcome outcome;
 	struct emitter emitter;
 
@@ -71,6 +73,7 @@ static int load_and_start_governor(struct capture *capture)
 {
 	uint64_t start_ns = now_ns(), cpu_ns = processes_cpu_ns(&capture->targets.processes);
 	int err = load(capture);
+	double busy_cores;
 
 	if (err)
 		return err;
@@ -78,8 +81,11 @@ static int load_and_start_governor(struct capture *capture)
 	    now_ns() - start_ns < LEAST_CPU_WATCH_NS)
 		usleep(LEAST_CPU_WATCH_NS / NS_PER_US);
 	cpu_ns = processes_cpu_ns(&capture->targets.processes) - cpu_ns;
+	busy_cores = (double)cpu_ns / (double)(now_ns() - start_ns);
+	if (capture->targets.processes.is_crowd)
+		busy_cores = scout_pick_first(&capture->scout);
 	governor_start(&capture->governor, &capture->targets, &capture->arming, &capture->recorder,
-		       (double)cpu_ns / (double)(now_ns() - start_ns));
+		       busy_cores);
 	return follower_start(&capture->follower);
 }
 
@@ -142,6 +148,7 @@ static bool has_running_target(const struct capture *capture)
 /* Until @end_ns, or until the governor's @stage is over. */
 static int run_until(struct capture *capture, uint64_t end_ns, enum stage last_stage)
 {
+	bool has_scope = capture->targets.processes.has_scope;
 	int err = 0;
 
 	while (!err && !capture->stopping && capture->governor.stage <= last_stage) {
@@ -149,11 +156,13 @@ static int run_until(struct capture *capture, uint64_t end_ns, enum stage last_s
 		uint64_t time_ns = now_ns(), next_ns = 0;
 
 		/* The fork of a child may be among the last records of its parent. */
-		if (time_ns >= end_ns || (emptied && !has_running_target(capture)))
+		if (time_ns >= end_ns || (emptied && !has_scope && !has_running_target(capture)))
 			break;
 		if (time_ns >= capture->tick_ns)
 			err = tick(capture, time_ns);
 		err = err ?: governor_step(&capture->governor, &next_ns);
+		if (has_scope && capture->governor.stage == STAGE_RECORDING)
+			scout_step(&capture->scout);
 		if (!err && capture->governor.stage == STAGE_RECORDING)
 			err = follower_step(&capture->follower, emptied, &next_ns);
 		next_ns = emptied ? MIN(MIN(next_ns, capture->tick_ns), end_ns) : 0;
@@ -178,6 +187,9 @@ int capture_start(const struct capture_options *options, struct catalog *catalog
 	capture->follower = (struct follower){ .targets = &capture->targets,
 					       .governor = &capture->governor,
 					       .waiter = &capture->waiter };
+	capture->scout = (struct scout){ .targets = &capture->targets,
+					 .recorder = &capture->recorder,
+					 .sampling = &capture->governor.sampling };
 	recorder_init(&capture->recorder, &capture->emitter, &capture->arming,
 		      &capture->targets.processes);
 	err = waiter_open(&capture->waiter);

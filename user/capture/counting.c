@@ -151,6 +151,8 @@ static void report(struct counting *counting, struct recorded_thread *thread, ui
 		.ended = ended,
 	};
 
+	if (thread->process->unprobed)
+		progress.own_ns = 0;
 	if (thread->sampling)
 		estimator_add_progress(counting->estimator, &progress);
 }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "binary/imports.h"
 #include "capture/life.h"
+#include "capture/scope.h"
 
 #include <errno.h>
 #include <math.h>
@@ -101,6 +102,13 @@ static size_t admit_module(struct follower *follower, struct process *process,
 		kernel_shared(arming_of(follower)->kernel)->has_go = true;
 	if (!module->selected || arming_covers(arming_of(follower), process, module))
 		return 0;
+	/* Code is read from the file when it is planned. */
+	if (!module->plan && module_file_change(module->original ?: module) == FILE_REWRITTEN)
+		module->reason = "its file was rewritten during the capture";
+	if (!module->plan && module->reason) {
+		governor->wants_samples = true;
+		return 0;
+	}
 	targets_plan(follower->targets, process, module, governor->stage == STAGE_RECORDING);
 	if (!module->shard_count)
 		release_former_contents(follower, module);
@@ -125,6 +133,7 @@ static size_t admit(struct follower *follower, struct process *process)
 	ARRAY_FOREACH(module, process->modules)
 		probes += admit_module(follower, process, *module);
 	process->changed = process->unprobed = false;
+	process->had_probes = true;
 	follower->governor->wants_samples |= jit_poll(process);
 	if (process->leaderless)
 		life_note_gaps(recorder_of(follower), process, false);
@@ -144,16 +153,26 @@ static int await_end(struct follower *follower, struct process *process)
 
 int follower_start(struct follower *follower)
 {
+	const struct processes *processes = &follower->targets->processes;
 	struct launch *launch = &follower->targets->launch;
 	int err = 0;
 
 	follower->sweeper.arming = arming_of(follower);
 	follower->credit_ns = MAX_CREDIT_NS;
 	ARRAY_FOREACH(process, follower->targets->processes.all) {
-		admit(follower, *process);
-		if (launch->ran_unheld)
+		if (!processes_leave_unprobed(processes, *process) &&
+		    (!processes->has_scope || has_room_for(follower, *process)))
+			admit(follower, *process);
+		if (processes->has_scope)
+			scope_describe_process(*process, NULL,
+					       recorder_of(follower)->emitter->catalog);
+		if ((*process)->unprobed) {
+			follower->governor->wants_samples = true;
+			jit_poll(*process);
+		}
+		if (launch->ran_unheld || (*process)->unprobed)
 			life_note_gaps(recorder_of(follower), *process, true);
-		if ((*process)->leaderless)
+		if ((*process)->leaderless && !processes->has_scope)
 			log_warning("the main thread of process %u has exited, so its calls cannot "
 				    "be counted; start it as `fprofbpf -- COMMAND` for that",
 				    (*process)->pid);
@@ -254,7 +273,8 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 
 	if (process->unprobed && time_ns < settled_ns) {
 		*next_ns = MIN(*next_ns, settled_ns);
-	} else if ((follower->credit_ns > 0 || follower->targets->options->exact ||
+	} else if (!processes_leave_unprobed(&follower->targets->processes, process) &&
+		   (follower->credit_ns > 0 || follower->targets->options->exact ||
 		    !process->unprobed) &&
 		   has_room_for(follower, process)) {
 		size_t probes = admit(follower, process);
@@ -339,7 +359,8 @@ static void tell_of_orphans(struct follower *follower)
 {
 	const struct targets *targets = follower->targets;
 
-	if (follower->told_of_orphans || !targets->processes.all.count)
+	if (follower->told_of_orphans || targets->processes.has_scope ||
+	    !targets->processes.all.count)
 		return;
 	ARRAY_FOREACH(process, targets->processes.all) {
 		if (!(*process)->is_child || (*process)->ended)
@@ -380,6 +401,9 @@ int follower_step(struct follower *follower, bool is_drained, uint64_t *next_ns)
 			give_up_hold(follower, process);
 		if (process->ended)
 			*next_ns = 0;
+		else if (processes_leave_unprobed(processes, process) &&
+			 !process->inherits_breakpoints && !process->had_probes)
+			continue;
 		else if (process->changed && !process->hold_due && !process->spawning)
 			follow_unheld(follower, process, now_ns(), next_ns);
 		else if (process->catching_up)

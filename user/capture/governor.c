@@ -54,7 +54,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 {
 	const struct capture_options *options = targets->options;
 	enum level best_level = options->mode == MODE_CPROF ? LEVEL_COUNTED : LEVEL_TRACED;
-	bool surveys = !options->exact && !options->command;
+	bool surveys = !options->exact && !options->command && !targets->processes.is_crowd;
 
 	*governor = (struct governor){
 		.options = options,
@@ -71,6 +71,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 	};
 	governor->leveller.policy =
 		policy_new(allowance(governor), options->command ? LAUNCH_CREDIT_NS : 0);
+	governor->leveller.policy.sharing = targets->processes.is_crowd;
 	governor->read = meter_read(&governor->meter);
 	governor->reviewed_ns = governor->began_ns = governor->read.time_ns;
 	enter_stage(governor, surveys ? STAGE_ARMING : STAGE_RAISING);
@@ -83,14 +84,17 @@ void governor_add_module(struct governor *governor, struct module *module)
 {
 	struct leveller *leveller = &governor->leveller;
 	bool is_cautious = leveller->policy.sharing || governor->stage == STAGE_ARMING;
+	enum level level = is_cautious ? LEVEL_COUNTED : leveller->best_level;
+	bool is_crowd = governor->targets->processes.is_crowd;
 
-	leveller->arming->is_paced = is_paced(governor);
-	arming_add_module(leveller->arming, module,
-			  is_cautious ? LEVEL_COUNTED : leveller->best_level, leveller->best_level);
+	leveller->arming->is_paced = is_crowd || is_paced(governor);
+	arming_add_module(leveller->arming, module, is_crowd ? LEVEL_NONE : level,
+			  leveller->best_level);
+	module->is_lazy |= is_crowd;
 	governor->wants_samples |= module_needs_samples(module);
 	leveller->policy.sharing |=
 		module->is_lazy || (module->is_large && leveller->best_level == LEVEL_TRACED);
-	if (module->is_lazy) {
+	if (module->is_lazy && !is_crowd) {
 		CLEANUP(freep)
 		char *note = xasprintf("%s is large and busy, so only the functions that showed in "
 				       "a stack were probed.",
@@ -338,6 +342,13 @@ void governor_begin_recording(struct governor *governor)
 
 	shared->wants_context = targets_have_unselected_functions(governor->targets);
 	shared->sums_only = governor->options->mode == MODE_CPROF;
+	governor->sampling.is_by_core =
+		scope_is_given(&governor->options->scope) && !governor->options->scope.comms.count;
+	shared->scouting = governor->targets->processes.has_scope;
+	if (governor->targets->processes.is_crowd)
+		catalog_add_note(governor->recorder->emitter->catalog,
+				 "Of so many processes, only the busiest were probed, in the "
+				 "functions that showed in a stack.");
 	sampling_prepare(&governor->sampling);
 	leveller_begin_recording(&governor->leveller);
 	if (governor->leveller.policy.sharing)

@@ -43,6 +43,8 @@ int kernel_reset_window_alarm(struct kernel *kernel);
 int kernel_watch_self(struct kernel *kernel, bool watch);
 
 int kernel_add_target(struct kernel *kernel, uint32_t pid);
+/* Follows its main thread at once. kernel_find_threads() finds the others that it has. */
+void kernel_adopt(struct kernel *kernel, uint32_t pid, int pidfd);
 /* Whether that process is a target, and not one that has been given a former target's pid. */
 bool kernel_follows(const struct kernel *kernel, int pidfd);
 

@@ -27,6 +27,13 @@ int kernel_add_target(struct kernel *kernel, uint32_t pid)
 	return bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.targets), &pid, &present, BPF_ANY);
 }
 
+void kernel_adopt(struct kernel *kernel, uint32_t pid, int pidfd)
+{
+	struct thread_state state = { .tid = pid, .pid = pid, .needs_stack = true };
+
+	bpf_map_update_elem(bpf_map__fd(kernel->bpf->maps.threads), &pidfd, &state, BPF_NOEXIST);
+}
+
 bool kernel_follows(const struct kernel *kernel, int pidfd)
 {
 	struct thread_state state;

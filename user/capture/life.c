@@ -1,6 +1,7 @@
 #include "capture/life.h"
 
 #include "capture/hits.h"
+#include "capture/scope.h"
 
 #include <string.h>
 
@@ -22,8 +23,34 @@ static void note_gap(const struct recorder *recorder, const struct process *proc
 	}
 }
 
+/* In a crowd all counts are estimates, which a process that hardly runs does not change. */
+static bool may_have_gaps(const struct recorder *recorder, const struct process *process)
+{
+	return !recorder->processes->is_crowd ||
+	       recorder->processes->registry.selection->pinned.count || process->has_gaps_noted;
+}
+
+void life_note_sample(const struct recorder *recorder, struct process *process)
+{
+	if (!process->unprobed || process->has_gaps_noted || !recorder->processes->is_crowd)
+		return;
+	process->has_gaps_noted = true;
+	life_note_gaps(recorder, process, true);
+}
+
+void life_take_newcomer(const struct recorder *recorder, struct process *process, const char *comm)
+{
+	process->cpu_from_records = recorder->processes->is_crowd;
+	if (recorder->processes->has_scope)
+		scope_describe_process(process, comm, recorder->emitter->catalog);
+	if (!process->hold_due)
+		life_note_gaps(recorder, process, true);
+}
+
 void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all)
 {
+	if (!may_have_gaps(recorder, process))
+		return;
 	ARRAY_FOREACH(module, process->modules) {
 		if ((*module)->selected && !process->spawning &&
 		    (in_all || !arming_covers(recorder->arming, process, *module)))
@@ -60,6 +87,7 @@ static struct process *add_child(struct recorder *recorder, const struct record 
 	struct processes *processes = recorder->processes;
 	const struct process *parent = fork ? processes_find(processes, fork->parent_pid) : NULL;
 	struct process *child = process_new_child(pid, &processes->registry, parent);
+	char comm[COMM_SIZE + 1] = "";
 
 	/* It may have ended, and its pid gone to a stranger. */
 	child->ended = !process_is_alive(child) ||
@@ -72,8 +100,9 @@ static struct process *add_child(struct recorder *recorder, const struct record 
 	processes_add(processes, child);
 	if (!parent)
 		process_refresh(child);
-	if (!child->hold_due)
-		life_note_gaps(recorder, child, true);
+	if (fork)
+		memcpy(comm, fork->comm, COMM_SIZE);
+	life_take_newcomer(recorder, child, fork ? comm : NULL);
 	return child;
 }
 
@@ -86,7 +115,8 @@ static struct process *process_of(struct recorder *recorder, const struct record
 		return add_child(recorder, record, pid);
 	pid = pid ?: procfs_status_number(record->tid, "Tgid");
 	if (!pid)
-		return processes->all.count == 1 ? processes->all.items[0] : NULL;
+		return processes->all.count == 1 && !processes->has_scope ? processes->all.items[0]
+									  : NULL;
 	/* Its fork was lost, or came while the probes were being armed. */
 	return processes_find(processes, pid) ?: add_child(recorder, record, pid);
 }
@@ -129,7 +159,7 @@ void life_end_thread(struct recorder *recorder, struct recorded_thread *thread, 
 	frames_emit(&thread->frames, time_ns, EVENT_EXIT, 0);
 	counting_report(&recorder->counting, thread, time_ns);
 	thread_set_running(thread, time_ns, false);
-	thread->process->ran_ns += thread->ran_ns;
+
 	threads_remove(&recorder->threads, thread);
 }
 
@@ -165,7 +195,7 @@ static void follow_code(struct recorder *recorder, struct process *process,
 		return;
 	process_refresh(process);
 	life_note_gaps(recorder, process, process->needs_relinking);
-	if (record->inode)
+	if (record->inode && may_have_gaps(recorder, process))
 		note_passing_code(recorder, process, record->inode);
 }
 
@@ -186,6 +216,7 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 	process->needs_relinking |= record->other != record->head.tid;
 	process->image_ns = record->head.time_ns;
 	process->unprobed = !is_held;
+	process->picked = process->was_scouted = false;
 	process->hold_due = false;
 	process->is_loading = is_held;
 	follow_code(recorder, process, record);
@@ -194,12 +225,21 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 		process_refresh(process);
 }
 
+void life_add_candidate(struct recorder *recorder, uint32_t pid, const char *comm)
+{
+	memcpy(ARRAY_PUSH(recorder->candidates, (struct newcomer){ .pid = pid })->comm, comm,
+	       COMM_SIZE);
+}
+
 static void on_stray(struct recorder *recorder, const struct life_record *record)
 {
 	catalog_add_note(recorder->emitter->catalog,
 			 "The target started other processes, which --no-children leaves out.");
-	if (!(record->head.flags & RECORD_SPAWNED))
-		ARRAY_PUSH(recorder->strays, record->other);
+	if (record->head.flags & RECORD_SPAWNED)
+		return;
+	ARRAY_PUSH(recorder->strays, record->other);
+	if (recorder->processes->has_scope)
+		life_add_candidate(recorder, record->other, record->comm);
 }
 
 void life_handle(struct recorder *recorder, struct recorded_thread *thread,
@@ -215,6 +255,8 @@ void life_handle(struct recorder *recorder, struct recorded_thread *thread,
 		break;
 	case RECORD_EXEC:
 		on_exec(recorder, thread, record);
+		if (recorder->processes->has_scope)
+			scope_describe_process(thread->process, comm, recorder->emitter->catalog);
 		break;
 	case RECORD_MAP:
 		follow_code(recorder, thread->process, record);

@@ -15,3 +15,10 @@ void life_end_thread(struct recorder *recorder, struct recorded_thread *thread, 
 
 /* Notes that @process runs without probes in the modules where it has none, or in all. */
 void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all);
+/* The same at a sample, for a process of a crowd. */
+void life_note_sample(const struct recorder *recorder, struct process *process);
+
+/* For a process that has just become a target. @comm may be NULL. */
+void life_take_newcomer(const struct recorder *recorder, struct process *process, const char *comm);
+/* For one that may have come into the scope. @comm has COMM_SIZE bytes. */
+void life_add_candidate(struct recorder *recorder, uint32_t pid, const char *comm);

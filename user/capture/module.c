@@ -93,9 +93,11 @@ int module_open(const struct module_file *file, const struct selection *selectio
 
 	module->fd = file->fd;
 	search.remote &= selection_takes_object(selection, &names);
-	err = fstat(file->fd, &module->opened_as)
-		      ? -errno
-		      : binary_open_named(file->fd, &search, &module->binary);
+	module->original = file->original;
+	module->binary = file->original ? file->original->binary : NULL;
+	err = fstat(file->fd, &module->opened_as) ? -errno : 0;
+	if (!err && !module->binary)
+		err = binary_open_named(file->fd, &search, &module->binary);
 	if (err)
 		return err;
 	module->name = xstrdup(file->name);
@@ -116,8 +118,10 @@ void module_free(struct module *module)
 		return;
 	for (uint32_t i = 0; i < module->function_count; i++)
 		free(module->functions[i].seen);
-	plan_free(module->plan);
-	binary_free(module->binary);
+	if (!module->borrows_plan)
+		plan_free(module->plan);
+	if (!module->original)
+		binary_free(module->binary);
 	idmap_clear(&module->return_watchers);
 	idmap_clear(&module->chain_ids);
 	ARRAY_FREE(module->chains);
@@ -231,14 +235,19 @@ static bool is_probed_elsewhere(const void *neighbours, const char *symbol)
 
 void module_plan(struct module *module, const module_array *neighbours, struct plan_options options)
 {
+	const struct module *original = module->original;
+
 	if (module->plan || !module->selected)
 		return;
 	module_bind_leaves(module, neighbours);
 	options.is_probed_elsewhere = is_probed_elsewhere;
 	options.context = neighbours;
-	module->plan = plan_new(module->binary, &options);
 	module->plan_is_wary = options.unsafe_process || options.returns != RETURNS_AUTO;
 	module->plan_allows_shadow_stack = options.shadow_stack;
+	module->borrows_plan = original && original->plan &&
+			       original->plan_is_wary == module->plan_is_wary &&
+			       original->plan_allows_shadow_stack == options.shadow_stack;
+	module->plan = module->borrows_plan ? original->plan : plan_new(module->binary, &options);
 	/* This makes the plan look at @neighbours, which do not last. */
 	if (module->function_count)
 		plan_function(module->plan, 0);

@@ -16,10 +16,11 @@ typedef ARRAY(struct module *) module_array;
 struct module {
 	int fd;
 	struct stat opened_as;
-	uint64_t device, inode; /* as the maps file has them */
-	struct binary *binary;	/* NULL for JIT code */
-	struct plan *plan;	/* NULL until module_plan() */
-	bool plan_is_wary, plan_allows_shadow_stack;
+	uint64_t device, inode;	       /* as the maps file has them */
+	struct binary *binary;	       /* NULL for JIT code */
+	const struct module *original; /* an equal file, whose binary it shares, or NULL */
+	struct plan *plan;	       /* NULL until module_plan() */
+	bool borrows_plan, plan_is_wary, plan_allows_shadow_stack;
 	char *name;  /* the file's base name */
 	char *title; /* the same, numbered if another file has it too */
 	char *started_as;
@@ -42,6 +43,7 @@ struct module_file {
 	int fd;
 	const char *name, *started_as;
 	struct debug_search search;
+	const struct module *original; /* or NULL */
 };
 
 /* Takes the descriptor, also on failure. Returns the errors of binary_open(). Logs nothing. */

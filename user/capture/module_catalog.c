@@ -60,11 +60,12 @@ void module_complete_catalog(struct module *module, struct catalog *catalog)
 			continue;
 		if (!module->shard_count)
 			catalog_mark_function(catalog, function->catalog_id, FUNCTION_UNMEASURED,
-					      module->reason ?: "it ran before it could be probed");
+					      module->reason
+						      ?: "no process that ran it had probes");
 		else if (module->is_lazy && function->level == LEVEL_NONE)
 			catalog_mark_function(
 				catalog, function->catalog_id, FUNCTION_UNMEASURED,
-				"it was seen too late, in a program too large to probe whole");
+				"it was seen too late, in a program that is not probed whole");
 		if (!function_is_hidden(function))
 			file = binary_function_source(module->binary, i, &line);
 		if (file)

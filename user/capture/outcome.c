@@ -21,7 +21,9 @@ void outcome_begin(struct outcome *outcome, const struct governor *governor)
 
 	*outcome = (struct outcome){ .governor = governor,
 				     .catalog = recorder->emitter->catalog,
-				     .pid = recorder->processes->all.items[0]->pid };
+				     .pid = recorder->processes->all.count
+						    ? recorder->processes->all.items[0]->pid
+						    : 1 };
 	uname(&system);
 	facts->captured = true;
 	facts->host = xstrdup(system.nodename);

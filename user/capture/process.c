@@ -165,9 +165,11 @@ struct process *process_new_child(uint32_t pid, struct registry *registry,
 				     .has_execed = !parent || parent->has_execed,
 				     .is_child = true,
 				     .changed = true,
-				     .inherits_breakpoints = true };
+				     .inherits_breakpoints = !parent || parent->had_probes ||
+							     parent->inherits_breakpoints };
 	if (!parent)
 		return process;
+	process->cgroup = parent->cgroup ? xstrdup(parent->cgroup) : NULL;
 	ARRAY_FOREACH(module, parent->modules)
 		ARRAY_PUSH(process->modules, *module);
 	ARRAY_FOREACH(mapping, parent->mappings)
@@ -181,6 +183,7 @@ void process_free(struct process *process)
 		return;
 	parking_clear(&process->parking);
 	jit_free(process->jit);
+	free(process->cgroup);
 	ARRAY_FREE(process->modules);
 	ARRAY_FREE(process->mappings);
 
@@ -251,8 +254,10 @@ uint64_t process_cpu_ns(struct process *process)
 {
 	clockid_t clock;
 
+	if (process->cpu_from_records)
+		process->cpu_ns = process->ran_ns;
 	/* Once it has ended, its pid may be another's. */
-	if (!process->ended && !clock_getcpuclockid((pid_t)process->pid, &clock))
+	else if (!process->ended && !clock_getcpuclockid((pid_t)process->pid, &clock))
 		process->cpu_ns = clock_ns(clock) ?: process->cpu_ns;
 	return process->cpu_ns;
 }

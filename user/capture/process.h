@@ -18,11 +18,13 @@ struct process {
 	ARRAY(struct mapping) mappings; /* the executable ones, by address */
 	struct jit *jit;		/* or NULL */
 	struct parking parking;
+	char *cgroup; /* or NULL */
 
-	uint64_t cpu_ns;	/* when it was last read */
-	uint64_t ran_ns;	/* by its threads that have ended */
-	uint64_t window_cpu_ns; /* cpu_ns at the last window */
-	uint64_t image_ns;	/* when it forked or called exec, if that was during the capture */
+	uint64_t cpu_ns;	 /* when it was last read */
+	uint64_t ran_ns;	 /* as its records show it */
+	uint64_t window_cpu_ns;	 /* cpu_ns at the last window */
+	uint64_t scouted_cpu_ns; /* cpu_ns when the busiest were last picked */
+	uint64_t image_ns;	 /* when it forked or called exec, if that was during the capture */
 
 	bool is_child, has_execed;
 	bool changed;	      /* its probes may not fit its mappings */
@@ -31,9 +33,13 @@ struct process {
 	bool missed_hold;     /* another of its threads has loaded code meanwhile, and gone on */
 	bool needs_relinking; /* its links follow a main thread that an exec has replaced */
 	bool inherits_breakpoints;
-	bool spawning;	  /* it runs only libc until its exec */
-	bool unprobed;	  /* it waits for its turn */
-	bool catching_up; /* it runs while its probes are being armed */
+	bool spawning; /* it runs only libc until its exec */
+	bool unprobed; /* it waits for its turn */
+	bool never_probed, had_probes;
+	bool was_scouted, picked; /* in a crowd, only those that are picked get probes */
+	bool has_gaps_noted;
+	bool cpu_from_records; /* since thousands of clocks take too long to read */
+	bool catching_up;      /* it runs while its probes are being armed */
 	bool in_window;
 	bool leaderless; /* its main thread has exited, so a new link would never fire */
 	bool awaited, ended;

@@ -9,6 +9,8 @@ struct processes {
 	ARRAY(struct process *) all;
 	struct idmap ids; /* by pid, the latest to have it */
 	uint64_t ended_cpu_ns;
+	bool has_scope; /* they were chosen by one */
+	bool is_crowd;	/* too many for each to have probes */
 };
 
 void processes_add(struct processes *processes, struct process *process);
@@ -19,3 +21,9 @@ void processes_done(struct processes *processes);
 
 /* Of all that there have been. */
 uint64_t processes_cpu_ns(const struct processes *processes);
+
+static inline bool processes_leave_unprobed(const struct processes *processes,
+					    const struct process *process)
+{
+	return process->never_probed || (processes->is_crowd && !process->picked);
+}

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 int procfs_open(uint32_t pid, const char *name)
@@ -74,18 +75,51 @@ uint64_t procfs_auxv(uint32_t pid, uint64_t type)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-u32_array procfs_threads(uint32_t pid)
+static u32_array numbered_entries(int fd)
 {
-	int fd = procfs_open(pid, "task");
 	CLEANUP(closedirp) DIR *folder = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
-	u32_array threads = { 0 };
+	u32_array numbers = { 0 };
 
 	while (folder && (entry = readdir(folder))) {
-		if (entry->d_name[0] != '.')
-			ARRAY_PUSH(threads, strtoul(entry->d_name, NULL, 10));
+		uint32_t number = strtoul(entry->d_name, NULL, 10);
+
+		if (number)
+			ARRAY_PUSH(numbers, number);
 	}
-	return threads;
+	return numbers;
+}
+
+u32_array procfs_pids(void)
+{
+	return numbered_entries(open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+u32_array procfs_threads(uint32_t pid)
+{
+	return numbered_entries(procfs_open(pid, "task"));
+}
+
+char *procfs_cgroup(uint32_t pid)
+{
+	char groups[16384] = "\n";
+	const char *path;
+
+	read_start(pid, "cgroup", groups + 1, sizeof(groups) - 1);
+	/* With the first version of control groups, systemd keeps a tree of its own. */
+	path = strstr(groups, "\n0::/");
+	if (!path || path[strlen("\n0::/")] == '\n')
+		path = strstr(groups, ":name=systemd:/") ?: path;
+	path = path ? strchr(path, '/') : "";
+	return xasprintf("%.*s", (int)strcspn(path, "\n"), path);
+}
+
+uint64_t procfs_pid_namespace(uint32_t pid)
+{
+	CLEANUP(closep) int fd = procfs_open(pid, "ns/pid");
+	struct stat status;
+
+	return fd < 0 || fstat(fd, &status) ? 0 : status.st_ino;
 }
 
 static bool is_live(uint32_t tid)

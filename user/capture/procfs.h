@@ -19,6 +19,13 @@ char *procfs_started_as(uint32_t pid);
 /* An entry of the auxiliary vector, or 0. */
 uint64_t procfs_auxv(uint32_t pid, uint64_t type);
 
+/* The path of its control group, or "". The caller frees it. */
+char *procfs_cgroup(uint32_t pid);
+/* The inode of its PID namespace, or 0. */
+uint64_t procfs_pid_namespace(uint32_t pid);
+
+/* Of all processes. The caller frees the array. */
+u32_array procfs_pids(void);
 /* A thread of @pid that has not exited, preferably the main one, or 0. */
 uint32_t procfs_live_thread(uint32_t pid);
 /* The ids of all its threads. The caller frees the array. */

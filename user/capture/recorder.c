@@ -30,6 +30,7 @@ void recorder_done(struct recorder *recorder)
 	counting_done(&recorder->counting);
 	tally_done(&recorder->tally);
 	ARRAY_FREE(recorder->strays);
+	ARRAY_FREE(recorder->candidates);
 }
 
 static bool is_life_record(const struct record *record)
@@ -98,11 +99,14 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 	observe(recorder, thread, recorder->costs.sample_ns);
 	if (!thread->sampling)
 		return;
+	thread_set_running(thread, record->head.time_ns, true);
+	life_note_sample(recorder, thread->process);
 	if (recorder->samples_all || has_unprobed_code(thread, path))
 		frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
 	else
 		frames_emit(&thread->frames, record->head.time_ns, EVENT_SAMPLE, 0);
-	counting_add_sample(&recorder->counting, thread->frames.tid, path);
+	if (!thread->process->unprobed)
+		counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
 
 /* Preemption may fall between the probes on one instruction. */
@@ -149,7 +153,10 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	struct recorded_thread *thread;
 
 	(void)size;
-	if (record->kind == RECORD_ALARM)
+	if (record->kind == RECORD_CANDIDATE)
+		life_add_candidate(recorder, ((const struct life_record *)record)->pid,
+				   ((const struct life_record *)record)->comm);
+	if (record->kind >= RECORD_CANDIDATE)
 		return;
 	thread = threads_find(&recorder->threads, record->tid);
 	if (!thread || record->kind == RECORD_FORK)

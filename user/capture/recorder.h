@@ -5,6 +5,11 @@
 #include "capture/counting.h"
 #include "capture/processes.h"
 
+struct newcomer {
+	uint32_t pid;
+	char comm[COMM_SIZE + 1];
+};
+
 struct recorder {
 	struct emitter *emitter;
 	const struct arming *arming;
@@ -24,6 +29,7 @@ struct recorder {
 	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */
 	uint64_t switches;
 	bool samples_all; /* and not only the code that can have no probes */
+	ARRAY(struct newcomer) candidates;
 	u32_array strays; /* children that are not followed, and may have breakpoints */
 };
 

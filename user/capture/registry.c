@@ -8,6 +8,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#define COMPARED_AT_ONCE 32768
+
 /* The vDSO is no file, but every 64-bit process has the same one as the collector. */
 static int open_vdso(size_t size)
 {
@@ -70,6 +72,38 @@ static void give_title(const struct registry *registry, struct module *module)
 	}
 }
 
+static bool have_equal_contents(int fd, int other, off_t size)
+{
+	char ours[COMPARED_AT_ONCE], theirs[COMPARED_AT_ONCE];
+
+	for (off_t at = 0; at < size; at += COMPARED_AT_ONCE) {
+		ssize_t length = pread(fd, ours, sizeof(ours), at);
+
+		if (length <= 0 || pread(other, theirs, sizeof(theirs), at) != length ||
+		    memcmp(ours, theirs, length) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Containers have copies of one build. Its id alone would not show that a copy has been patched. */
+static const struct module *find_original(const struct registry *registry, int fd)
+{
+	struct stat status;
+
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+		return NULL;
+	ARRAY_FOREACH(item, registry->all) {
+		const struct module *module = *item;
+
+		if (!module->original && module->opened_as.st_size == status.st_size &&
+		    *binary_build_id(module->binary) && !module_file_change(module) &&
+		    have_equal_contents(fd, module->fd, status.st_size))
+			return module;
+	}
+	return NULL;
+}
+
 static int open_module(const struct registry *registry, const struct module_query *query,
 		       struct module **ret)
 {
@@ -84,6 +118,7 @@ static int open_module(const struct registry *registry, const struct module_quer
 				    .search = { MAX(root, -1), line->path,
 						registry->may_download } };
 
+	file.original = file.fd < 0 ? NULL : find_original(registry, file.fd);
 	return file.fd < 0
 		       ? file.fd
 		       : module_open(&file, line->inode ? registry->selection : &c_runtime_hidden,
@@ -136,8 +171,8 @@ struct module *registry_find(struct registry *registry, const struct module_quer
 
 void registry_done(struct registry *registry)
 {
-	ARRAY_FOREACH(module, registry->all)
-		module_free(*module);
+	while (registry->all.count)
+		module_free(registry->all.items[--registry->all.count]);
 	ARRAY_FREE(registry->all);
 	idmap_clear(&registry->unreadable);
 }

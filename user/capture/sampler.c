@@ -8,24 +8,41 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
-		       uint64_t interval_ns)
+/* Of a thread, or with -1 of whatever runs on @core. */
+static int add_clock(struct sampler *sampler, const struct kernel *kernel, int tid, int core,
+		     uint64_t interval_ns)
 {
 	struct perf_event_attr clock = {
 		.size = sizeof(clock),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = interval_ns,
-		.inherit = true,
-		.inherit_thread = !sampler->follows_children,
+		.exclude_idle = true,
+		.inherit = tid >= 0,
+		.inherit_thread = tid >= 0 && !sampler->follows_children,
 	};
-	int fd = (int)syscall(SYS_perf_event_open, &clock, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, &clock, tid, core, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
-		return errno == ESRCH ? 0 : -errno;
+		return errno == ESRCH || errno == ENODEV ? 0 : -errno;
 	ARRAY_PUSH(sampler->events, fd);
 	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, kernel_program_fd(kernel, PROGRAM_SAMPLE)) ? -errno
 											    : 0;
+}
+
+int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
+		       uint64_t interval_ns)
+{
+	return add_clock(sampler, kernel, (int)tid, -1, interval_ns);
+}
+
+int sampler_add_cores(struct sampler *sampler, const struct kernel *kernel, uint64_t interval_ns)
+{
+	int err = 0;
+
+	for (int core = 0; !err && core < sysconf(_SC_NPROCESSORS_CONF); core++)
+		err = add_clock(sampler, kernel, -1, core, interval_ns);
+	return err;
 }
 
 static int add_new_threads(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,

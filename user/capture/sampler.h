@@ -10,11 +10,14 @@ struct sampler {
 	ARRAY(int) events;
 };
 
-/* Both return a negative errno, and log nothing. A thread that has ended is no failure. */
+/* These return a negative errno, and log nothing. A thread that has ended is no failure. */
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
 		       uint64_t interval_ns);
 int sampler_add_process(struct sampler *sampler, const struct kernel *kernel, uint32_t pid,
 			uint64_t interval_ns);
+
+/* The BPF side then drops the samples of all but the targets. */
+int sampler_add_cores(struct sampler *sampler, const struct kernel *kernel, uint64_t interval_ns);
 
 void sampler_enable(const struct sampler *sampler, bool enable);
 void sampler_close(struct sampler *sampler);

@@ -67,7 +67,7 @@ static void set_enabled(struct sampling *sampling, bool enabled)
 
 	sampling->enabled = enabled;
 	sampling->recorder->switch_ns = costs->switch_ns;
-	if (sampling->sampler.events.count)
+	if (sampling->sampler.events.count && !sampling->is_by_core)
 		sampling->recorder->switch_ns +=
 			enabled ? costs->timer_ns : costs->timer_ns / DISABLED_COST_DIVISOR;
 }
@@ -91,8 +91,11 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 
 	sampler_close(&sampling->sampler);
 	sampling->spread = spread;
+	if (sampling->is_by_core)
+		err = sampler_add_cores(&sampling->sampler, kernel_of(sampling),
+					sampling->interval_ns);
 	ARRAY_FOREACH(process, sampling->recorder->processes->all) {
-		if (!err && process_is_alive(*process))
+		if (!err && !sampling->is_by_core && process_is_alive(*process))
 			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
 						  (*process)->pid, sampling->interval_ns / spread);
 	}
@@ -115,6 +118,13 @@ void sampling_start(struct sampling *sampling)
 	shared->wants_context = shared->sampling = true;
 	sampling->sampler.follows_children = shared->follows_children;
 	open_clocks(sampling, 1);
+}
+
+void sampling_add_process(struct sampling *sampling, uint32_t pid)
+{
+	if (sampling->sampler.events.count && !sampling->is_by_core)
+		sampler_add_process(&sampling->sampler, kernel_of(sampling), pid,
+				    sampling->interval_ns / sampling->spread);
 }
 
 static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, double allowance)
@@ -167,7 +177,8 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 		locate_running_threads(sampling, time_ns);
 	else if (time_ns >= sampling->locating_since_ns + LOCATING_NS)
 		sampler_close(&sampling->locator);
-	if (sampling->interval_ns && time_ns >= sampling->checked_ns + CHECK_NS)
+	if (sampling->interval_ns && !sampling->is_by_core &&
+	    !sampling->recorder->processes->is_crowd && time_ns >= sampling->checked_ns + CHECK_NS)
 		adapt_to_switches(sampling, time_ns, allowance);
 	if (!sampling->interval_ns || sampling->spread == 1)
 		return UINT64_MAX;

@@ -9,6 +9,7 @@ struct sampling {
 	struct recorder *recorder;
 	double budget;
 
+	bool is_by_core; /* the targets may be any of the host's threads */
 	struct sampler sampler;
 	bool started;
 	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
@@ -31,6 +32,9 @@ void sampling_prepare(struct sampling *sampling);
 
 /* For the rest of the capture. Without perf events it warns, and only suspensions have stacks. */
 void sampling_start(struct sampling *sampling);
+
+/* For a target that is no child of another. */
+void sampling_add_process(struct sampling *sampling, uint32_t pid);
 
 /* Returns how long until it needs to be called again. */
 uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance);

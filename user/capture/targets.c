@@ -2,11 +2,13 @@
 
 #include "base/log.h"
 #include "binary/imports.h"
+#include "capture/scope.h"
 #include "capture/selection_check.h"
 
 #include <errno.h>
 
 #define MAX_DESCRIBED 3
+#define MAX_PROCESSES_BUT_FOR_A_CROWD 8
 
 static int add_process(struct targets *targets, uint32_t pid)
 {
@@ -24,6 +26,27 @@ static int add_process(struct targets *targets, uint32_t pid)
 	return 0;
 }
 
+static int add_scope(struct targets *targets)
+{
+	const struct capture_options *options = targets->options;
+	struct processes *processes = &targets->processes;
+	int err = scope_check(&options->scope);
+	u32_array pids = err ? (u32_array){ 0 } : procfs_pids();
+
+	/* A host has too many files to wait for a server. */
+	processes->registry.may_download = false;
+	ARRAY_FOREACH(pid, pids)
+		scope_take(&options->scope, processes, *pid, NULL);
+	ARRAY_FREE(pids);
+	processes->has_scope = true;
+	processes->is_crowd =
+		!options->exact &&
+		(options->scope.all || processes->all.count > MAX_PROCESSES_BUT_FOR_A_CROWD);
+	if (!err && !processes->all.count)
+		log_notice("no process matches yet; those that start will be taken");
+	return err;
+}
+
 static int check_selection(struct targets *targets)
 {
 	CLEANUP(freep)
@@ -34,8 +57,9 @@ static int check_selection(struct targets *targets)
 		return 0;
 	/* As with a wrapper, or a host of plugins. */
 	targets->selection_may_match_later =
-		targets->options->command &&
-		process_has_binary(targets->processes.all.items[0], binary_may_add_code);
+		targets->processes.has_scope ||
+		(targets->options->command &&
+		 process_has_binary(targets->processes.all.items[0], binary_may_add_code));
 	return targets->selection_may_match_later ? 0 : log_error(-ENODATA, "%s", problem);
 }
 
@@ -43,7 +67,9 @@ void targets_check_again(const struct targets *targets)
 {
 	CLEANUP(freep) char *problem = NULL;
 
-	if (targets->selection_may_match_later)
+	if (!targets->processes.registry.all.count)
+		log_warning("no process matched; `ps -eo pid,comm,unit` shows what there is");
+	else if (targets->selection_may_match_later)
 		problem = selection_find_problem(&targets->selection,
 						 &targets->processes.registry.all);
 	if (problem)
@@ -84,13 +110,15 @@ int targets_open(struct targets *targets)
 	*registry = (struct registry){ .selection = &targets->selection, .may_download = true };
 	if (options->command)
 		err = add_process(targets, targets->launch.pid);
+	else if (scope_is_given(&options->scope))
+		err = add_scope(targets);
 	for (size_t i = 0; !err && i < options->pids.count; i++)
 		err = add_process(targets, options->pids.items[i]);
 	/* From here on, a download would keep the collector from guarding the budget. */
 	registry->may_download = options->exact && options->command;
 	err = err ?: check_selection(targets);
 	ARRAY_FOREACH(process, targets->processes.all) {
-		if (!err && !options->selection.only.count)
+		if (!err && !options->selection.only.count && !targets->processes.has_scope)
 			warn_if_stripped(*process);
 	}
 	return err;
@@ -123,7 +151,8 @@ void targets_plan(const struct targets *targets, const struct process *process,
 	ARRAY_FOREACH(other, targets->processes.all) {
 		struct plan_options needs = { 0 };
 
-		if (process_maps(*other, module))
+		if (process_maps(*other, module) &&
+		    !processes_leave_unprobed(&targets->processes, *other))
 			needs = process_plan_options(*other, options.returns);
 		options.unsafe_process |= needs.unsafe_process;
 		options.shadow_stack |= needs.shadow_stack;
@@ -143,8 +172,11 @@ bool targets_have_unselected_functions(const struct targets *targets)
 char *targets_describe(const struct targets *targets)
 {
 	size_t count = targets->processes.all.count;
-	char *text = xstrdup("");
+	char *text;
 
+	if (targets->processes.has_scope)
+		return scope_describe(&targets->options->scope);
+	text = xstrdup("");
 	for (size_t i = 0; i < count && i <= MAX_DESCRIBED; i++) {
 		const struct process *process = targets->processes.all.items[i];
 		CLEANUP(freep) char *so_far = text;

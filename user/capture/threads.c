@@ -1,5 +1,7 @@
 #include "capture/threads.h"
 
+#include "capture/process.h"
+
 struct recorded_thread *threads_add(struct threads *threads, uint32_t tid)
 {
 	struct recorded_thread *thread = NEW(struct recorded_thread);
@@ -44,7 +46,10 @@ static uint64_t ran_until(const struct recorded_thread *thread, uint64_t time_ns
 
 void thread_set_running(struct recorded_thread *thread, uint64_t time_ns, bool running)
 {
-	thread->ran_ns = ran_until(thread, time_ns);
+	uint64_t ran_ns = ran_until(thread, time_ns);
+
+	thread->process->ran_ns += ran_ns - thread->ran_ns;
+	thread->ran_ns = ran_ns;
 	thread->running_since_ns = running ? time_ns : 0;
 }
 

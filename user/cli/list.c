@@ -145,7 +145,8 @@ static int list_file(const char *path, const struct capture_options *options)
 		err = module_open(&(struct module_file){ fd,
 							 basename(real_path ?: path),
 							 basename(path),
-							 { -1, real_path ?: path, true } },
+							 { -1, real_path ?: path, true },
+							 NULL },
 				  &selection, &module);
 	if (!module)
 		return log_error(err, "cannot list %s: %s", path, module_strerror(err));
