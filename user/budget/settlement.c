@@ -109,10 +109,12 @@ static void fit_regime(struct settling *settling, uint32_t id)
 	regime->trial_count = trials.trials.count;
 	regime->rates = xcalloc(trials.input.member_count, sizeof(*regime->rates));
 	rates_fit(&trials.input, regime->rates);
-	if (is_brief_and_loose(settling->evidence, regime, id))
-		fitted_regime_done(regime);
-	else
+	if (is_brief_and_loose(settling->evidence, regime, id)) {
+		free(TAKE(regime->rates));
+		regime->trial_count = 0;
+	} else {
 		sum_callers(settling->evidence, &trials, regime);
+	}
 }
 
 static bool is_fitted(const struct settling *settling, uint32_t regime)
