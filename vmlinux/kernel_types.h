@@ -1,6 +1,8 @@
 /* The kernel types that bpf/ reads. CO-RE finds each field's real offset when the programs load. */
 #pragma once
 
+#include "kernel_types_x86_64.h"
+
 #include <linux/types.h>
 
 #define PF_EXITING 0x4
@@ -13,8 +15,6 @@
 #define SIGWINCH 28
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-
-#include "kernel_types_x86_64.h"
 
 struct upid {
 	int nr;
