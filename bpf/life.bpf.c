@@ -24,7 +24,9 @@ static __always_inline __u32 id_for_collector(struct task_struct *task)
 {
 	struct pid *pid = task->thread_pid;
 	__u64 level = shared.pid_level;
-	const char *numbers = (const char *)pid + bpf_core_field_offset(pid->numbers);
+	/* Linux 6.1 allows no variable offset from a pointer whose type it knows. */
+	const char *numbers =
+		(const char *)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(pid->numbers);
 	__u32 id = 0;
 
 	if (pid->level >= level)
