@@ -16,12 +16,6 @@
 
 #define MAX_FRAMES (1U << 25) /* in all stacks together */
 
-static struct profile_thread *summary_of(struct builder *builder, const struct thread *thread)
-{
-	return &builder->profile->threads
-			.items[node_at(builder, thread->stack.items[0].node)->thread];
-}
-
 /* The node for a call from the top frame. */
 static inline uint32_t callee(struct builder *builder, struct thread *thread, uint32_t function)
 {
@@ -227,6 +221,8 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 		break;
 	case EVENT_EXIT:
 		end_thread(builder, thread);
+		builder_identify(builder, thread);
+		thread->has_exited = catalog_has_programs(builder->profile->catalog);
 		break;
 	case EVENT_LOST:
 		mark_damage(builder, thread);
@@ -262,6 +258,8 @@ static inline void take_event(struct builder *builder, const struct event *event
 		tallies_add(&builder->tallies, thread->stack.items[0].node, event);
 		return;
 	}
+	if (thread->has_exited && event->kind != EVENT_LOST)
+		builder_revive(builder, thread);
 	if (!thread->has_run) {
 		thread->has_run = true;
 		thread->time_ns = event->time_ns;
@@ -350,6 +348,7 @@ void builder_finish(struct builder *builder)
 		last_ns = MAX(last_ns, thread->time_ns);
 	ARRAY_FOREACH(thread, builder->threads) {
 		advance(builder, thread, last_ns, 0);
+		builder_identify(builder, thread);
 		end_thread(builder, thread);
 	}
 	builder->profile->span_ns = last_ns - MIN(builder->first_ns, last_ns);
@@ -372,6 +371,7 @@ void builder_free(struct builder *builder)
 	ARRAY_FREE(builder->threads);
 	idmap_clear(&builder->thread_ids);
 	idmap_clear(&builder->folded_tids);
+	idmap_clear(&builder->folded_roots);
 	pools_done(&builder->pools);
 	tallies_done(&builder->tallies);
 	node_index_done(&builder->index);

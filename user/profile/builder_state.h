@@ -27,6 +27,7 @@ struct thread {
 	uint32_t initial_calls_wanted;
 	bool has_run;	   /* time_ns is set */
 	bool has_owner;	   /* a spawn now would be that of a further thread with this tid */
+	bool has_exited;   /* set only in a profile with programs */
 	bool sampling;	   /* its running time is pooled */
 	bool awaits_entry; /* its spawn pushed a frame whose call may yet come */
 	/* A function's outermost frame. Filled on demand, for the first `indexed` frames. */
@@ -41,8 +42,8 @@ struct builder {
 	struct idmap thread_ids;
 	struct pools pools;
 	struct tallies tallies;
-	struct idmap folded_tids; /* masks, each for a run of tids */
-	uint32_t folded_root;
+	struct idmap folded_tids;  /* masks, each for a run of tids */
+	struct idmap folded_roots; /* as profile_find_roots() gave them after the last fold */
 	size_t fold_at_threads, fold_at_nodes;
 	bool keeps_all_threads;
 	uint64_t first_ns;
@@ -79,7 +80,20 @@ static inline size_t promised_nodes(const struct builder *builder)
 	return builder->profile->nodes.count + builder->tallies.list.count;
 }
 
+static inline struct profile_thread *summary_of(struct builder *builder,
+						const struct thread *thread)
+{
+	return &builder->profile->threads
+			.items[node_at(builder, thread->stack.items[0].node)->thread];
+}
+
 struct thread *builder_add_thread(struct builder *builder, uint32_t tid);
+
+/* Gives the thread's tree its program and pid, unless its exit has fixed them. */
+void builder_identify(struct builder *builder, const struct thread *thread);
+
+/* For a thread that acts after its exit: another process gets another tree. */
+void builder_revive(struct builder *builder, struct thread *thread);
 
 /* Folds threads if there are too many. That moves them all, and renumbers the nodes. */
 void builder_fold_threads(struct builder *builder);

@@ -2,6 +2,9 @@
  * Which tree a thread's events go to. Every thread starts with its own, and from time to time the
  * least busy are folded. A tid that has been folded stays so, even when it is used again: a tally
  * names only a tid, and a thread's own tree must never hold just a part of what it did.
+ *
+ * With programs, a tree must not mix them, and a thread may exec until it ends. So only threads
+ * that have ended are folded early, and a tid's next owner starts a tree of its own.
  */
 #include "profile/builder_state.h"
 #include "profile/folding.h"
@@ -27,18 +30,63 @@ static void set_folded(struct builder *builder, uint32_t tid)
 		  folded_mask(builder, tid) | 1U << tid % TIDS_PER_MASK);
 }
 
+static void stand_on(struct builder *builder, struct thread *thread, uint32_t root)
+{
+	thread->stack.count = 0;
+	push(builder, thread,
+	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
+}
+
 struct thread *builder_add_thread(struct builder *builder, uint32_t tid)
 {
-	bool folded = is_folded(builder, tid);
-	uint32_t root = folded ? builder->folded_root : node_index_add_thread(&builder->index, tid);
+	const struct catalog *catalog = builder->profile->catalog;
+	struct profile_thread sum = { .tid = FOLDED_TID,
+				      .program = catalog_program_of(catalog, tid) };
+	uint32_t root = is_folded(builder, tid)
+				? idmap_get(&builder->folded_roots, profile_thread_key(&sum))
+				: NO_ID;
+	bool folded = root != NO_ID;
 	struct thread *thread;
 
 	idmap_set(&builder->thread_ids, tid, builder->threads.count);
-	thread = ARRAY_PUSH(builder->threads,
-			    (struct thread){ .tid = tid, .suspend = NO_ID, .has_owner = folded });
-	push(builder, thread,
-	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
+	thread = ARRAY_PUSH(
+		builder->threads,
+		(struct thread){ .tid = tid,
+				 .suspend = NO_ID,
+				 .has_owner = folded,
+				 .has_exited = folded && catalog_has_programs(catalog) });
+	stand_on(builder, thread, folded ? root : node_index_add_thread(&builder->index, tid));
 	return thread;
+}
+
+static uint32_t latest_pid(const struct catalog *catalog, uint32_t tid)
+{
+	const struct catalog_thread *named = catalog_find_thread(catalog, tid);
+
+	return named ? named->pid : ANY_PID;
+}
+
+void builder_identify(struct builder *builder, const struct thread *thread)
+{
+	const struct catalog *catalog = builder->profile->catalog;
+	struct profile_thread *summary = summary_of(builder, thread);
+
+	if (!catalog_has_programs(catalog) || summary->tid == FOLDED_TID ||
+	    (thread->has_exited && summary->program != NO_PROGRAM))
+		return;
+	summary->program = catalog_program_of(catalog, thread->tid);
+	summary->pid = latest_pid(catalog, thread->tid);
+}
+
+void builder_revive(struct builder *builder, struct thread *thread)
+{
+	struct profile_thread *summary = summary_of(builder, thread);
+
+	/* Even an owner that looks the same may yet exec, so the earlier one always makes way. */
+	if (summary->tid != FOLDED_TID)
+		*summary = folding_stand_in(builder->profile, summary);
+	thread->has_exited = thread->has_owner = false;
+	stand_on(builder, thread, node_index_add_thread(&builder->index, thread->tid));
 }
 
 /* As after its exit: there is nothing to remember about it. */
@@ -62,7 +110,10 @@ static struct thread_weight *weigh(struct builder *builder)
 		struct thread_weight *weight = &weights[tree_of(builder, thread)];
 		uint32_t root = thread->stack.items[0].node;
 
+		builder_identify(builder, thread);
 		weight->may_grow = !is_at_rest(thread);
+		weight->stays = catalog_has_programs(builder->profile->catalog) &&
+				!thread->has_exited && thread->has_run;
 		if (root < builder->pools.by_node.count)
 			weight->time_ns += builder->pools.by_node.items[root].time_ns;
 	}
@@ -92,17 +143,16 @@ static void move_stack(struct builder *builder, struct thread *thread, const uin
 static void fold(struct builder *builder, const struct thread_weight *weights)
 {
 	CLEANUP(freep) uint32_t *moved = NULL;
-	uint32_t folded_root = 0;
 
 	ARRAY_FOREACH(thread, builder->threads) {
 		if (!weights[tree_of(builder, thread)].folds)
 			continue;
 		set_folded(builder, thread->tid);
 		thread->initial_calls_wanted = 0;
-		folded_root = thread->stack.items[0].node;
 	}
 	moved = folding_apply(&builder->index, weights);
-	builder->folded_root = moved[folded_root];
+	idmap_clear(&builder->folded_roots);
+	profile_find_roots(builder->profile, &builder->folded_roots);
 	ARRAY_FOREACH(thread, builder->threads)
 		move_stack(builder, thread, moved);
 	pools_move(&builder->pools, moved);
@@ -115,7 +165,7 @@ static void forget_folded_threads(struct builder *builder)
 
 	idmap_clear(&builder->thread_ids);
 	ARRAY_FOREACH(thread, builder->threads) {
-		if (is_at_rest(thread) && is_folded(builder, thread->tid)) {
+		if (is_at_rest(thread) && summary_of(builder, thread)->tid == FOLDED_TID) {
 			builder->last_ns = MAX(builder->last_ns, thread->time_ns);
 			drop_stack(builder, thread);
 			continue;

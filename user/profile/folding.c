@@ -25,13 +25,22 @@ static int compare_busiest_first(const void *left, const void *right, void *weig
 	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->calls, a->calls) ?: COMPARE(a, b);
 }
 
+static bool has_unjoined_trees(const struct profile *profile)
+{
+	CLEANUP(idmap_clear) struct idmap keys = { 0 };
+
+	ARRAY_FOREACH(thread, profile->threads)
+		idmap_number(&keys, profile_thread_key(thread));
+	return keys.count < profile->threads.count;
+}
+
 bool folding_choose(const struct profile *profile, struct thread_weight *weights)
 {
 	CLEANUP(freep) uint32_t *order = xcalloc(profile->threads.count, sizeof(*order));
 	size_t count = 0, kept = 0, nodes = 0;
 
 	for (size_t i = 0; i < profile->threads.count; i++) {
-		if (profile->threads.items[i].tid != FOLDED_TID)
+		if (profile->threads.items[i].tid != FOLDED_TID && !weights[i].stays)
 			order[count++] = i;
 	}
 	qsort_r(order, count, sizeof(*order), compare_busiest_first, weights);
@@ -46,30 +55,43 @@ bool folding_choose(const struct profile *profile, struct thread_weight *weights
 			nodes += weight->nodes;
 		}
 	}
-	return kept < count;
+	return kept < count || has_unjoined_trees(profile);
 }
 
-/* Returns the new root. */
+struct profile_thread folding_stand_in(struct profile *profile, const struct profile_thread *thread)
+{
+	const struct catalog_thread *named = catalog_find_thread(profile->catalog, thread->tid);
+
+	programs_note_folding(&profile->catalog->programs,
+			      thread->pid ?: (named ? named->pid : ANY_PID), thread->program);
+	return (struct profile_thread){ .tid = FOLDED_TID,
+					.initial_calls = { NO_ID, NO_ID },
+					.sharers = thread->sharers,
+					.program = thread->program,
+					.processes = profile_main_threads(thread) };
+}
+
+/* Returns the new root. @folded_roots is by program. */
 static uint32_t move_thread(struct node_index *index, struct profile_thread thread, bool folds,
-			    uint32_t *folded_root)
+			    struct idmap *folded_roots)
 {
 	struct profile *profile = index->profile;
-	uint32_t root;
+	uint32_t root = idmap_get(folded_roots, thread.program);
 
-	if (folds || thread.tid == FOLDED_TID) {
-		if (*folded_root != NO_ID) {
-			profile->threads.items[profile->nodes.items[*folded_root].thread].sharers +=
-				1 + thread.sharers;
-			return *folded_root;
-		}
-		thread = (struct profile_thread){ .tid = FOLDED_TID,
-						  .initial_calls = { NO_ID, NO_ID },
-						  .sharers = thread.sharers };
+	if (folds)
+		thread = folding_stand_in(profile, &thread);
+	if (thread.tid == FOLDED_TID && root != NO_ID) {
+		struct profile_thread *sum =
+			&profile->threads.items[profile->nodes.items[root].thread];
+
+		sum->sharers += 1 + thread.sharers;
+		sum->processes += thread.processes;
+		return root;
 	}
 	root = node_index_add_thread(index, thread.tid);
 	ARRAY_LAST(profile->threads) = thread;
 	if (thread.tid == FOLDED_TID)
-		*folded_root = root;
+		idmap_set(folded_roots, thread.program, root);
 	return root;
 }
 
@@ -80,7 +102,7 @@ uint32_t *folding_apply(struct node_index *index, const struct thread_weight *we
 	size_t count = profile->nodes.count;
 	uint32_t *moved = xcalloc(count, sizeof(*moved));
 	CLEANUP(freep) struct profile_thread *threads = TAKE(profile->threads.items);
-	uint32_t folded_root = NO_ID;
+	CLEANUP(idmap_clear) struct idmap folded_roots = { 0 };
 
 	ARRAY_FREE(profile->threads);
 	node_index_done(index);
@@ -90,7 +112,7 @@ uint32_t *folding_apply(struct node_index *index, const struct thread_weight *we
 
 		if (old.parent == NO_ID)
 			moved[i] = move_thread(index, threads[old.thread],
-					       weights[old.thread].folds, &folded_root);
+					       weights[old.thread].folds, &folded_roots);
 		else
 			moved[i] =
 				node_index_get(index, moved[old.parent], old.caller, old.function);

@@ -1,4 +1,4 @@
-/* folding: the trees of the least busy threads, added into one under FOLDED_TID. */
+/* folding: the trees of the least busy threads, added into one a program under FOLDED_TID. */
 #pragma once
 
 #include "profile/node_index.h"
@@ -12,13 +12,18 @@ struct thread_weight {
 	uint64_t time_ns, calls;
 	size_t nodes;
 	bool may_grow; /* it is not judged by its time so far, while there is room */
+	bool stays;    /* whatever it weighs */
 	bool folds;
 };
 
 /* One for each of the profile's threads. The caller frees them. */
 struct thread_weight *folding_weigh(const struct profile *profile);
 
-/* Sets `folds` in the weights, and returns whether it set any. */
+/* What stands for @thread once it is folded. Notes in the catalog that its process is not whole. */
+struct profile_thread folding_stand_in(struct profile *profile,
+				       const struct profile_thread *thread);
+
+/* Sets `folds` in the weights. Returns whether there is anything for folding_apply() to do. */
 bool folding_choose(const struct profile *profile, struct thread_weight *weights);
 
 /* Renumbers threads and nodes. Returns each old node's new number; the caller frees that. */

@@ -83,7 +83,7 @@ static void index_tree(struct merge *merge)
 /* Returns the thread's root. The first spawn that is known stays. */
 static uint32_t merge_thread(struct merge *merge, const struct profile_thread *from)
 {
-	uint32_t root = idmap_get(&merge->roots, from->tid);
+	uint32_t root = idmap_get(&merge->roots, profile_thread_key(from));
 	bool is_new = root == NO_ID;
 	struct profile_thread *into;
 

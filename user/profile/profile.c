@@ -54,7 +54,8 @@ void profile_find_roots(const struct profile *profile, struct idmap *roots)
 		const struct profile_node *node = &profile->nodes.items[i];
 
 		if (node->parent == NO_ID)
-			idmap_set(roots, profile->threads.items[node->thread].tid, i);
+			idmap_set(roots, profile_thread_key(&profile->threads.items[node->thread]),
+				  i);
 	}
 }
 

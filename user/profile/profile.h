@@ -44,7 +44,7 @@ struct profile_node {
 	uint64_t edge_error;  /* the further error of that count's split among the callers */
 };
 
-/* The tree that stands for all the threads that have none of their own. See folding.h. */
+/* A tree for all the threads of a program that have none of their own. See folding.h. */
 #define FOLDED_TID UINT32_MAX
 
 struct profile_thread {
@@ -53,6 +53,10 @@ struct profile_thread {
 	uint32_t spawned_as;	   /* a function, if spawned_by */
 	uint32_t initial_calls[2]; /* functions, or NO_ID */
 	uint32_t sharers; /* further threads in this tree: folded, or later owners of the tid */
+	/* These are 0 in a profile without programs. */
+	uint32_t program;
+	uint32_t pid;	    /* or ANY_PID */
+	uint32_t processes; /* how many main threads a folded tree holds */
 };
 
 struct profile {
@@ -74,7 +78,28 @@ void profile_node_add_figure(struct profile_node *node, size_t figure, uint64_t 
 /* Adds all the figures and flags of @part. */
 void profile_node_add(struct profile_node *node, const struct profile_node *part);
 
-/* Fills @roots: from a tid to its first node. */
+/* What no two trees of a finished profile share. */
+static inline uint64_t profile_thread_key(const struct profile_thread *thread)
+{
+	return idmap_pair(thread->tid == FOLDED_TID ? thread->program : 0, thread->tid);
+}
+
+/* The one process that the tree is of, or ANY_PID. */
+static inline uint32_t profile_pid_of(const struct profile *profile,
+				      const struct profile_thread *thread)
+{
+	return thread->pid ?: catalog_pid_of(profile->catalog, thread->tid);
+}
+
+/* How many processes had their main thread in this tree. */
+static inline uint32_t profile_main_threads(const struct profile_thread *thread)
+{
+	if (thread->tid == FOLDED_TID)
+		return thread->processes;
+	return thread->tid == thread->pid ? 1 + thread->sharers : 0;
+}
+
+/* Fills @roots: from a thread's key to its first node. */
 void profile_find_roots(const struct profile *profile, struct idmap *roots);
 
 void profile_add_missed_hits(struct profile *profile, uint32_t function, uint64_t hits);

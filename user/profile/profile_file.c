@@ -29,6 +29,9 @@ static void put_thread(byte_array *out, const struct profile_thread *thread)
 	for (size_t i = 0; i < ARRAY_SIZE(thread->initial_calls); i++)
 		put_optional_id(out, thread->initial_calls[i]);
 	wire_put(out, thread->sharers);
+	wire_put(out, thread->program);
+	wire_put(out, thread->pid);
+	wire_put(out, thread->processes);
 }
 
 static void put_node(byte_array *out, const struct profile *profile, uint32_t index)
@@ -136,10 +139,15 @@ static bool get_thread(struct loader *loader, struct wire *in)
 	}
 	if (loader->version >= 2)
 		thread.sharers = wire_get_u32(in);
-	if (idmap_get(&loader->tids, thread.tid) != NO_ID ||
+	if (loader->version >= 3) {
+		thread.program = wire_get_below(in, profile->catalog->programs.list.count + 1);
+		thread.pid = wire_get_u32(in);
+		thread.processes = wire_get_u32(in);
+	}
+	if (idmap_get(&loader->tids, profile_thread_key(&thread)) != NO_ID ||
 	    profile->threads.count == PROFILE_MAX_NODES)
 		return false;
-	idmap_set(&loader->tids, thread.tid, profile->threads.count);
+	idmap_set(&loader->tids, profile_thread_key(&thread), profile->threads.count);
 	ARRAY_PUSH(profile->threads, thread);
 	return true;
 }

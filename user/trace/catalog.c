@@ -60,6 +60,7 @@ void catalog_free(struct catalog *catalog)
 	idmap_clear(&catalog->function_ids);
 	idmap_clear(&catalog->thread_ids);
 	gaps_done(&catalog->gaps);
+	programs_done(&catalog->programs);
 	facts_done(&catalog->facts);
 	free(catalog);
 }
@@ -132,8 +133,12 @@ void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, co
 	struct catalog_thread *thread;
 
 	if (index == NO_ID) {
-		if (catalog->threads.count == CATALOG_MAX_THREADS)
+		if (catalog->threads.count == CATALOG_MAX_THREADS) {
+			/* Tids and pids are one series, so the tid can stand for its process. */
+			programs_set_process(&catalog->programs, tid,
+					     programs_process(&catalog->programs, pid).program, 0);
 			return;
+		}
 		index = catalog->threads.count;
 		idmap_set(&catalog->thread_ids, tid, index);
 		ARRAY_PUSH(catalog->threads, (struct catalog_thread){ .tid = tid, .pid = pid });
@@ -182,6 +187,7 @@ void catalog_forget_changes(struct catalog *catalog)
 		catalog->threads.items[*index].changed = false;
 	catalog->changed_threads.count = 0;
 	catalog->changed_functions.count = 0;
+	programs_forget_changes(&catalog->programs);
 }
 
 void catalog_add_note(struct catalog *catalog, const char *note)
@@ -219,7 +225,28 @@ void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object)
 void catalog_describe_process(struct catalog *catalog, uint32_t pid,
 			      const struct process_description *description)
 {
-	(void)catalog;
-	(void)pid;
-	(void)description;
+	programs_set_process(&catalog->programs, pid, programs_add(&catalog->programs, description),
+			     0);
+}
+
+uint32_t catalog_program_of(const struct catalog *catalog, uint32_t tid)
+{
+	const struct catalog_thread *thread = catalog_find_thread(catalog, tid);
+
+	return programs_process(&catalog->programs, thread ? thread->pid : tid).program;
+}
+
+void catalog_forget_threads(struct catalog *catalog)
+{
+	CLEANUP(gaps_done) struct gaps gaps = catalog->gaps;
+
+	catalog->gaps = (struct gaps){ 0 };
+	ARRAY_FOREACH(gap, gaps.list)
+		gaps_add(&catalog->gaps, ANY_PID, gap->object);
+	ARRAY_FOREACH(thread, catalog->threads)
+		free(thread->comm);
+	ARRAY_FREE(catalog->threads);
+	ARRAY_FREE(catalog->changed_threads);
+	idmap_clear(&catalog->thread_ids);
+	programs_forget_processes(&catalog->programs);
 }

@@ -7,6 +7,7 @@
 #include "base/alloc.h"
 #include "base/idmap.h"
 #include "trace/gaps.h"
+#include "trace/programs.h"
 
 /* Every catalog starts with fprof's pseudo-functions. They have no object (NO_ID). */
 enum {
@@ -50,8 +51,9 @@ enum function_flag {
 #define OBJECT_UNKNOWN "unknown"
 
 struct catalog_object {
-	char *name;	/* the ELF file's base name */
-	char *build_id; /* hex, or "" */
+	char *name;	       /* the ELF file's base name */
+	char *build_id;	       /* hex, or "" */
+	bool has_other_builds; /* they were merged into it */
 };
 
 struct catalog_function {
@@ -105,6 +107,7 @@ struct catalog {
 	ARRAY(struct catalog_function) functions;
 	ARRAY(struct catalog_thread) threads;
 	struct gaps gaps;
+	struct programs programs;
 	struct capture_facts facts;
 	/* Private. */
 	struct idmap object_ids, function_ids, thread_ids;
@@ -149,19 +152,25 @@ void catalog_set_source(struct catalog *catalog, uint32_t function, const char *
  */
 void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object);
 
-/* What a process of a host's capture is. Any of the texts may be "". */
-struct process_description {
-	const char *program;   /* its executable's base name */
-	const char *comm;      /* of its main thread */
-	const char *unit;      /* systemd's, such as "nginx.service" */
-	const char *container; /* a short id, or the like */
-};
-
-/* The latest description of a pid stands. It may come before or after the events of its threads. */
+/*
+ * Says what a process is, again after an exec. It may come before or after the events of its
+ * threads. A thread keeps the description that stood at its exit, if there was one by then.
+ */
 void catalog_describe_process(struct catalog *catalog, uint32_t pid,
 			      const struct process_description *description);
 
-/* Empties changed_functions and changed_threads. */
+static inline bool catalog_has_programs(const struct catalog *catalog)
+{
+	return catalog->programs.list.count;
+}
+
+/* That of the latest owner of @tid, or NO_PROGRAM. */
+uint32_t catalog_program_of(const struct catalog *catalog, uint32_t tid);
+
+/* Forgets all the tids and pids. A gap is then one of every process. */
+void catalog_forget_threads(struct catalog *catalog);
+
+/* Empties the lists of changes. */
 void catalog_forget_changes(struct catalog *catalog);
 
 /* Adds a note to the facts, unless it is there already. */

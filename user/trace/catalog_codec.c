@@ -20,6 +20,9 @@ enum record {
 	RECORD_GAP,
 	RECORD_SOURCE,
 	RECORD_SHARED_TID,
+	RECORD_PROGRAM,
+	RECORD_PROCESS,
+	RECORD_OTHER_BUILDS,
 };
 
 static byte_array *start_record(struct block_writer *writer, enum record record)
@@ -29,12 +32,15 @@ static byte_array *start_record(struct block_writer *writer, enum record record)
 	return &writer->content;
 }
 
-static void put_object(struct block_writer *writer, const struct catalog_object *object)
+static void put_object(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
 {
+	const struct catalog_object *object = &catalog->objects.items[id];
 	byte_array *out = start_record(writer, RECORD_OBJECT);
 
 	wire_put_text(out, object->name, CATALOG_MAX_TEXT);
 	wire_put_text(out, object->build_id, CATALOG_MAX_TEXT);
+	if (object->has_other_builds)
+		wire_put(start_record(writer, RECORD_OTHER_BUILDS), id);
 }
 
 static void put_mark(struct block_writer *writer, const struct catalog *catalog, uint32_t id)
@@ -106,6 +112,42 @@ static void put_fact(struct block_writer *writer, const struct capture_facts *fa
 		wire_put(out, fact_number(facts, fact));
 }
 
+static void put_program(struct block_writer *writer, const struct process_description *description)
+{
+	byte_array *out = start_record(writer, RECORD_PROGRAM);
+
+	wire_put_text(out, description->program, PROGRAM_MAX_TEXT);
+	wire_put_text(out, description->comm, PROGRAM_MAX_TEXT);
+	wire_put_text(out, description->unit, PROGRAM_MAX_TEXT);
+	wire_put_text(out, description->container, PROGRAM_MAX_TEXT);
+}
+
+static void put_process(struct block_writer *writer, uint32_t pid, struct pid_entry process)
+{
+	byte_array *out = start_record(writer, RECORD_PROCESS);
+
+	wire_put(out, pid);
+	wire_put(out, process.program);
+	wire_put(out, process.flags);
+}
+
+static void put_programs(struct block_writer *writer, const struct programs *programs,
+			 struct catalog_progress *progress)
+{
+	bool is_first = !progress->functions;
+
+	while (progress->programs < programs->list.count)
+		put_program(writer, &programs->list.items[progress->programs++]);
+	for (uint32_t pid = 0; is_first && pid < programs->pid_end; pid++) {
+		struct pid_entry process = programs->by_pid[pid];
+
+		if (process.program || process.flags)
+			put_process(writer, pid, process);
+	}
+	ARRAY_FOREACH(pid, programs->changed_pids)
+		put_process(writer, *pid, programs_process(programs, *pid));
+}
+
 void catalog_encode(const struct catalog *catalog, struct catalog_progress *progress,
 		    bool with_facts, struct block_writer *writer)
 {
@@ -113,6 +155,7 @@ void catalog_encode(const struct catalog *catalog, struct catalog_progress *prog
 
 	for (size_t key = 0; with_facts && key < fact_count; key++)
 		put_fact(writer, &catalog->facts, key);
+	put_programs(writer, &catalog->programs, progress);
 	for (size_t i = 0; i < catalog->changed_functions.count; i++) {
 		uint32_t id = catalog->changed_functions.items[i];
 
@@ -126,7 +169,7 @@ void catalog_encode(const struct catalog *catalog, struct catalog_progress *prog
 			put_thread(writer, &catalog->threads.items[index]);
 	}
 	while (progress->objects < catalog->objects.count)
-		put_object(writer, &catalog->objects.items[progress->objects++]);
+		put_object(writer, catalog, progress->objects++);
 	while (progress->functions < catalog->functions.count)
 		put_function(writer, catalog, progress->functions++);
 	while (progress->threads < catalog->threads.count)
@@ -248,6 +291,40 @@ static bool get_shared_tid(struct catalog_decoder *decoder, struct wire *in)
 	return !in->failed;
 }
 
+static bool get_program(struct catalog_decoder *decoder, struct wire *in)
+{
+	struct programs *programs = &decoder->catalog->programs;
+	size_t id = programs->list.count + 1;
+	struct process_description description;
+
+	description.program = wire_get_text(in, PROGRAM_MAX_TEXT);
+	description.comm = wire_get_text(in, PROGRAM_MAX_TEXT);
+	description.unit = wire_get_text(in, PROGRAM_MAX_TEXT);
+	description.container = wire_get_text(in, PROGRAM_MAX_TEXT);
+	return !in->failed && programs_add(programs, &description) == id;
+}
+
+static bool get_process(struct catalog_decoder *decoder, struct wire *in)
+{
+	struct programs *programs = &decoder->catalog->programs;
+	uint32_t pid = wire_get_below(in, PID_LIMIT);
+	uint32_t program = wire_get_below(in, programs->list.count + 1);
+	uint32_t flags = wire_get_below(in, PROCESS_ALL_FLAGS + 1);
+
+	programs_set_process(programs, pid, program, flags);
+	return !in->failed;
+}
+
+static bool get_other_builds(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t object = wire_get_below(in, decoder->catalog->objects.count);
+
+	if (in->failed)
+		return false;
+	decoder->catalog->objects.items[object].has_other_builds = true;
+	return true;
+}
+
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 {
 	static bool (*const getters[])(struct catalog_decoder *, struct wire *) = {
@@ -260,6 +337,9 @@ int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 		[RECORD_GAP] = get_gap,
 		[RECORD_SOURCE] = get_source,
 		[RECORD_SHARED_TID] = get_shared_tid,
+		[RECORD_PROGRAM] = get_program,
+		[RECORD_PROCESS] = get_process,
+		[RECORD_OTHER_BUILDS] = get_other_builds,
 	};
 	struct wire *in = &reader->content;
 

@@ -209,7 +209,7 @@ static void a_spawn_records_the_first_two_calls(void **state)
 	struct profile *profile =
 		PROFILE_OF(AT(0, SPAWN, .arg = 3, .other = 9), AT(5, IN), AT(6, CALL, .arg = 3),
 			   AT(7, TAILCALL, .arg = 4), AT(8, CALL, .arg = 5));
-	const struct profile_thread expected = { 1, 9, 3, { 3, 4 }, 0 };
+	const struct profile_thread expected = { 1, 9, 3, { 3, 4 }, 0, 0, 0, 0 };
 
 	assert_memory_equal(profile->threads.items, &expected, sizeof(expected));
 	assert_tree(profile, "1/f3 1 2\n1/f3/f4 1 1\n1/f3/f4/f5 1 0\n1/f3/suspend 1 5\n");

@@ -140,6 +140,41 @@ static void add_sources_and_gaps(const struct catalog *catalog, string_array *li
 	}
 }
 
+static char *describe_program(const struct catalog *catalog, uint32_t program)
+{
+	const struct process_description *texts = programs_get(&catalog->programs, program);
+
+	return xasprintf("%s,%s,%s,%s", texts->program, texts->comm, texts->unit, texts->container);
+}
+
+static void add_programs(const struct profile *profile, string_array *lines)
+{
+	const struct catalog *catalog = profile->catalog;
+
+	ARRAY_FOREACH(thread, profile->threads) {
+		CLEANUP(freep) char *program = describe_program(catalog, thread->program);
+
+		if (thread->program)
+			ARRAY_PUSH(*lines,
+				   xasprintf("thread %u of %u program=%s processes=%u", thread->tid,
+					     thread->pid, program, thread->processes));
+	}
+	for (uint32_t pid = 0; pid < catalog->programs.pid_end; pid++) {
+		struct pid_entry process = programs_process(&catalog->programs, pid);
+
+		if (process.program) {
+			CLEANUP(freep) char *program = describe_program(catalog, process.program);
+
+			ARRAY_PUSH(*lines, xasprintf("process %u program=%s flags=%u", pid, program,
+						     process.flags));
+		}
+	}
+	ARRAY_FOREACH(object, catalog->objects) {
+		if (object->has_other_builds)
+			ARRAY_PUSH(*lines, xasprintf("other builds of %s", object->name));
+	}
+}
+
 /* Only those that are set, so that a new fact leaves old descriptions true. */
 static void add_facts(const struct capture_facts *facts, string_array *lines)
 {
@@ -171,6 +206,7 @@ char *describe_profile(const struct profile *profile)
 	add_nodes(profile, &lines);
 	add_functions(profile, &lines);
 	add_threads(profile, &lines);
+	add_programs(profile, &lines);
 	add_sources_and_gaps(profile->catalog, &lines);
 	add_facts(&profile->catalog->facts, &lines);
 	ARRAY_PUSH(lines, xasprintf("span %" PRIu64, profile->span_ns));

@@ -58,7 +58,7 @@ static void paths_match_by_name_whatever_their_ids(void **state)
 	CLEANUP(profile_freep)
 	struct profile *part = profile_of_script(
 		"0 2 call lib g\n0 2 spawn 1 app f\n4 1 in\n4 1 call app g\n12 1 exit\n");
-	const struct profile_thread thread = { 1, 2, 3, { 4, NO_ID }, 0 };
+	const struct profile_thread thread = { 1, 2, 3, { 4, NO_ID }, 0, 0, 0, 0 };
 
 	ARRAY_LAST(part->nodes).flags |= NODE_DAMAGED;
 	profile_add_missed_hits(sum, 4, 1);

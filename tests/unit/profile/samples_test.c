@@ -78,12 +78,14 @@ static void fill_catalog(struct catalog *catalog)
 		.inferred_stacks = 1,
 	};
 	catalog_add_object(catalog, "app", "0123abcd");
+	catalog->objects.items[0].has_other_builds = true;
 	stream_add_functions(catalog);
 	catalog_add_function(catalog, catalog_add_object(catalog, "libé.so", ""), "f(int, char)");
 	catalog_mark_function(catalog, 6, FUNCTION_COLLECTOR, NULL);
 	catalog_mark_function(catalog, 7, FUNCTION_UNMEASURED, "too short");
 	catalog_mark_function(catalog, 8, FUNCTION_SAMPLED | FUNCTION_ESTIMATED, NULL);
 	catalog_name_thread(catalog, 70, 70, "app");
+	catalog_describe_process(catalog, 70, &(struct process_description){ "sh", "sh", "", "" });
 }
 
 static void write_sample_trace(void)
@@ -129,6 +131,8 @@ static void write_sample_trace(void)
 	catalog_name_thread(catalog, 71, 70, "worker");
 	catalog_name_thread(catalog, 72, 60, "earlier");
 	catalog_name_thread(catalog, 72, 70, "later");
+	catalog_describe_process(
+		catalog, 70, &(struct process_description){ "app", "main", "app.service", "0a1b" });
 	catalog_add_gap(catalog, 70, 1);
 	catalog_set_source(catalog, 4, "src/app.c", 12);
 	catalog_add_note(catalog, "A note.");
