@@ -5,10 +5,11 @@ import sys
 import tempfile
 
 import budget
+import crowd
 import exact
 import scale
 
-BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS, *scale.BENCHMARKS]
+BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS, *scale.BENCHMARKS, *crowd.BENCHMARKS]
 
 
 def main(names: list[str]) -> int:

@@ -98,7 +98,8 @@ def test_copies_of_one_build_are_one_object():
 
 GUEST_SCRIPT = """
 set -e
-await() {{ until grep -qs recording messages; do sleep 0.1; done; }}
+await() {{ until grep -qs recording messages; do sleep 0.1; kill -0 $capture; done; }}
+trap 'cat messages >&2' EXIT
 mkdir /sys/fs/cgroup/web.service
 sh -c 'echo 0 >/sys/fs/cgroup/web.service/cgroup.procs; exec ./{0}plain 600000' &
 unshare -m -p -f sh -c 'mount -t tmpfs none /tmp/private; cp {0}boxed /tmp/private/boxed
@@ -127,7 +128,7 @@ def test_whole_host_names_the_hot_function_of_each_program(folder):
     for name in ("plain", "boxed", "brief"):
         build_hot_spot(name)
     script = "mkdir /tmp/private\n" + GUEST_SCRIPT.format(PREFIX, FPROFBPF)
-    guest = (ROOT / "tests/vm/run", "--kernel", "6.12", "--timeout", 300, folder, FPROFBPF)
+    guest = (ROOT / "tests/vm/run", "--kernel", "6.12", "--timeout", 200, folder, FPROFBPF)
     probed_init, *outputs = run(*guest, "--", "sh", "-c", script, timeout=400).stdout.splitlines()
     host, *scoped = map(json.loads, outputs)
 
