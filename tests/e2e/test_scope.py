@@ -99,7 +99,7 @@ def test_copies_of_one_build_are_one_object():
 GUEST_SCRIPT = """
 set -e
 await() {{ until grep -qs recording messages; do sleep 0.1; kill -0 $capture; done; }}
-trap 'cat messages >&2' EXIT
+trap 'cat messages >&2; echo 1 >/sys/fs/cgroup/web.service/cgroup.kill' EXIT
 mkdir /sys/fs/cgroup/web.service
 sh -c 'echo 0 >/sys/fs/cgroup/web.service/cgroup.procs; exec ./{0}plain 600000' &
 unshare -m -p -f sh -c 'mount -t tmpfs none /tmp/private; cp {0}boxed /tmp/private/boxed
