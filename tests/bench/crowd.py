@@ -52,11 +52,11 @@ def crowd() -> Iterator[Figure]:
                     time.sleep(1)
                     profiled = relative_pace(*pair)
                 slowdowns.append(100 * (2 * profiled / (before + relative_pace(*pair)) - 1))
-            usage = usage_of(FPROFBPF, "--comm", NAME + "*", "--duration", 30)
+            usage = usage_of(FPROFBPF, "--comm", NAME + "*", "--duration", 60)
         share = [100 * usage.cpu_seconds / usage.seconds]
         yield Figure(f"{size} processes: slowdown of the busy ones", slowdowns, "%", at_most=1.5)
-        yield Figure(f"{size} processes, 30 s: fprofbpf's CPU", share, "% of a core", at_most=3)
-        yield Figure(f"{size} processes, 30 s: its memory", [usage.megabytes], "MB", at_most=200)
+        yield Figure(f"{size} processes, 60 s: fprofbpf's CPU", share, "% of a core", at_most=3)
+        yield Figure(f"{size} processes, 60 s: its memory", [usage.megabytes], "MB", at_most=200)
 
 
 def resident_megabytes(pid: int) -> float:

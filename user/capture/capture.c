@@ -216,9 +216,9 @@ static void begin_recording(struct capture *capture)
 	capture->recorder.start_ns = now_ns();
 	kernel_shared(capture->kernel)->recording = true;
 	follower_release_command(&capture->follower);
+	kernel_find_threads(capture->kernel);
 	if (!capture->options->command)
 		kernel_locate_threads(capture->kernel);
-	kernel_find_threads(capture->kernel);
 	/* For scripts. A terminal has the progress line. */
 	if (!capture->options->command && !isatty(STDERR_FILENO))
 		log_notice("recording %s", capture->emitter.catalog->facts.target);

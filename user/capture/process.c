@@ -57,8 +57,9 @@ static void read_mappings(struct process *process, uint32_t tid, const module_ar
 				      .line = &line,
 				      .mapped = mapped,
 				      .needs_wary_plan = process->has_execed,
-				      .has_shadow_stack =
-					      process->has_execed && has_shadow_stack(tid) };
+				      .has_shadow_stack = process->has_execed &&
+							  registry_has_plans(process->registry) &&
+							  has_shadow_stack(tid) };
 	size_t capacity = 0;
 
 	while (maps && getline(&text, &capacity, maps) > 0) {
@@ -78,7 +79,7 @@ void process_refresh(struct process *process)
 	if (tid)
 		read_mappings(&fresh, tid, &process->modules);
 	/* One that ends meanwhile seems to have unmapped some. */
-	if (fresh.mappings.count && procfs_status_number(tid, "VmSize")) {
+	if (fresh.mappings.count && procfs_has_memory(tid)) {
 		process->changed |= fresh.modules.count != process->modules.count;
 		ARRAY_FOREACH(module, fresh.modules)
 			process->changed |= !process_maps(process, *module);

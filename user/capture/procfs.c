@@ -122,11 +122,19 @@ uint64_t procfs_pid_namespace(uint32_t pid)
 	return fd < 0 || fstat(fd, &status) ? 0 : status.st_ino;
 }
 
-static bool is_live(uint32_t tid)
+bool procfs_has_memory(uint32_t tid)
 {
-	CLEANUP(freep) char *state = procfs_status(tid, "State");
+	char sizes[8];
 
-	return state && state[0] != 'Z' && state[0] != 'X';
+	return read_start(tid, "statm", sizes, sizeof(sizes)) && sizes[0] != '0';
+}
+
+char *procfs_comm(uint32_t pid)
+{
+	char comm[64];
+	size_t size = read_start(pid, "comm", comm, sizeof(comm));
+
+	return xasprintf("%.*s", (int)(size ? size - 1 : 0), comm);
 }
 
 uint32_t procfs_live_thread(uint32_t pid)
@@ -134,11 +142,11 @@ uint32_t procfs_live_thread(uint32_t pid)
 	u32_array threads;
 	uint32_t live = 0;
 
-	if (is_live(pid))
+	if (procfs_has_memory(pid))
 		return pid;
 	threads = procfs_threads(pid);
 	for (size_t i = 0; !live && i < threads.count; i++)
-		live = is_live(threads.items[i]) ? threads.items[i] : 0;
+		live = procfs_has_memory(threads.items[i]) ? threads.items[i] : 0;
 	ARRAY_FREE(threads);
 	return live;
 }

@@ -26,6 +26,10 @@ uint64_t procfs_pid_namespace(uint32_t pid);
 
 /* Of all processes. The caller frees the array. */
 u32_array procfs_pids(void);
+/* Its name, or "". The caller frees it. */
+char *procfs_comm(uint32_t pid);
+/* False for a thread that has exited, or is the kernel's. Much quicker than the status file. */
+bool procfs_has_memory(uint32_t tid);
 /* A thread of @pid that has not exited, preferably the main one, or 0. */
 uint32_t procfs_live_thread(uint32_t pid);
 /* The ids of all its threads. The caller frees the array. */

@@ -169,6 +169,15 @@ struct module *registry_find(struct registry *registry, const struct module_quer
 	return *ARRAY_PUSH(registry->all, module);
 }
 
+bool registry_has_plans(const struct registry *registry)
+{
+	ARRAY_FOREACH(module, registry->all) {
+		if ((*module)->plan)
+			return true;
+	}
+	return false;
+}
+
 void registry_done(struct registry *registry)
 {
 	while (registry->all.count)

@@ -25,4 +25,5 @@ struct module_query {
 
 /* NULL if it is no ELF file, or cannot be read. Warns once about a file that has a problem. */
 struct module *registry_find(struct registry *registry, const struct module_query *query);
+bool registry_has_plans(const struct registry *registry);
 void registry_done(struct registry *registry);

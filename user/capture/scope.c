@@ -56,7 +56,7 @@ static bool comm_matches(const struct scope *scope, const char *comm)
 
 static bool matches(const struct scope *scope, uint32_t pid, const char *comm)
 {
-	CLEANUP(freep) char *name = comm || !scope->comms.count ? NULL : procfs_status(pid, "Name");
+	CLEANUP(freep) char *name = comm || !scope->comms.count ? NULL : procfs_comm(pid);
 	CLEANUP(freep) char *cgroup = NULL;
 
 	if (!comm_matches(scope, comm ?: name ?: ""))
@@ -89,11 +89,18 @@ struct process *scope_take(const struct scope *scope, struct processes *processe
 	return TAKE(process);
 }
 
+static uint64_t own_pid_namespace(void)
+{
+	static uint64_t namespace;
+
+	return namespace = namespace ?: procfs_pid_namespace(getpid());
+}
+
 void scope_describe_process(struct process *process, const char *comm, struct catalog *catalog)
 {
 	CLEANUP(freep)
 	char *cgroup = process_is_alive(process) ? procfs_cgroup(process->pid) : xstrdup("");
-	CLEANUP(freep) char *name = comm ? xstrdup(comm) : procfs_status(process->pid, "Name");
+	CLEANUP(freep) char *name = comm ? xstrdup(comm) : procfs_comm(process->pid);
 	CLEANUP(freep) char *unit = NULL;
 	CLEANUP(freep) char *container = NULL;
 	uint64_t namespace = *cgroup ? procfs_pid_namespace(process->pid) : 0;
@@ -103,9 +110,13 @@ void scope_describe_process(struct process *process, const char *comm, struct ca
 		SWAP(cgroup, process->cgroup);
 	unit = cgroup_unit(process->cgroup ?: "");
 	container = cgroup_container(process->cgroup ?: "");
-	if (!*container && namespace && namespace != procfs_pid_namespace(getpid())) {
+	if (!*container && namespace && namespace != own_pid_namespace()) {
 		free(container);
 		container = xasprintf("pid:[%" PRIu64 "]", namespace);
 	}
-	catalog_describe_process(catalog, process->pid, &(struct process_description){ process->modules.count ? process->modules.items[0]->name : name ?: "", name ?: "", unit, container });
+	catalog_describe_process(
+		catalog, process->pid,
+		&(struct process_description){
+			process->modules.count ? process->modules.items[0]->name : name, name, unit,
+			container });
 }
