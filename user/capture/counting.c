@@ -130,7 +130,8 @@ void counting_add_sample(struct counting *counting, uint32_t tid, struct path pa
 		if (function->plan)
 			sightings_add_sample(function_sightings(function), counting->samples);
 		/* Threads that do the same work may have come to it by different outer frames. */
-		if (count < MAX_SIGNATURE_DEPTH && (!count || function->level == LEVEL_ESTIMATED))
+		if (count < MAX_SIGNATURE_DEPTH &&
+		    (!count || function->lowest_level <= LEVEL_ESTIMATED))
 			functions[count++] =
 				function_id(function, counting->tally->emitter->catalog);
 	}
