@@ -55,6 +55,10 @@ EXPECTED = (CASES / "simple.analysis").read_text()
     ("analyse --append", "--dest"),
     ("analyse --append --dest x --format json", "valid JSON"),
     ("profile --events a b", "put --events before it"),
+    ("-p 1 --keep 7d", "--output-dir DIR"),
+    ("-p 1 --output-dir d --keep 30m", "7d,500M"),
+    ("-p 1 --output-dir d -o f", "contradicts"),
+    ("-p 1 --output-dir d --append", "--dest"),
     ("list", "one target"),
     ("list --pid 99999999 app", "one target"),
     ("check now", "unexpected 'now'"),
@@ -77,7 +81,7 @@ def test_help_fits_a_terminal_and_ends_in_examples(command):
 
 def test_help_shows_only_the_subcommands_options():
     text = fprofbpf("analyze", "-h").stdout
-    assert "--cols" in text and "--pid" not in text
+    assert "--cols" in text and "--duration" not in text
 
 
 def test_version():

@@ -3,7 +3,10 @@
 #include "base/text.h"
 
 #include <stdarg.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <syslog.h>
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -18,7 +21,30 @@ static __attribute__((format(printf, 1, 0))) char *format_line(const char *forma
 	return text_printable(line);
 }
 
-#define DEFINE_LOGGER(name, prefix)                                                                \
+/* Children inherit the variable, so it counts only if it names this very stream. */
+static bool stderr_is_journal(void)
+{
+	const char *stream = getenv("JOURNAL_STREAM");
+	struct stat status;
+	char identity[48];
+
+	if (!stream || fstat(STDERR_FILENO, &status))
+		return false;
+	snprintf(identity, sizeof(identity), "%lu:%lu", status.st_dev, status.st_ino);
+	return strcmp(stream, identity) == 0;
+}
+
+/* The journal adds the program's name itself. */
+static void print_line(int priority, const char *prefix, const char *line)
+{
+	log_progress_clear();
+	if (stderr_is_journal())
+		fprintf(stderr, "<%d>%s%s\n", priority, prefix, line);
+	else
+		fprintf(stderr, "fprofbpf: %s%s\n", prefix, line);
+}
+
+#define DEFINE_LOGGER(name, priority, prefix)                                                      \
 	void name(const char *format, ...)                                                         \
 	{                                                                                          \
 		va_list arguments;                                                                 \
@@ -27,14 +53,13 @@ static __attribute__((format(printf, 1, 0))) char *format_line(const char *forma
 		va_start(arguments, format);                                                       \
 		line = format_line(format, arguments);                                             \
 		va_end(arguments);                                                                 \
-		log_progress_clear();                                                              \
-		fprintf(stderr, "fprofbpf: %s%s\n", prefix, line);                                 \
+		print_line(priority, prefix, line);                                                \
 		free(line);                                                                        \
 	}
 
-DEFINE_LOGGER(log_notice, "")
-DEFINE_LOGGER(log_warning, "warning: ")
-DEFINE_LOGGER(log_failure, "")
+DEFINE_LOGGER(log_notice, LOG_INFO, "")
+DEFINE_LOGGER(log_warning, LOG_WARNING, "warning: ")
+DEFINE_LOGGER(log_failure, LOG_ERR, "")
 
 void log_progress(const char *format, ...)
 {

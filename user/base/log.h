@@ -1,6 +1,7 @@
 /*
  * log: one-line messages on stderr. Names from a target may be passed as they are: control
- * characters and invalid UTF-8 are replaced before they reach the terminal.
+ * characters and invalid UTF-8 are replaced before they reach the terminal. In the journal, each
+ * line has its priority.
  */
 #pragma once
 

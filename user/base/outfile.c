@@ -242,24 +242,53 @@ bool outfile_is_stdout(const char *path)
 	return strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 }
 
-int outfile_open(const char *path, bool append, struct outfile **ret)
+static struct outfile *outfile_new(const char *path)
 {
-	CLEANUP(outfile_freep) struct outfile *file = NEW(struct outfile);
-	bool to_stdout = outfile_is_stdout(path);
-	int err;
+	struct outfile *file = NEW(struct outfile);
 
 	file->fd = -1;
 	file->place = (struct place)PLACE_INIT;
-	file->path = xstrdup(to_stdout ? "standard output" : path);
-	err = to_stdout ? open_stdout(file) : open_path(file, append);
-	if (err)
-		return err;
+	file->path = xstrdup(path);
+	return file;
+}
+
+static int open_stream(struct outfile *file)
+{
 	file->stream = fopencookie(file, "w", (cookie_io_functions_t){ .write = stream_write });
 	if (!file->stream)
 		return log_write_error(file, -ENOMEM);
 	setvbuf(file->stream, file->buffer, _IOFBF, sizeof(file->buffer));
-	*ret = TAKE(file);
 	return 0;
+}
+
+int outfile_open(const char *path, bool append, struct outfile **ret)
+{
+	bool to_stdout = outfile_is_stdout(path);
+	CLEANUP(outfile_freep)
+	struct outfile *file = outfile_new(to_stdout ? "standard output" : path);
+	int err = (to_stdout ? open_stdout(file) : open_path(file, append)) ?: open_stream(file);
+
+	if (!err)
+		*ret = TAKE(file);
+	return err;
+}
+
+int outfile_open_private(int folder, const char *name, const char *path, struct outfile **ret)
+{
+	CLEANUP(outfile_freep) struct outfile *file = outfile_new(path);
+	int err;
+
+	file->place.name = xstrdup(name);
+	file->place.folder = openat(folder, ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (file->place.folder < 0)
+		return log_write_error(file, -errno);
+	err = create_draft(file, S_IRUSR | S_IWUSR) ?: check_space(file->fd);
+	if (err)
+		return log_write_error(file, err);
+	err = open_stream(file);
+	if (!err)
+		*ret = TAKE(file);
+	return err;
 }
 
 FILE *outfile_stream(struct outfile *file)

@@ -13,6 +13,13 @@ struct outfile;
  * "-" is stdout. A device or a pipe is written in place. With @append, old contents are kept.
  */
 int outfile_open(const char *path, bool append, struct outfile **ret);
+
+/*
+ * The same for a new file in an open folder, which only this process's user may read, even under
+ * sudo. @path is for messages.
+ */
+int outfile_open_private(int folder, const char *name, const char *path, struct outfile **ret);
+
 bool outfile_is_stdout(const char *path);
 
 /* It cannot seek, and has no descriptor. */

@@ -6,7 +6,7 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 		.usage = "fprofbpf [OPTIONS] --pid N [--duration TIME]\n"
 			 "fprofbpf [OPTIONS] -- COMMAND [ARG...]\n"
 			 "fprofbpf [OPTIONS] --all | --comm GLOB | --cgroup PATH | --unit NAME\n"
-"fprofbpf SUBCOMMAND [OPTIONS]\n",
+			 "fprofbpf SUBCOMMAND [OPTIONS]\n",
 		.description =
 			"Erlang's fprof for native processes: how often each function was called (CNT)\n"
 			"and by whom, the time in and below it (ACC), and its own time (OWN). Writes\n"
@@ -17,6 +17,7 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			    "sudo fprofbpf -p 812 --mode cprof        call counts only\n"
 			    "sudo fprofbpf --exact -- ./app input     every call of a command\n"
 			    "sudo fprofbpf -p 812 --only 'parse_*'    some functions, until Ctrl-C\n"
+			    "sudo fprofbpf --all --output-dir out     the host, to a time-stamped file\n"
 			    "fprofbpf analyse --sort own --totals     another view of the last profile\n",
 	},
 	[COMMAND_TRACE] = {

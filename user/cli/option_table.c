@@ -66,6 +66,8 @@ DEFINE_TEXT(set_cgroup, capture.scope.cgroup)
 DEFINE_TEXT(set_unit, capture.scope.unit)
 DEFINE_TEXT(set_user, capture.user)
 DEFINE_TEXT(set_output, output)
+DEFINE_TEXT(set_output_dir, output_dir)
+DEFINE_LIST(add_config, configs)
 DEFINE_LIST(add_only, capture.selection.only)
 DEFINE_LIST(add_exclude, capture.selection.exclude)
 DEFINE_LIST(add_object, capture.selection.objects)
@@ -95,6 +97,11 @@ static int set_budget(struct options *options, const char *value)
 	return parse_percent(value, &options->capture.budget);
 }
 
+static int set_keep(struct options *options, const char *value)
+{
+	return retention_parse(value, &options->keep);
+}
+
 static int set_cols(struct options *options, const char *value)
 {
 	return parse_positive(value, MAX_COLS, &options->report.cols);
@@ -109,6 +116,7 @@ static int set_dest(struct options *options, const char *value)
 
 const struct option_syntax option_table[] = {
 	{ .name = "pid",
+	  .is_target = true,
 	  .letter = 'p',
 	  .repeatable = true,
 	  .commands = SELECTING | FOR(COMMAND_ANALYSE),
@@ -118,6 +126,7 @@ const struct option_syntax option_table[] = {
 	  .help = "the process with this id",
 	  .apply = add_pids },
 	{ .name = "comm",
+	  .is_target = true,
 	  .repeatable = true,
 	  .commands = CAPTURING | FOR(COMMAND_ANALYSE),
 	  .value = "GLOB",
@@ -126,6 +135,7 @@ const struct option_syntax option_table[] = {
 	  .help = "the processes whose name matches",
 	  .apply = add_comm },
 	{ .name = "unit",
+	  .is_target = true,
 	  .commands = CAPTURING | FOR(COMMAND_ANALYSE),
 	  .value = "NAME",
 	  .expected = "a systemd unit, such as nginx or nginx.service",
@@ -133,6 +143,7 @@ const struct option_syntax option_table[] = {
 	  .help = "the processes of a systemd unit",
 	  .apply = set_unit },
 	{ .name = "cgroup",
+	  .is_target = true,
 	  .commands = CAPTURING,
 	  .value = "PATH",
 	  .expected = "a control group, such as /system.slice",
@@ -140,6 +151,7 @@ const struct option_syntax option_table[] = {
 	  .help = "the processes in or below a control group",
 	  .apply = set_cgroup },
 	{ .name = "all",
+	  .is_target = true,
 	  .commands = CAPTURING,
 	  .group = "Target",
 	  .help = "every process of this host",
@@ -182,7 +194,7 @@ const struct option_syntax option_table[] = {
 	  .expected = "a percentage from 0.0001 to 100, such as 5, 5% or 0.5",
 	  .opposite = "exact",
 	  .group = "Probes",
-	  .help = "slow the target by at most this; default: 5, or 1 for many",
+	  .help = "the most to slow a target; default: 5, or 1 for many",
 	  .apply = set_budget },
 	{ .name = "exact",
 	  .commands = CAPTURING,
@@ -255,9 +267,25 @@ const struct option_syntax option_table[] = {
 	  .commands = CAPTURING | FOR(COMMAND_PROFILE),
 	  .value = "FILE",
 	  .expected = "a file name",
+	  .opposite = "output-dir",
 	  .group = "Files",
 	  .help = "where the profile or the trace goes",
 	  .apply = set_output },
+	{ .name = "output-dir",
+	  .commands = FOR(COMMAND_RUN),
+	  .value = "DIR",
+	  .expected = "a folder's name",
+	  .opposite = "output",
+	  .group = "Files",
+	  .help = "add a time-stamped profile to this folder; no analysis",
+	  .apply = set_output_dir },
+	{ .name = "keep",
+	  .commands = FOR(COMMAND_RUN),
+	  .value = "LIMITS",
+	  .expected = "an age (12h, 7d, 4w), a size (500M, 2G), or both, as in 7d,500M",
+	  .group = "Files",
+	  .help = "prune --output-dir to an age or a size, as in 7d,500M",
+	  .apply = set_keep },
 	{ .name = "dest",
 	  .commands = ANALYSING,
 	  .value = "FILE",
@@ -320,13 +348,24 @@ const struct option_syntax option_table[] = {
 	  .group = "Analysis",
 	  .help = "leave out the threads' sections",
 	  .apply = clear_details },
+	{ .name = "config",
+	  .repeatable = true,
+	  .is_command_line_only = true,
+	  .commands = FOR(COMMAND_RUN),
+	  .value = "FILE",
+	  .expected = "a file name, such as /etc/fprofbpf.conf",
+	  .group = "General",
+	  .help = "take further options from this file",
+	  .apply = add_config },
 	{ .name = "help",
+	  .is_command_line_only = true,
 	  .letter = 'h',
 	  .commands = EVERY_COMMAND,
 	  .group = "General",
 	  .help = "show this help",
 	  .apply = set_help },
 	{ .name = "version",
+	  .is_command_line_only = true,
 	  .letter = 'V',
 	  .commands = EVERY_COMMAND,
 	  .group = "General",
@@ -342,4 +381,18 @@ const struct option_syntax *option_named(const char *name)
 			return option;
 	}
 	return NULL;
+}
+
+const struct option_syntax *option_opposite(const struct option_syntax *option)
+{
+	return option->opposite ? option_named(option->opposite) : NULL;
+}
+
+bool option_set_has(const option_set *set, const struct option_syntax *option)
+{
+	ARRAY_FOREACH(member, *set) {
+		if (*member == option)
+			return true;
+	}
+	return false;
 }

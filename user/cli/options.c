@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "base/place.h"
+#include "cli/settings.h"
 #include "cli/spelling.h"
 #include "cli/syntax.h"
 
@@ -15,17 +16,8 @@
 struct parser {
 	struct options *options;
 	char **next, **end;
-	ARRAY(const struct option_syntax *) given;
+	option_set given;
 };
-
-static bool was_given(const struct parser *parser, const struct option_syntax *option)
-{
-	ARRAY_FOREACH(given, parser->given) {
-		if (*given == option)
-			return true;
-	}
-	return false;
-}
 
 static bool captures(enum command command)
 {
@@ -67,13 +59,12 @@ static const struct option_syntax *find_option(const char *argument, const char 
 	return NULL;
 }
 
-static void remember(struct parser *parser, const struct option_syntax *option, const char *value)
+void options_note(struct options *options, const char *name, const char *value)
 {
-	CLEANUP(freep) char *before = parser->options->as_typed;
+	CLEANUP(freep) char *before = options->as_typed;
 
-	ARRAY_PUSH(parser->given, option);
-	parser->options->as_typed = xasprintf("%s%s--%s%s%s", before ?: "", before ? " " : "",
-					      option->name, value ? " " : "", value ?: "");
+	options->as_typed = xasprintf("%s%s--%s%s%s", before ?: "", before ? " " : "", name,
+				      value ? " " : "", value ?: "");
 }
 
 static int parse_option(struct parser *parser, const char *argument)
@@ -91,15 +82,16 @@ static int parse_option(struct parser *parser, const char *argument)
 					   option->expected);
 		value = *parser->next++;
 	}
-	if (value && !option->repeatable && was_given(parser, option))
+	if (value && !option->repeatable && option_set_has(&parser->given, option))
 		return usage_error("--%s is given twice; keep one", option->name);
-	if (option->opposite && was_given(parser, option_named(option->opposite)))
+	if (option_set_has(&parser->given, option_opposite(option)))
 		return usage_error("--%s contradicts --%s; keep one", option->name,
 				   option->opposite);
 	if (option->apply(parser->options, value))
 		return usage_error("--%s cannot be '%s'; give %s", option->name, value ?: "",
 				   option->expected);
-	remember(parser, option, value);
+	ARRAY_PUSH(parser->given, option);
+	options_note(parser->options, option->name, value);
 	return 0;
 }
 
@@ -229,7 +221,10 @@ static int check_files(const struct options *options)
 		return usage_error("'%s' cannot be merged with an event script; "
 				   "if it is one too, put --events before it",
 				   options->files.items[0]);
-	if (options->append && options->command == COMMAND_ANALYSE && !options->dest)
+	if ((options->keep.seconds || options->keep.bytes) && !options->output_dir)
+		return usage_error("--keep needs a folder to prune; give --output-dir DIR");
+	if (options->append && !options->dest &&
+	    (options->command == COMMAND_ANALYSE || options->output_dir))
 		return usage_error("--append needs a file to add to; give --dest FILE");
 	if (options->append && options->report.format == FORMAT_JSON)
 		return usage_error("--append would not leave valid JSON; write to a new file");
@@ -249,6 +244,8 @@ static void fill_in_defaults(struct options *options)
 
 	switch (options->command) {
 	case COMMAND_RUN:
+		if (options->output_dir)
+			break;
 		options->output = options->output ?: DEFAULT_PROFILE;
 		options->dest = options->dest ?: DEFAULT_ANALYSIS;
 		break;
@@ -321,6 +318,8 @@ static int check(const struct parser *parser)
 	int err = check_options_suit_command(parser);
 
 	if (!err)
+		err = settings_apply(parser->options, &parser->given);
+	if (!err)
 		err = check_target(parser->options);
 	if (!err)
 		err = check_files(parser->options);
@@ -356,5 +355,7 @@ void options_done(struct options *options)
 	string_array_free(&selection->pinned);
 	string_array_free(&options->files);
 	string_array_free(&options->scripts);
+	string_array_free(&options->configs);
+	string_array_free(&options->setting_values);
 	free(options->as_typed);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/capture.h"
+#include "cli/retention.h"
 #include "report/report.h"
 
 #define DEFAULT_TRACE "fprof.trace"
@@ -9,8 +10,8 @@
 #define DEFAULT_ANALYSIS "fprof.analysis"
 
 #define DEFAULT_BUDGET 0.05
-
 #define DEFAULT_SCOPE_BUDGET 0.01
+
 #define EXIT_USAGE 2
 
 enum command {
@@ -23,7 +24,7 @@ enum command {
 	COMMAND_COUNT
 };
 
-/* Defaults are filled in. Single strings point into argv. */
+/* Defaults are filled in. Single strings point into argv or setting_values. */
 struct options {
 	enum command command;
 	bool help, version;
@@ -31,8 +32,11 @@ struct options {
 	struct report_options report;
 	string_array files;   /* the operands; list has one file or else capture.pids */
 	string_array scripts; /* --events */
-	const char *output;   /* -o */
-	const char *dest;
+	const char *output;   /* -o; NULL with output_dir */
+	const char *output_dir;
+	struct retention keep;
+	const char *dest; /* NULL for no analysis */
+	string_array configs, setting_values;
 	bool append;
 	char *as_typed; /* the options alone: a command's arguments may hold secrets */
 };
@@ -40,3 +44,6 @@ struct options {
 /* Logs wrong usage and returns -EINVAL. @options needs options_done() either way. */
 int options_parse(int argc, char **argv, struct options *options);
 void options_done(struct options *options);
+
+/* Adds an option to as_typed. @value is NULL for a flag. */
+void options_note(struct options *options, const char *name, const char *value);

@@ -2,16 +2,19 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "base/text.h"
+#include "cli/archive.h"
 #include "cli/commands.h"
 #include "cli/recording.h"
 #include "profile/builder.h"
 #include "profile/store.h"
 #include "report/phrases.h"
 
+#include <errno.h>
 #include <sys/ioctl.h>
 
 struct run {
 	const struct options *options;
+	struct archive *archive; /* with --output-dir */
 	struct outfile *profile_file, *analysis_file;
 	struct profile *profile;
 	struct builder *builder;
@@ -23,6 +26,7 @@ static void run_done(struct run *run)
 	profile_free(run->profile);
 	outfile_free(run->analysis_file);
 	outfile_free(run->profile_file);
+	archive_free(run->archive);
 }
 
 static char *shown_path(const char *path)
@@ -30,10 +34,15 @@ static char *shown_path(const char *path)
 	return text_printable(outfile_is_stdout(path) ? "standard output" : path);
 }
 
-static void announce(const struct options *options, const struct table *table)
+static const char *profile_path(const struct run *run)
 {
-	CLEANUP(freep) char *analysis = shown_path(options->dest);
-	CLEANUP(freep) char *profile = shown_path(options->output);
+	return run->archive ? archive_added_path(run->archive) : run->options->output;
+}
+
+static void announce(const struct run *run, const struct table *table)
+{
+	CLEANUP(freep) char *analysis = shown_path(run->options->dest);
+	CLEANUP(freep) char *profile = shown_path(profile_path(run));
 	const struct capture_facts *facts = &table->catalog->facts;
 	struct winsize terminal;
 
@@ -47,24 +56,48 @@ static void announce(const struct options *options, const struct table *table)
 		analysis, profile);
 }
 
+static int save_analysis(const struct run *run, bool has_profile)
+{
+	CLEANUP(table_freep) struct table *table = table_new(run->profile);
+	int err;
+
+	log_progress_clear();
+	report_write(table, &run->options->report, outfile_stream(run->analysis_file));
+	err = outfile_commit(run->analysis_file);
+	if (!err && has_profile)
+		announce(run, table);
+	return err;
+}
+
 /* Either file is worth having without the other. */
 static int save(void *context)
 {
 	const struct run *run = context;
-	CLEANUP(table_freep) struct table *table = NULL;
-	int profile_err, analysis_err;
+	int profile_err, analysis_err = 0;
 
 	builder_finish(run->builder);
 	profile_save(run->profile, outfile_stream(run->profile_file));
 	profile_err = outfile_commit(run->profile_file);
-
-	table = table_new(run->profile);
-	log_progress_clear();
-	report_write(table, &run->options->report, outfile_stream(run->analysis_file));
-	analysis_err = outfile_commit(run->analysis_file);
-	if (!profile_err && !analysis_err)
-		announce(run->options, table);
+	if (run->analysis_file)
+		analysis_err = save_analysis(run, !profile_err);
+	else if (!profile_err)
+		log_notice("wrote %s: %s", profile_path(run),
+			   phrase_outcome(&run->profile->catalog->facts).text);
+	if (!profile_err && run->archive)
+		profile_err = archive_prune(run->archive, &run->options->keep, time(NULL));
 	return profile_err ?: analysis_err;
+}
+
+/* To skip a capture is no failure, but to skip the user's command is. */
+static int give_way(const struct options *options)
+{
+	if (options->capture.command)
+		return log_error(-EBUSY,
+				 "another capture is writing to %s, so the command was not run; "
+				 "wait for it, or name another folder",
+				 options->output_dir);
+	log_notice("another capture is writing to %s; skipping this one", options->output_dir);
+	return 0;
 }
 
 int command_run(const struct options *options)
@@ -73,9 +106,15 @@ int command_run(const struct options *options)
 	struct recording recording = { .save = save, .context = &run };
 	int err = capture_check_privileges();
 
+	if (!err && options->output_dir) {
+		err = archive_open(options->output_dir, &run.archive);
+		if (err == -EWOULDBLOCK)
+			return give_way(options);
+	}
 	if (!err)
-		err = outfile_open(options->output, false, &run.profile_file);
-	if (!err)
+		err = run.archive ? archive_add(run.archive, time(NULL), &run.profile_file)
+				  : outfile_open(options->output, false, &run.profile_file);
+	if (!err && options->dest)
 		err = outfile_open(options->dest, options->append, &run.analysis_file);
 	if (err)
 		return err;

@@ -31,10 +31,15 @@ void guess_consider(struct guess *guess, const char *word)
 	size_t typed_length = strlen(guess->typed), length = strlen(word), distance;
 	bool abbreviated = typed_length >= 3 && strncmp(guess->typed, word, typed_length) == 0;
 
+	if (guess->at_any_distance)
+		typed_length = MIN(typed_length, MAX_LENGTH);
 	if (typed_length > MAX_LENGTH || length > MAX_LENGTH)
 		return;
 	distance = edit_distance(guess->typed, typed_length, word, length);
-	if (!abbreviated && distance > MAX(typed_length, length) / 3)
+	/* "dur" is nearer to "duration" than to any short word that it shares little with. */
+	if (abbreviated && guess->at_any_distance)
+		distance = 1;
+	if (!abbreviated && !guess->at_any_distance && distance > MAX(typed_length, length) / 3)
 		return;
 	if (!guess->best || distance < guess->distance) {
 		guess->best = word;

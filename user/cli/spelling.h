@@ -5,6 +5,7 @@
 
 struct guess {
 	const char *typed;
+	bool at_any_distance;
 	const char *best; /* NULL until a word comes close enough */
 	size_t distance;
 };

@@ -18,6 +18,8 @@ struct option_syntax {
 	const char *name; /* without the dashes */
 	char letter;
 	bool repeatable;
+	bool is_target; /* it chooses the processes */
+	bool is_command_line_only;
 	unsigned int commands; /* FOR() each one that takes it */
 	const char *value;     /* as --help shows it; NULL for a flag */
 	const char *expected;  /* what a valid value is like */
@@ -27,8 +29,13 @@ struct option_syntax {
 	int (*apply)(struct options *options, const char *value);
 };
 
+typedef ARRAY(const struct option_syntax *) option_set;
+
 extern const struct command_syntax command_table[COMMAND_COUNT];
 extern const struct option_syntax option_table[]; /* ends with one that has no name */
 
-/* Returns NULL if there is none. */
+/* These return NULL if there is none. */
 const struct option_syntax *option_named(const char *name);
+const struct option_syntax *option_opposite(const struct option_syntax *option);
+
+bool option_set_has(const option_set *set, const struct option_syntax *option);

@@ -3,35 +3,15 @@
 
 #include "base/alloc.h"
 #include "base/place.h"
+#include "folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
-
-static int enter_new_folder(void **state)
-{
-	char *folder = xstrdup("/tmp/fprofbpf-XXXXXX");
-
-	*state = folder;
-	return !mkdtemp(folder) || chdir(folder);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
-{
-	return remove(path);
-}
-
-static int remove_folder(void **state)
-{
-	CLEANUP(freep) char *folder = *state;
-
-	return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-}
 
 static void write_file(const char *path, bool append, const char *text)
 {
@@ -171,23 +151,14 @@ static void paths_to_one_file_are_recognised(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(file_appears_only_at_the_commit, enter_new_folder,
-						remove_folder),
-		cmocka_unit_test_setup_teardown(without_a_commit_nothing_changes, enter_new_folder,
-						remove_folder),
-		cmocka_unit_test_setup_teardown(append_keeps_what_came_since_the_open,
-						enter_new_folder, remove_folder),
-		cmocka_unit_test_setup_teardown(
-			new_file_follows_the_umask_and_old_one_keeps_its_mode, enter_new_folder,
-			remove_folder),
-		cmocka_unit_test_setup_teardown(own_symlinks_are_followed_as_the_kernel_would,
-						enter_new_folder, remove_folder),
-		cmocka_unit_test_setup_teardown(hopeless_paths_fail_at_the_open, enter_new_folder,
-						remove_folder),
-		cmocka_unit_test_setup_teardown(no_descriptor_would_reach_a_launched_command,
-						enter_new_folder, remove_folder),
-		cmocka_unit_test_setup_teardown(paths_to_one_file_are_recognised, enter_new_folder,
-						remove_folder),
+		test_in_folder(file_appears_only_at_the_commit),
+		test_in_folder(without_a_commit_nothing_changes),
+		test_in_folder(append_keeps_what_came_since_the_open),
+		test_in_folder(new_file_follows_the_umask_and_old_one_keeps_its_mode),
+		test_in_folder(own_symlinks_are_followed_as_the_kernel_would),
+		test_in_folder(hopeless_paths_fail_at_the_open),
+		test_in_folder(no_descriptor_would_reach_a_launched_command),
+		test_in_folder(paths_to_one_file_are_recognised),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
