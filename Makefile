@@ -1,10 +1,10 @@
 VERSION := 0.1.0
-PREFIX ?= /usr/local
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 
 CFLAGS ?= -O2 -g
+LDFLAGS ?= -Wl,-z,relro,-z,now
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -Iuser -Iinclude \
 	-isystem $(BUILD)/generated $(WARNINGS)
@@ -23,7 +23,7 @@ PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc
 # Put before a command, so that what it leaves in $(BUILD) is not root's after sudo.
 HAND_OVER := scripts/hand-over $(BUILD)
 
-.PHONY: all demo install uninstall clean
+.PHONY: all demo clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -64,17 +64,9 @@ demo:
 		-- $(BUILD)/classic
 	@cat $(BUILD)/classic.analysis
 
-install: all
-	install -D -m 755 $(BUILD)/fprofbpf $(DESTDIR)$(PREFIX)/bin/fprofbpf
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf README.md LICENSE
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/fprofbpf/docs docs/*.md
-
-uninstall:
-	rm -rf $(DESTDIR)$(PREFIX)/bin/fprofbpf $(DESTDIR)$(PREFIX)/share/doc/fprofbpf
-
 clean:
 	rm -rf $(BUILD)
 
-include tests/tests.mk tests/bench/bench.mk
+include packaging/packaging.mk tests/tests.mk tests/bench/bench.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

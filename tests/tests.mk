@@ -45,17 +45,17 @@ PYTHON ?= /usr/bin/python3
 # For example: make test TESTS='-k symlink'
 TESTS ?=
 
-test-programs: $(BUILD)/fprofbpf $(BUILD)/tests/boundaries $(UNIT_TESTS)
+test-programs: $(BUILD)/fprofbpf $(BUILD)/tests/boundaries $(GENERATED) $(UNIT_TESTS)
 
 test:
-	@scripts/install-deps build test
+	@scripts/install-deps build package test
 	@$(HAND_OVER) $(MAKE) $(PARALLEL) test-programs
 	@FPROFBPF_BUILD=$(abspath $(BUILD)) $(HAND_OVER) \
 		$(PYTHON) -B -m pytest --junitxml=$(BUILD)/tests.xml $(TESTS)
 
-CODE_FOLDERS := $(wildcard user bpf include vmlinux examples tests)
+CODE_FOLDERS := $(wildcard user bpf include vmlinux examples packaging tests)
 C_FILES = $(sort $(shell find $(CODE_FOLDERS) -name '*.[ch]' -o -name '*.cc' -o -name '*.cpp'))
-SHELL_SCRIPTS = $(shell grep -rlE '^.!.*[/ ](ba)?sh$$' .ci scripts tests)
+SHELL_SCRIPTS = $(shell grep -rlE '^.!.*[/ ](ba)?sh$$' .ci packaging scripts tests)
 TYPED_PYTHON = $(wildcard tests/bench/*.py)
 
 lint:
