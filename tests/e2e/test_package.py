@@ -12,6 +12,7 @@ import pytest
 from live import build_servant
 from support import BUILD, CASES, ROOT, Analysis, compile_c, fprofbpf, run
 
+MANUAL = ROOT / "docs" / "scheduling.md"
 COMMANDS = ["", "trace", "profile", "analyse", "list", "check"]
 # The C library loads it with dlopen, so the guest does not get it unasked.
 LIBGCC = "/usr/lib/x86_64-linux-gnu/libgcc_s.so.1"
@@ -106,13 +107,12 @@ def test_zsh_completes_options_subcommands_and_values(root):
 
 
 def test_documented_security_score_is_the_units_own(root):
-    manual = (ROOT / "docs" / "scheduling.md").read_text()
     units = root / "lib/systemd/system"
     shutil.copy(units / "fprofbpf@.service", units / "fprofbpf@demo.service")
     for name in ("fprofbpf.service", "fprofbpf@demo.service"):
         report = run("systemd-analyze", "security", "--offline=yes", units / name).stdout
         [score] = re.findall(r"exposure level for \S+: (\d\.\d \w+)", report)
-        assert score in manual
+        assert score in MANUAL.read_text()
 
 
 @pytest.mark.root
@@ -133,7 +133,7 @@ def test_make_install_works_from_its_prefix_and_keeps_changed_settings(folder):
 
 def assert_service_was_profiled(analysis):
     [row] = [row for row in analysis["functions"] if row["name"] == "serve_request"]
-    assert row["own"] > 0
+    assert row["own"] > 0 and analysis["capture"]["samples"] > 0
 
 
 def test_timers_under_systemd(root, folder):
