@@ -1,7 +1,10 @@
 /* Uprobes and uretprobes: what a hit costs, and its record. */
+#include "event_cookie.h"
 #include "stack.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile bool by_events = false; /* of tracefs; the collector sets it */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -22,6 +25,11 @@ static __always_inline bool sound_alarm(void *alarm_ring)
 	struct record alarm = { .kind = RECORD_ALARM };
 
 	return !bpf_ringbuf_output(alarm_ring, &alarm, sizeof(alarm), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline union cookie cookie_of(struct pt_regs *regs)
+{
+	return (union cookie){ .value = by_events ? event_cookie() : bpf_get_attach_cookie(regs) };
 }
 
 static __always_inline __u32 cost_of(union cookie cookie)
@@ -141,7 +149,7 @@ static __always_inline void on_window_hit(const struct pt_regs *regs, union cook
 SEC("uprobe")
 int on_site(struct pt_regs *regs)
 {
-	union cookie cookie = { .value = bpf_get_attach_cookie(regs) };
+	union cookie cookie = cookie_of(regs);
 	struct function_state *state;
 	struct thread_state *thread;
 	bool sent;
@@ -171,10 +179,14 @@ int on_site(struct pt_regs *regs)
 SEC("uretprobe")
 int on_return(struct pt_regs *regs)
 {
-	union cookie cookie = { .value = bpf_get_attach_cookie(regs) };
-	struct function_state *state = account(cookie, shared.uretprobe_ns, false);
-	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
+	union cookie cookie = cookie_of(regs);
+	struct function_state *state;
+	struct thread_state *thread;
 
+	if (cookie.level == LEVEL_NONE)
+		return 0;
+	state = account(cookie, shared.uretprobe_ns, false);
+	thread = recorded_thread(bpf_get_current_task_btf());
 	if (state && thread && !send_short(thread, head_of(cookie, RECORD_RETURN), regs->sp))
 		__sync_fetch_and_add(&state->lost_hits, 1);
 	return 0;

@@ -3,7 +3,7 @@
  * process's program, prints "armed", and keeps them until its input ends. It is the floor that the
  * cost of a traced call is compared with.
  */
-#include "capture/attach.h"
+#include "capture/attach_multi.h"
 #include "capture/procfs.h"
 
 #include <bpf/bpf.h>

@@ -4,12 +4,24 @@
 
 #include <errno.h>
 
-/* Small shards are quick to arm anew, but each link takes a thread to close. */
-#define LEAST_SHARD_FUNCTIONS 24
-#define MAX_MODULE_SHARDS 160
-/* More would take seconds to arm, and most of a program that large never runs. */
-#define MAX_TRACED_PROBES 150000
 #define REMOVAL_US 4 /* about the least that one takes */
+
+struct limits {
+	/* Small shards are quick to arm anew, but each link is slow to free. */
+	uint32_t least_shard_functions, max_module_shards;
+	/* More would take seconds to arm, and most of a program that large never runs. */
+	size_t max_traced_probes, max_counted_probes; /* in a module */
+	size_t max_probes;			      /* in a capture, even with --exact */
+};
+
+static const struct limits *limits(void)
+{
+	static const struct limits multi = { 24, 160, 150000, SIZE_MAX, SIZE_MAX };
+	/* Each definition of a probe searches all the others. */
+	static const struct limits events = { 64, 24, 10000, 10000, 40000 };
+
+	return attach_is_by_events() ? &events : &multi;
+}
 
 static void take_plan(struct function *function, enum level best_level)
 {
@@ -32,9 +44,9 @@ static void add_shards(struct arming *arming, struct module *module, enum level 
 
 	module->first_number = arming->functions.count;
 	module->first_shard = arming->shards.count;
-	module->shard_size = arming->whole_modules
-				     ? count
-				     : MAX(count / MAX_MODULE_SHARDS, LEAST_SHARD_FUNCTIONS);
+	module->shard_size = arming->whole_modules ? count
+						   : MAX(count / limits()->max_module_shards,
+							 limits()->least_shard_functions);
 	for (uint32_t i = 0; i < count; i++) {
 		take_plan(&module->functions[i], best_level);
 		ARRAY_PUSH(arming->functions, &module->functions[i]);
@@ -58,6 +70,26 @@ static size_t count_probes(const struct module *module, enum level level)
 	return probes;
 }
 
+/* Gives a reason to the functions that the capture has no room for at @level. */
+static void take_room(struct arming *arming, struct module *module, enum level level)
+{
+	for (uint32_t i = 0; i < module->function_count; i++) {
+		struct function *function = &module->functions[i];
+		size_t probes;
+
+		if (!function->plan || function->pinned)
+			continue;
+		probes = function_probe_count(function, level);
+		if (arming->promised_probes + probes <= limits()->max_probes) {
+			arming->promised_probes += probes;
+			continue;
+		}
+		function->plan = NULL;
+		function->reason = "this kernel is too slow to define more probes; choose with "
+				   "--only or --object";
+	}
+}
+
 void arming_add_module(struct arming *arming, struct module *module, enum level level,
 		       enum level best_level)
 {
@@ -67,11 +99,14 @@ void arming_add_module(struct arming *arming, struct module *module, enum level 
 		return;
 	}
 	add_shards(arming, module, best_level);
-	module->is_large =
-		!arming->whole_modules && count_probes(module, best_level) > MAX_TRACED_PROBES;
-	module->is_lazy = module->is_large && arming->is_paced;
+	module->is_large = !arming->whole_modules &&
+			   count_probes(module, best_level) > limits()->max_traced_probes;
+	module->is_lazy = module->is_large &&
+			  (arming->is_paced ||
+			   count_probes(module, LEVEL_COUNTED) > limits()->max_counted_probes);
 	if (module->is_large)
 		level = module->is_lazy ? LEVEL_NONE : LEVEL_COUNTED;
+	take_room(arming, module, module->is_large ? level : best_level);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
@@ -163,6 +198,7 @@ void arming_release_file(struct arming *arming, const struct module *module)
 			links_hand_over(&tenancy->links[i], &arming->closing);
 	}
 	links_finish(&arming->closing);
+	attach_flush_file(module->fd);
 }
 
 size_t arming_link_count(const struct arming *arming)
@@ -177,8 +213,8 @@ size_t arming_link_count(const struct arming *arming)
 size_t arming_links_needed(const struct arming *arming, const struct module *module)
 {
 	return arming->whole_modules ? 2
-				     : MIN(module->function_count / LEAST_SHARD_FUNCTIONS,
-					   2 * MAX_MODULE_SHARDS) +
+				     : MIN(module->function_count / limits()->least_shard_functions,
+					   2 * limits()->max_module_shards) +
 					       2;
 }
 

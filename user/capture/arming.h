@@ -38,6 +38,7 @@ struct arming {
 	ARRAY(struct function *) functions; /* by their numbers in records */
 	ARRAY(struct shard) shards;
 	size_t pending_shards;
+	size_t promised_probes; /* that its modules may come to need */
 	ARRAY(struct tenancy) tenancies;
 	struct links closing; /* of the processes that have ended */
 };

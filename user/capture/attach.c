@@ -1,42 +1,43 @@
 #include "capture/attach.h"
 
 #include "base/thread.h"
+#include "capture/attach_events.h"
+#include "capture/attach_method.h"
+#include "capture/attach_multi.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/syscall.h>
 
-#define UPROBE_MULTI_RETURN 1
 #define KERNEL_ENOTSUPP 524
 
-struct uprobe_multi_attr {
-	uint32_t program_fd, target_fd, attach_type, link_flags;
-	uint64_t path, offsets, ref_ctr_offsets, cookies;
-	uint32_t count, flags, pid, padding;
-};
+bool attach_is_by_events(void)
+{
+	return attach_method().by_events;
+}
 
 void attach_prepare(struct bpf_program *program)
 {
-	bpf_program__set_expected_attach_type(program, (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+	if (!attach_is_by_events())
+		bpf_program__set_expected_attach_type(program,
+						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
 }
 
 static int create_link(const struct attach_request *request, size_t first, size_t count)
 {
-	/* By descriptor: the file may be deleted, replaced, or in another mount namespace. */
-	CLEANUP(freep) char *path = xasprintf("/proc/self/fd/%d", request->file_fd);
-	struct uprobe_multi_attr attr = {
-		.program_fd = request->program_fd,
-		.attach_type = ATTACH_UPROBE_MULTI,
-		.path = (uintptr_t)path,
-		.offsets = (uintptr_t)(request->offsets + first),
-		.cookies = (uintptr_t)(request->cookies + first),
-		.count = count,
-		.flags = request->on_return ? UPROBE_MULTI_RETURN : 0,
-		.pid = request->pid,
-	};
-	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
+	struct attach_request part = *request;
 
-	return fd < 0 ? -errno : fd;
+	part.offsets += first;
+	part.cookies += first;
+	part.count = count;
+	return attach_is_by_events() ? event_link_create(&part) : multi_link_create(&part);
+}
+
+static void close_link(int fd)
+{
+	if (attach_is_by_events())
+		event_link_close(fd);
+	else
+		close(fd);
 }
 
 /* One refused instruction fails its whole link, so halve the range until it stands alone. */
@@ -68,9 +69,9 @@ int attach_probes(const struct attach_request *request, struct links *links, u32
 	return request->count ? attach_range(request, 0, request->count, links, refused) : 0;
 }
 
-static void *close_link(void *fd)
+static void *run_closer(void *fd)
 {
-	close((int)(intptr_t)fd);
+	close_link((int)(intptr_t)fd);
 	return NULL;
 }
 
@@ -92,13 +93,24 @@ void links_close(struct links *links)
 	ARRAY_FOREACH(fd, links->fds) {
 		pthread_t closer;
 
-		if (!start_small_thread(&closer, close_link, (void *)(intptr_t)*fd))
-			close(*fd);
+		if (!start_small_thread(&closer, run_closer, (void *)(intptr_t)*fd))
+			close_link(*fd);
 		else
 			ARRAY_PUSH(links->closers, closer);
 	}
 
 	ARRAY_FREE(links->fds);
+}
+
+void links_close_here(struct links *links)
+{
+	int last;
+
+	if (!links->fds.count)
+		return;
+	last = links->fds.items[--links->fds.count];
+	links_close(links);
+	close_link(last);
 }
 
 void links_hand_over(struct links *links, struct links *heir)
@@ -115,4 +127,35 @@ void links_finish(struct links *links)
 	ARRAY_FOREACH(closer, links->closers)
 		pthread_join(*closer, NULL);
 	ARRAY_FREE(links->closers);
+}
+
+void attach_flush_file(int file_fd)
+{
+	events_flush_file(file_fd);
+}
+
+void attach_flush(void)
+{
+	events_flush();
+}
+
+bool attach_is_congested(void)
+{
+	return events_are_congested();
+}
+
+void attach_reserve(void)
+{
+	events_reserve();
+}
+
+void attach_define(const struct attach_request *request)
+{
+	if (attach_is_by_events() && request->count)
+		events_define(request);
+}
+
+void attach_release(void)
+{
+	events_release();
 }

@@ -1,12 +1,9 @@
-/* attach: arms uprobes in one process, and disarms them. The only user of uprobe_multi. */
+/* attach: arms uprobes in one process, and disarms them. See attach_method.h for how. */
 #pragma once
 
 #include "base/alloc.h"
 
 #include <pthread.h>
-
-/* Linux 6.6 added it, so the headers of Debian 12 lack it. */
-#define ATTACH_UPROBE_MULTI 48
 
 struct bpf_program;
 
@@ -25,6 +22,13 @@ struct links {
 	ARRAY(pthread_t) closers;
 };
 
+/*
+ * Trace events differ from uprobe_multi. Each set of probes is slow to define and to free, a child
+ * loses the breakpoints that it inherits at their first hit, and so does a process whose main
+ * thread has exited.
+ */
+bool attach_is_by_events(void);
+
 /* Call before @program is loaded. */
 void attach_prepare(struct bpf_program *program);
 
@@ -36,8 +40,22 @@ int attach_probes(const struct attach_request *request, struct links *links, u32
 
 /* Starts to disarm. The breakpoints go at once; the kernel then takes long to free a link. */
 void links_close(struct links *links);
+/* The same, but this thread closes one of them, and so need not wait for another to start. */
+void links_close_here(struct links *links);
 /* Leaves it to @heir to wait for what @links has started to disarm. */
 void links_hand_over(struct links *links, struct links *heir);
 
 /* Disarms, and waits until nothing is left. */
 void links_finish(struct links *links);
+
+/* Trace events outlast their links. These free the unused ones: in one file, or all at the end. */
+void attach_flush_file(int file_fd);
+void attach_flush(void);
+
+/* Whether probes that can wait should, as unused trace events are being freed. */
+bool attach_is_congested(void);
+/* Until attach_release(), no freeing of a trace event delays the arming or closing of a link. */
+void attach_reserve(void);
+void attach_release(void);
+/* Does the slow part of attach_probes() ahead, and arms nothing. Call it while reserved. */
+void attach_define(const struct attach_request *request);

@@ -3,12 +3,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/calibrate_x86_64.h"
+#include "capture/own_code.h"
 #include "capture/sampler.h"
 #include "capture/support.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <link.h>
 #include <sys/prctl.h>
 
 #define ROUNDS 301
@@ -25,43 +24,15 @@ struct phases {
 	uint32_t before_ns, between_ns, after_ns;
 };
 
-struct own_offset {
-	uintptr_t address;
-	uint64_t offset;
-};
-
-static int find_own_offset(struct dl_phdr_info *program, size_t size, void *context)
-{
-	struct own_offset *query = context;
-
-	(void)size;
-	for (int i = 0; i < program->dlpi_phnum; i++) {
-		const ElfW(Phdr) *segment = &program->dlpi_phdr[i];
-		uint64_t within = query->address - program->dlpi_addr - segment->p_vaddr;
-
-		if (segment->p_type == PT_LOAD && within < segment->p_filesz)
-			query->offset = segment->p_offset + within;
-	}
-	return 1; /* the first object is the program */
-}
-
-static uint64_t own_offset(void (*function)(void))
-{
-	struct own_offset query = { .address = (uintptr_t)function };
-
-	dl_iterate_phdr(find_own_offset, &query);
-	return query.offset;
-}
-
 static int arm_stubs(struct kernel *kernel, bool with_uretprobe, struct links *links)
 {
-	CLEANUP(closep) int program = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
+	CLEANUP(closep) int program = own_code_open();
 	const union cookie other = { .is_pinned = true, .level = LEVEL_TRACED };
 	const uint64_t entry = other.value | (union cookie){ .entry = ENTRY_INSIDE }.value;
 	const uint64_t cookies[] = { entry, entry, other.value };
-	const uint64_t offsets[] = { own_offset(calibration_returning),
-				     own_offset(calibration_emulated),
-				     own_offset(calibration_stepped) };
+	const uint64_t offsets[] = { own_code_offset(calibration_returning),
+				     own_code_offset(calibration_emulated),
+				     own_code_offset(calibration_stepped) };
 	struct attach_request request = {
 		.program_fd = kernel_program_fd(kernel, PROGRAM_SITE),
 		.file_fd = program,
@@ -71,7 +42,7 @@ static int arm_stubs(struct kernel *kernel, bool with_uretprobe, struct links *l
 		.count = ARRAY_SIZE(offsets),
 	};
 	u32_array refused = { 0 };
-	int err = program < 0 ? -errno : attach_probes(&request, links, &refused);
+	int err = program < 0 ? program : attach_probes(&request, links, &refused);
 
 	if (!err && with_uretprobe) {
 		request.program_fd = kernel_program_fd(kernel, PROGRAM_RETURN);

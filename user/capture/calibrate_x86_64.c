@@ -8,3 +8,4 @@ STUB(calibration_unprobed, "push %rbx; pop %rbx; ret");
 STUB(calibration_emulated, "push %rbx; pop %rbx; ret");
 STUB(calibration_stepped, "ret");
 STUB(calibration_returning, "push %rbx; pop %rbx; ret");
+STUB(calibration_trial, "push %rbx; pop %rbx; ret");

@@ -5,3 +5,4 @@ void calibration_unprobed(void);
 void calibration_emulated(void);
 void calibration_stepped(void);
 void calibration_returning(void); /* emulated, for a uretprobe */
+void calibration_trial(void);	  /* emulated, for the trial of uprobe_multi */

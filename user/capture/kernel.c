@@ -69,6 +69,7 @@ static int load(struct kernel *kernel, size_t ring_bytes)
 	if (!bpf)
 		return -errno;
 	kernel->bpf = bpf;
+	bpf->rodata->by_events = attach_is_by_events();
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
 
@@ -89,6 +90,9 @@ int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **r
 
 	libbpf_set_print(print_libbpf);
 	kernel->function_capacity = function_capacity;
+	err = support_require_method();
+	if (err)
+		return err;
 	err = load(kernel, ring_bytes);
 	if (err)
 		return support_explain(err, "cannot load the BPF programs");
@@ -100,6 +104,7 @@ void kernel_free(struct kernel *kernel)
 {
 	if (!kernel)
 		return;
+	attach_flush();
 	if (kernel->functions)
 		munmap(kernel->functions, functions_size(kernel));
 	ring_buffer__free(kernel->window_alarm);

@@ -1,6 +1,8 @@
 #include "capture/support.h"
 
 #include "base/log.h"
+#include "capture/attach_method.h"
+#include "capture/tracefs.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -29,12 +31,58 @@ static bool has_btf(void)
 	return types && fgetc(types) != EOF;
 }
 
-static bool lockdown_allows_bpf(void)
+char *support_lockdown(void)
 {
 	CLEANUP(fclosep) FILE *file = fopen("/sys/kernel/security/lockdown", "re");
 	char modes[128];
+	const char *mode = file && fgets(modes, sizeof(modes), file) ? strchr(modes, '[') : NULL;
 
-	return !file || !fgets(modes, sizeof(modes), file) || !strstr(modes, "[confidentiality]");
+	return mode ? xasprintf("%.*s", (int)strcspn(mode + 1, "]"), mode + 1) : xstrdup("");
+}
+
+static bool lockdown_allows_bpf(void)
+{
+	CLEANUP(freep) char *mode = support_lockdown();
+
+	return strcmp(mode, "confidentiality") != 0;
+}
+
+int support_perf_paranoia(void)
+{
+	CLEANUP(fclosep) FILE *file = fopen("/proc/sys/kernel/perf_event_paranoid", "re");
+	char level[16];
+
+	return file && fgets(level, sizeof(level), file) ? (int)strtol(level, NULL, 10) : 0;
+}
+
+bool support_perf_is_barred(void)
+{
+	return support_perf_paranoia() > 2 && !has_capability(CAP_SYS_ADMIN);
+}
+
+const struct capability support_capabilities[] = {
+	{ "CAP_BPF", CAP_BPF, CAP_SYS_ADMIN, "no BPF program loads, so nothing can be captured" },
+	{ "CAP_PERFMON", CAP_PERFMON, CAP_SYS_ADMIN,
+	  "no probe can be armed, so nothing can be captured" },
+	{ "CAP_SYS_PTRACE", CAP_SYS_PTRACE, CAP_SYS_PTRACE,
+	  "the files of a process with another user, or with more capabilities, cannot be opened" },
+	{ "CAP_SYS_ADMIN", CAP_SYS_ADMIN, CAP_SYS_ADMIN,
+	  "perf events need kernel.perf_event_paranoid at 2 or less, and tracefs, where it is "
+	  "used, must be mounted" },
+	{ "CAP_CHECKPOINT_RESTORE", CAP_CHECKPOINT_RESTORE, CAP_SYS_ADMIN,
+	  "a library that was deleted or replaced after it was loaded cannot be opened" },
+	{ "CAP_DAC_READ_SEARCH", CAP_DAC_READ_SEARCH, CAP_DAC_OVERRIDE,
+	  "programs and libraries that only another user may read cannot be opened" },
+	{ "CAP_SYS_NICE", CAP_SYS_NICE, CAP_SYS_NICE,
+	  "on a busy host hot probes are removed later, and events are lost sooner" },
+	{ "CAP_SETUID", CAP_SETUID, CAP_SETUID, "a command cannot be run as another user" },
+	{ "CAP_SETGID", CAP_SETGID, CAP_SETGID, "a command cannot be given another user's groups" },
+	{ 0 },
+};
+
+bool support_has(const struct capability *capability)
+{
+	return has_capability(capability->number) || has_capability(capability->stand_in);
 }
 
 const struct requirement support_requirements[] = {
@@ -58,6 +106,20 @@ int support_require(void)
 	return 0;
 }
 
+int support_require_method(void)
+{
+	struct attach_method method = attach_method();
+	int err = method.by_events ? tracefs_open() : 0;
+
+	if (err == -ENODEV)
+		return log_error(err,
+				 "probes need tracefs, as %s, and it is not mounted or not "
+				 "writable; as root, run `mount -t tracefs tracefs " TRACEFS_PATH
+				 "`",
+				 method.reason);
+	return err ? support_explain(err, "cannot open uprobe_events in tracefs") : 0;
+}
+
 int support_explain(int err, const char *what)
 {
 	if (err == -EMFILE)
@@ -65,13 +127,18 @@ int support_explain(int err, const char *what)
 				 what);
 	if (support_require())
 		return err;
+	if (err == -EACCES && attach_is_by_events() && support_perf_is_barred())
+		return log_error(err,
+				 "%s: kernel.perf_event_paranoid is %d; set it to 2, or give "
+				 "fprofbpf CAP_SYS_ADMIN",
+				 what, support_perf_paranoia());
 	if (err == -EPERM || err == -EACCES)
 		return log_error(err,
 				 "%s: %s; run it as root on the host, or in a privileged "
 				 "container (FPROFBPF_DEBUG=1 shows details)",
 				 what, strerror(-err));
 	return log_error(err,
-			 "%s: %s; fprofbpf needs Linux 6.10 or later with CONFIG_UPROBE_EVENTS "
+			 "%s: %s; fprofbpf needs Linux 6.1 or later with CONFIG_UPROBE_EVENTS "
 			 "and CONFIG_BPF_EVENTS (FPROFBPF_DEBUG=1 shows details)",
 			 what, strerror(-err));
 }

@@ -69,6 +69,8 @@ static void finish(struct sweeper *sweeper)
 
 bool sweeper_step(struct sweeper *sweeper, uint64_t time_ns)
 {
+	/* With trace events, a child's first hit takes the breakpoints out. */
+	sweeper->wanted &= !attach_is_by_events();
 	if (sweeper->is_over)
 		finish(sweeper);
 	if (sweeper->running || !sweeper->wanted || time_ns < sweeper->rest_until_ns)

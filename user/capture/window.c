@@ -21,21 +21,20 @@ static void *close_when_due(void *argument)
 {
 	struct closing *closing = argument;
 	struct pollfd alarm = { .fd = closing->alarm_fd, .events = POLLIN };
-	int last;
 
 	ppoll(&alarm, 1, &(struct timespec){ .tv_nsec = (long)closing->max_ns }, NULL);
 	vigil_set_deadly(closing->vigil, false);
 	closing->is_over = true;
-	if (closing->links.fds.count) {
-		last = closing->links.fds.items[--closing->links.fds.count];
-		links_close(&closing->links);
-		close(last);
-	}
+	links_close_here(&closing->links);
 	links_finish(&closing->links);
+	attach_release();
 	return NULL;
 }
 
-/* One link for each module, since a link takes one file. A probe that fails stays silent. */
+/*
+ * One link for each module, since a link takes one file. A probe that fails stays silent. Without
+ * @links, the probes are only defined.
+ */
 static void arm_group(struct window *window, const struct group *group,
 		      const struct process *process, struct links *links)
 {
@@ -56,7 +55,10 @@ static void arm_group(struct window *window, const struct group *group,
 		}
 		request = probe_list_request(&list, arming->kernel, PROGRAM_SITE, *module,
 					     process->pid);
-		attach_probes(&request, links, &refused);
+		if (links)
+			attach_probes(&request, links, &refused);
+		else
+			attach_define(&request);
 		ARRAY_FREE(refused);
 	}
 }
@@ -114,6 +116,11 @@ void window_open(struct window *window, const struct group *group, uint64_t max_
 	closing->vigil = window->vigil;
 	closing->alarm_fd = kernel_reset_window_alarm(kernel);
 	closing->max_ns = max_ns;
+	attach_reserve();
+	ARRAY_FOREACH(process, window->processes->all) {
+		if ((*process)->in_window && attach_is_by_events())
+			arm_group(window, group, *process, NULL);
+	}
 	vigil_set_deadly(window->vigil, true);
 	vigil_hurry(true);
 	ARRAY_FOREACH(process, window->processes->all) {
@@ -128,6 +135,7 @@ void window_open(struct window *window, const struct group *group, uint64_t max_
 		window->counting->window = NULL;
 		vigil_set_deadly(window->vigil, false);
 		links_finish(&closing->links);
+		attach_release();
 		free(closing);
 	}
 	vigil_hurry(false);
@@ -145,7 +153,8 @@ bool window_is_over(struct window *window)
 			free(*closing);
 	}
 	window->closings.count = kept;
-	return !window->counting->window && (!kept || ARRAY_LAST(window->closings)->is_over);
+	return !window->counting->window && (!kept || ARRAY_LAST(window->closings)->is_over) &&
+	       !attach_is_congested();
 }
 
 void window_done(struct window *window)

@@ -1,17 +1,60 @@
 /* fprofbpf check: what this kernel and these privileges allow. It tries each thing for real. */
+#include "capture/attach_method.h"
 #include "capture/calibrate.h"
 #include "capture/support.h"
+#include "capture/tracefs.h"
 #include "cli/commands.h"
 
 #include <sys/utsname.h>
 
 #define RING_BYTES (1 << 20)
 
+static void show_line(const char *verdict, const char *name, const char *detail)
+{
+	printf("%-4s  %s%s%s\n", verdict, name, *detail ? ": " : "", detail);
+	fflush(stdout); /* to keep its place among the messages on stderr */
+}
+
 static bool show(bool works, const char *name, const char *detail)
 {
-	printf("%-4s  %s%s%s\n", works ? "ok" : "FAIL", name, *detail ? ": " : "", detail);
-	fflush(stdout); /* to keep its place among the messages on stderr */
+	show_line(works ? "ok" : "FAIL", name, detail);
 	return works;
+}
+
+static void show_capabilities(void)
+{
+	for (const struct capability *need = support_capabilities; need->name; need++) {
+		CLEANUP(freep) char *name = xasprintf("no %s", need->name);
+
+		if (!support_has(need))
+			show_line("note", name, need->loss);
+	}
+}
+
+static void show_settings(void)
+{
+	CLEANUP(freep) char *lockdown = support_lockdown();
+	CLEANUP(freep)
+	char *paranoia = xasprintf("perf_event_paranoid is %d", support_perf_paranoia());
+
+	if (*lockdown)
+		show_line("note", "lockdown mode", lockdown);
+	if (support_perf_is_barred())
+		show_line("note", paranoia,
+			  "on Debian and Ubuntu, perf events then need CAP_SYS_ADMIN");
+	else
+		show(true, paranoia, "");
+}
+
+static void show_method(void)
+{
+	struct attach_method method = attach_method();
+
+	show(true, method.by_events ? "probes by tracefs events" : "probes by uprobe_multi",
+	     method.reason);
+	if (method.by_events && !tracefs_is_mounted())
+		show_line("note", "tracefs is not mounted for writing",
+			  "a private mount is used, which needs CAP_SYS_ADMIN");
 }
 
 static bool check_requirements(void)
@@ -33,6 +76,7 @@ static bool check_probes(void)
 	struct probe_costs costs;
 	char detail[128];
 
+	show_method();
 	if (!show(!kernel_open(RING_BYTES, 1, &kernel), "BPF programs", ""))
 		return false;
 	if (calibrate(kernel, &links, &costs))
@@ -60,7 +104,10 @@ int command_check(const struct options *options)
 	(void)options;
 	uname(&system);
 	printf("Linux %s on %s\n", system.release, system.machine);
-	ready = check_requirements() && check_probes();
+	ready = check_requirements();
+	show_capabilities();
+	show_settings();
+	ready = ready && check_probes();
 	puts(ready ? "Ready to capture."
 		   : "Cannot capture here. `profile`, `analyse` and `list FILE` still work.");
 	return ready ? EXIT_SUCCESS : EXIT_FAILURE;
