@@ -225,6 +225,9 @@ void life_handle(struct recorder *recorder, struct recorded_thread *thread,
 	case RECORD_EXIT:
 		thread->process->leaderless |=
 			record->head.tid == record->pid && record->head.flags & RECORD_ALONE;
+		/* Trace events go silent with the main thread. */
+		if (thread->process->leaderless && attach_is_by_events())
+			life_note_gaps(recorder, thread->process, true);
 		life_end_thread(recorder, thread, record->head.time_ns);
 		break;
 	default:

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "capture/attach.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -233,7 +234,7 @@ struct plan_options process_plan_options(const struct process *process, enum ret
 	/* The C runtime always has the means to unwind. What counts is whether others use them. */
 	return (struct plan_options){
 		.returns = returns,
-		.unsafe_process = process->has_execed ||
+		.unsafe_process = process->has_execed || attach_is_by_events() ||
 				  procfs_status_number(process->pid, "Seccomp") ||
 				  process_has_binary(process, plan_binary_is_unsafe),
 		.shadow_stack = has_shadow_stack(process->pid),
