@@ -14,8 +14,6 @@ from support import BUILD, CASES, ROOT, Analysis, compile_c, fprofbpf, run
 
 MANUAL = ROOT / "docs" / "scheduling.md"
 COMMANDS = ["", "trace", "profile", "analyse", "list", "check"]
-# The C library loads it with dlopen, so the guest does not get it unasked.
-LIBGCC = "/usr/lib/x86_64-linux-gnu/libgcc_s.so.1"
 
 
 def make(*arguments):
@@ -133,15 +131,16 @@ def test_make_install_works_from_its_prefix_and_keeps_changed_settings(folder):
 
 def assert_service_was_profiled(analysis):
     [row] = [row for row in analysis["functions"] if row["name"] == "serve_request"]
-    assert row["own"] > 0 and analysis["capture"]["samples"] > 0
+    assert row["own"] > 0
 
 
 def test_timers_under_systemd(root, folder):
+    """On Debian 12's own kernel, which asks more of the sandbox than later ones: tracefs."""
     compile_c("tests/targets/service.c")
     fprofbpf("profile", "--events", CASES / "simple.events", "-o", "old.profile")
     script = ROOT / "tests/vm/scheduled"
-    output = run(ROOT / "tests/vm/run", "--kernel", "6.12", "--systemd", "--timeout", 400,
-                 folder, script, LIBGCC, "--", script, timeout=500).stdout
+    output = run(ROOT / "tests/vm/run", "--kernel", "6.1", "--systemd", "--timeout", 400,
+                 folder, script, "--", script, timeout=500).stdout
     found = dict(part.split("\n", 1) for part in output.split("@@ ")[1:])
     print(found["journal"])
 
@@ -150,10 +149,16 @@ def test_timers_under_systemd(root, folder):
     assert new > "fprof-2002" and saved == "saved.profile"
     assert found["host modes"] == "root 700\nroot 600\n"
     assert f"wrote /var/lib/fprofbpf/host/{new}" in found["host notices"]
-    assert_service_was_profiled(json.loads(found["host analysis"]))
+    host = json.loads(found["host analysis"])
+    assert_service_was_profiled(host)
+    assert host["capture"]["samples"] > 0
 
     stopped = json.loads(found["stopped analysis"])
     assert_service_was_profiled(stopped)
+    assert [row["count"] for row in stopped["functions"] if row["name"] == "serve_request"] in (
+        ["exact"], ["estimated"]
+    )
+    assert found["niceness"] == "-10\n"
     assert {thread["comm"] for thread in stopped["threads"]} == {"service"}
 
     assert found["errors"].startswith("/etc/fprofbpf.conf:1: unknown key 'duraton'")
