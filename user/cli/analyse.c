@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "cli/commands.h"
+#include "profile/pick.h"
 #include "profile/store.h"
 #include "report/table.h"
 
@@ -13,10 +14,14 @@ int command_analyse(const struct options *options)
 	CLEANUP(profile_freep) struct profile *profile = NULL;
 	CLEANUP(table_freep) struct table *table = NULL;
 	const char *path = options->files.items[0];
+	const struct pick pick = { &options->capture.pids, &options->capture.scope.comms,
+				   options->capture.scope.unit };
 	int err = outfile_open(options->dest, options->append, &dest);
 
 	if (!err)
 		err = profile_load(path, &profile);
+	if (!err)
+		err = profile_pick(profile, &pick, path);
 	if (err)
 		return err;
 	if (!report_format_suits(options->report.format, profile->catalog->facts.mode))

@@ -21,6 +21,11 @@ static int load_sum(const string_array *paths, int (*load)(const char *, struct 
 		CLEANUP(profile_freep) struct profile *profile = NULL;
 		int err = load(*path, &profile);
 
+		if (err && paths->count > 2)
+			log_notice(
+				"that was file %zu of %zu; nothing is written until it is mended "
+				"or left out",
+				(size_t)(path - paths->items) + 1, paths->count);
 		if (err)
 			return err;
 		if (sum && has_times(sum) != has_times(profile))

@@ -62,8 +62,11 @@ struct thread *builder_add_thread(struct builder *builder, uint32_t tid)
 static uint32_t latest_pid(const struct catalog *catalog, uint32_t tid)
 {
 	const struct catalog_thread *named = catalog_find_thread(catalog, tid);
+	struct pid_entry process = programs_process(&catalog->programs, tid);
 
-	return named ? named->pid : ANY_PID;
+	if (named)
+		return named->pid;
+	return process.program && !(process.flags & PROCESS_THREAD) ? tid : ANY_PID;
 }
 
 void builder_identify(struct builder *builder, const struct thread *thread)

@@ -25,6 +25,11 @@ static int compare_busiest_first(const void *left, const void *right, void *weig
 	return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->calls, a->calls) ?: COMPARE(a, b);
 }
 
+void folding_rank(uint32_t *threads, size_t count, struct thread_weight *weights)
+{
+	qsort_r(threads, count, sizeof(*threads), compare_busiest_first, weights);
+}
+
 static bool has_unjoined_trees(const struct profile *profile)
 {
 	CLEANUP(idmap_clear) struct idmap keys = { 0 };
@@ -43,7 +48,7 @@ bool folding_choose(const struct profile *profile, struct thread_weight *weights
 		if (profile->threads.items[i].tid != FOLDED_TID && !weights[i].stays)
 			order[count++] = i;
 	}
-	qsort_r(order, count, sizeof(*order), compare_busiest_first, weights);
+	folding_rank(order, count, weights);
 	for (size_t i = 0; i < count; i++) {
 		struct thread_weight *weight = &weights[order[i]];
 		size_t most = FOLDING_MAX_THREADS + (weight->may_grow ? MAX_GROWING_THREADS : 0);
@@ -60,10 +65,8 @@ bool folding_choose(const struct profile *profile, struct thread_weight *weights
 
 struct profile_thread folding_stand_in(struct profile *profile, const struct profile_thread *thread)
 {
-	const struct catalog_thread *named = catalog_find_thread(profile->catalog, thread->tid);
-
-	programs_note_folding(&profile->catalog->programs,
-			      thread->pid ?: (named ? named->pid : ANY_PID), thread->program);
+	programs_note_folding(&profile->catalog->programs, profile_last_pid_of(profile, thread),
+			      thread->program);
 	return (struct profile_thread){ .tid = FOLDED_TID,
 					.initial_calls = { NO_ID, NO_ID },
 					.sharers = thread->sharers,

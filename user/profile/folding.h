@@ -19,6 +19,9 @@ struct thread_weight {
 /* One for each of the profile's threads. The caller frees them. */
 struct thread_weight *folding_weigh(const struct profile *profile);
 
+/* Sorts @count indices of threads, the busiest first. */
+void folding_rank(uint32_t *threads, size_t count, struct thread_weight *weights);
+
 /* What stands for @thread once it is folded. Notes in the catalog that its process is not whole. */
 struct profile_thread folding_stand_in(struct profile *profile,
 				       const struct profile_thread *thread);

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "profile/folding.h"
+#include "profile/merge_names.h"
 #include "trace/facts.h"
 
 #include <string.h>
@@ -11,23 +12,70 @@ struct merge {
 	struct profile *into;
 	const struct profile *from;
 	struct node_index index;
-	struct idmap roots; /* of `into`, by tid */
+	struct idmap roots; /* of `into`, by key */
+	bool spans_hosts;   /* so tids and pids mean nothing */
+	bool by_program;    /* the sum has programs */
+	struct name_map names;
 	/* From an id in `from` to the one in `into`. */
-	u32_array objects, functions, nodes;
+	u32_array programs, nodes;
 };
 
-static void merge_object(struct merge *merge, const struct catalog_object *object)
+/* A capture of chosen pids describes none, so their comms must do for programs. */
+static void describe_by_comm(struct catalog *sum, const struct profile *source,
+			     struct profile_thread *thread)
 {
-	struct catalog *catalog = merge->into->catalog;
-	uint32_t id = catalog_add_object(catalog, object->name, object->build_id);
-	const char *build_id = catalog->objects.items[id].build_id;
+	struct process_description description = profile_description_of(source, thread);
 
-	ARRAY_PUSH(merge->objects, id);
-	if (*build_id && *object->build_id && strcmp(build_id, object->build_id) != 0) {
-		CLEANUP(freep)
-		char *note = xasprintf("Different builds of %s are added together.", object->name);
+	thread->pid = profile_pid_of(source, thread);
+	if (!*description.comm)
+		return;
+	description.program = description.comm;
+	thread->program = programs_add(&sum->programs, &description);
+}
 
-		catalog_add_note(catalog, note);
+static void prepare_sum(struct merge *merge)
+{
+	struct profile *into = merge->into;
+
+	if (merge->by_program && !catalog_has_programs(into->catalog)) {
+		ARRAY_FOREACH(thread, into->threads)
+			describe_by_comm(into->catalog, into, thread);
+	}
+	if (!merge->spans_hosts)
+		return;
+	/* The trees of each program are joined by the folding at the end. */
+	ARRAY_FOREACH(thread, into->threads)
+		*thread = folding_stand_in(into, thread);
+}
+
+static void merge_programs(struct merge *merge)
+{
+	const struct programs *from = &merge->from->catalog->programs;
+	struct programs *into = &merge->into->catalog->programs;
+
+	ARRAY_PUSH(merge->programs, NO_PROGRAM);
+	ARRAY_FOREACH(description, from->list)
+		ARRAY_PUSH(merge->programs, programs_add(into, description));
+	for (uint32_t pid = 0; !merge->spans_hosts && pid < from->pid_end; pid++) {
+		struct pid_entry process = programs_process(from, pid);
+
+		if (process.program || process.flags)
+			programs_set_process(into, pid, merge->programs.items[process.program],
+					     process.flags);
+	}
+}
+
+static void merge_thread_names(struct catalog *into, const struct catalog *from)
+{
+	ARRAY_FOREACH(thread, from->threads) {
+		const struct catalog_thread *known = catalog_find_thread(into, thread->tid);
+		bool has_other_name = known && strcmp(known->comm, thread->comm) != 0;
+
+		if (!known)
+			catalog_name_thread(into, thread->tid, thread->pid, thread->comm);
+		if (has_other_name ||
+		    catalog_pid_of(into, thread->tid) != catalog_pid_of(from, thread->tid))
+			catalog_share_thread(into, thread->tid);
 	}
 }
 
@@ -36,29 +84,12 @@ static void merge_catalog(struct merge *merge)
 	const struct catalog *from = merge->from->catalog;
 	struct catalog *into = merge->into->catalog;
 
-	for (size_t i = 0; i < from->objects.count; i++)
-		merge_object(merge, &from->objects.items[i]);
-	for (size_t i = 0; i < from->functions.count; i++) {
-		const struct catalog_function *function = &from->functions.items[i];
-		uint32_t object = function->object;
-		uint32_t id = catalog_add_function(
-			into, object == NO_ID ? NO_ID : merge->objects.items[object],
-			function->name);
-
-		catalog_mark_function(into, id, function->flags, function->reason);
-		catalog_set_source(into, id, function->file, function->line);
-		ARRAY_PUSH(merge->functions, id);
-	}
-	for (size_t i = 0; i < from->threads.count; i++) {
-		const struct catalog_thread *thread = &from->threads.items[i];
-
-		if (!catalog_find_thread(into, thread->tid))
-			catalog_name_thread(into, thread->tid, thread->pid, thread->comm);
-		if (catalog_pid_of(into, thread->tid) != catalog_pid_of(from, thread->tid))
-			catalog_share_thread(into, thread->tid);
-	}
+	merge->names = merge_names(into, from);
+	merge_programs(merge);
+	if (!merge->spans_hosts)
+		merge_thread_names(into, from);
 	ARRAY_FOREACH(gap, from->gaps.list)
-		catalog_add_gap(into, gap->pid, merge->objects.items[gap->object]);
+		catalog_add_gap(into, gap->pid, merge->names.objects.items[gap->object]);
 	for (size_t i = 0; i < from->facts.notes.count; i++)
 		catalog_add_note(into, from->facts.notes.items[i]);
 	facts_merge(&into->facts, &from->facts);
@@ -66,7 +97,7 @@ static void merge_catalog(struct merge *merge)
 
 static uint32_t function_in_sum(const struct merge *merge, uint32_t function)
 {
-	return function == NO_ID ? NO_ID : merge->functions.items[function];
+	return function == NO_ID ? NO_ID : merge->names.functions.items[function];
 }
 
 static void index_tree(struct merge *merge)
@@ -80,16 +111,47 @@ static void index_tree(struct merge *merge)
 	}
 }
 
-/* Returns the thread's root. The first spawn that is known stays. */
-static uint32_t merge_thread(struct merge *merge, const struct profile_thread *from)
+static struct profile_thread *thread_at(const struct merge *merge, uint32_t root)
 {
+	return &merge->into->threads.items[merge->into->nodes.items[root].thread];
+}
+
+/* A thread of `from` in the sum's terms. It is folded if its tid is another process's there. */
+static struct profile_thread thread_in_sum(struct merge *merge, struct profile_thread thread)
+{
+	uint32_t root = idmap_get(&merge->roots, profile_thread_key(&thread));
+	const struct profile_thread *owner;
+
+	if (merge->by_program && !catalog_has_programs(merge->from->catalog))
+		describe_by_comm(merge->into->catalog, merge->from, &thread);
+	else
+		thread.program = merge->programs.items[thread.program];
+	if (merge->spans_hosts)
+		return folding_stand_in(merge->into, &thread);
+	if (root == NO_ID || thread.tid == FOLDED_TID)
+		return thread;
+	owner = thread_at(merge, root);
+	if (owner->program != thread.program || owner->pid != thread.pid)
+		return folding_stand_in(merge->into, &thread);
+	return thread;
+}
+
+/* Returns the thread's root. The first spawn that is known stays. */
+static uint32_t merge_thread(struct merge *merge, const struct profile_thread *source)
+{
+	const struct profile_thread translated = thread_in_sum(merge, *source), *from = &translated;
 	uint32_t root = idmap_get(&merge->roots, profile_thread_key(from));
 	bool is_new = root == NO_ID;
 	struct profile_thread *into;
 
-	if (is_new)
+	if (is_new) {
 		root = node_index_add_thread(&merge->index, from->tid);
-	into = &merge->into->threads.items[merge->into->nodes.items[root].thread];
+		idmap_set(&merge->roots, profile_thread_key(from), root);
+	}
+	into = thread_at(merge, root);
+	into->program = from->program;
+	into->pid = from->pid;
+	into->processes += from->processes;
 	if (from->tid == FOLDED_TID && !is_new)
 		into->sharers += 1 + from->sharers;
 	else
@@ -122,14 +184,20 @@ static void merge_node(struct merge *merge, const struct profile_node *from)
 	profile_node_add(&merge->into->nodes.items[node], from);
 }
 
+static bool has_folded_tree(const struct profile *profile)
+{
+	ARRAY_FOREACH(thread, profile->threads) {
+		if (thread->tid == FOLDED_TID)
+			return true;
+	}
+	return false;
+}
+
 /* A profile does not list the tids that it has folded. */
 static void note_split_threads(const struct merge *merge)
 {
-	bool has_folded = idmap_get(&merge->roots, FOLDED_TID) != NO_ID;
-
-	ARRAY_FOREACH(thread, merge->from->threads)
-		has_folded |= thread->tid == FOLDED_TID;
-	if (has_folded && merge->roots.count && merge->from->threads.count)
+	if ((has_folded_tree(merge->into) || has_folded_tree(merge->from)) && !merge->spans_hosts &&
+	    merge->roots.count && merge->from->threads.count)
 		catalog_add_note(merge->into->catalog,
 				 "A thread's section lacks what it did in any merged file that had "
 				 "folded it; that is under \"other threads\".");
@@ -140,8 +208,10 @@ void profile_merge(struct profile *into, const struct profile *from)
 	struct merge merge = { .into = into, .from = from, .index.profile = into };
 	bool fitted = into->nodes.count <= PROFILE_MAX_NODES;
 
-	ARRAY_RESERVE(merge.objects, from->catalog->objects.count);
-	ARRAY_RESERVE(merge.functions, from->catalog->functions.count);
+	merge.spans_hosts = facts_span_hosts(&into->catalog->facts, &from->catalog->facts);
+	merge.by_program = merge.spans_hosts || catalog_has_programs(into->catalog) ||
+			   catalog_has_programs(from->catalog);
+	prepare_sum(&merge);
 	ARRAY_RESERVE(merge.nodes, from->nodes.count);
 	merge_catalog(&merge);
 	index_tree(&merge);
@@ -154,8 +224,10 @@ void profile_merge(struct profile *into, const struct profile *from)
 						from->missed_hits.items[i]);
 	}
 	into->span_ns = saturating_add(into->span_ns, from->span_ns);
-	if (into->catalog->facts.captured)
+	if (into->catalog->facts.captured || merge.spans_hosts)
 		folding_trim(&merge.index);
+	if (merge.spans_hosts)
+		catalog_forget_threads(into->catalog);
 	if (fitted && into->nodes.count > PROFILE_MAX_NODES)
 		log_warning("the merged call tree has over %u nodes, too many to be read back from "
 			    "a file; merge fewer files",
@@ -163,7 +235,7 @@ void profile_merge(struct profile *into, const struct profile *from)
 
 	node_index_done(&merge.index);
 	idmap_clear(&merge.roots);
-	ARRAY_FREE(merge.objects);
-	ARRAY_FREE(merge.functions);
+	name_map_done(&merge.names);
+	ARRAY_FREE(merge.programs);
 	ARRAY_FREE(merge.nodes);
 }

@@ -1,4 +1,4 @@
-/* merge: the sum of profiles. Functions match by object and name, threads by tid. */
+/* merge: the sum of profiles. docs/file-formats.md says what matches what. */
 #pragma once
 
 #include "profile/profile.h"

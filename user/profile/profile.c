@@ -26,6 +26,7 @@ void profile_free(struct profile *profile)
 	ARRAY_FREE(profile->threads);
 	ARRAY_FREE(profile->nodes);
 	ARRAY_FREE(profile->missed_hits);
+	free(profile->picked);
 	free(profile);
 }
 
@@ -46,6 +47,27 @@ void profile_node_add(struct profile_node *node, const struct profile_node *part
 	node->flags |= part->flags;
 	for (size_t i = 0; i < profile_figure_count; i++)
 		profile_node_add_figure(node, i, profile_node_figure(part, i));
+}
+
+uint32_t profile_last_pid_of(const struct profile *profile, const struct profile_thread *thread)
+{
+	const struct catalog_thread *named = catalog_find_thread(profile->catalog, thread->tid);
+
+	return thread->pid ?: (named ? named->pid : ANY_PID);
+}
+
+struct process_description profile_description_of(const struct profile *profile,
+						  const struct profile_thread *thread)
+{
+	const struct catalog *catalog = profile->catalog;
+	struct process_description description = *programs_get(&catalog->programs, thread->program);
+	const struct catalog_thread *named =
+		catalog_find_thread(catalog, profile_last_pid_of(profile, thread))
+			?: catalog_find_thread(catalog, thread->tid);
+
+	if (thread->program == NO_PROGRAM && thread->tid != FOLDED_TID && named)
+		description.comm = named->comm;
+	return description;
 }
 
 void profile_find_roots(const struct profile *profile, struct idmap *roots)

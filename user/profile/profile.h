@@ -65,6 +65,9 @@ struct profile {
 	ARRAY(struct profile_node) nodes;
 	u64_array missed_hits; /* by function; may be shorter than the catalog */
 	uint64_t span_ns;      /* from the first event to the last */
+	/* These are not stored. */
+	char *picked;	      /* the options that chose its processes, or NULL */
+	bool pick_is_inexact; /* some of their threads could not be told from others' */
 };
 
 struct profile *profile_new(void);
@@ -90,6 +93,13 @@ static inline uint32_t profile_pid_of(const struct profile *profile,
 {
 	return thread->pid ?: catalog_pid_of(profile->catalog, thread->tid);
 }
+
+/* The same, but of a tid that several processes had, the last of them. */
+uint32_t profile_last_pid_of(const struct profile *profile, const struct profile_thread *thread);
+
+/* For a process that is not described, only the comm is known, from the names of its threads. */
+struct process_description profile_description_of(const struct profile *profile,
+						  const struct profile_thread *thread);
 
 /* How many processes had their main thread in this tree. */
 static inline uint32_t profile_main_threads(const struct profile_thread *thread)

@@ -4,6 +4,7 @@
 #include "report/paragraphs.h"
 #include "report/phrases.h"
 #include "report/preamble.h"
+#include "report/ranking.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -182,6 +183,14 @@ static void print_spawn(struct printer *printer, const struct profile_thread *th
 	fputs("].\n", printer->stream);
 }
 
+static void print_program(const struct printer *printer, uint32_t program)
+{
+	CLEANUP(freep)
+	char *title = ranking_title(programs_get(&printer->table->catalog->programs, program));
+
+	print_comment(printer, " of ", title);
+}
+
 static void print_thread(struct printer *printer, const struct section *section)
 {
 	const struct profile_thread *thread = section->thread;
@@ -194,6 +203,8 @@ static void print_thread(struct printer *printer, const struct section *section)
 					    thread->spawned_by ? "}," : "}].", "%%" });
 	if (named && named->comm && *named->comm)
 		print_comment(printer, " ", named->comm);
+	if (thread->program != NO_PROGRAM)
+		print_program(printer, thread->program);
 	fputs(phrase_owner(printer->table, section).text, printer->stream);
 	print_section_marks(printer, section);
 	fputc('\n', printer->stream);

@@ -121,6 +121,8 @@ static void put_capture(const struct writer *writer)
 	put_string(writer, ", \"host\": ", facts->host);
 	put_string(writer, ", \"kernel\": ", facts->kernel);
 	put_string(writer, ", \"options\": ", facts->options);
+	if (table->profile->picked)
+		put_string(writer, ", \"picked\": ", table->profile->picked);
 	put_ms(writer, "started_ms", facts->started_ns / NS_PER_US);
 	put_ms(writer, "duration_ms", facts->duration_ns / NS_PER_US ?: table->span_us);
 	fprintf(writer->stream,
@@ -182,6 +184,16 @@ static void put_totals(const struct writer *writer)
 	put_header(writer, &writer->table->totals);
 }
 
+static void put_description(const struct writer *writer, const char *before,
+			    const struct process_description *description)
+{
+	fputs(before, writer->stream);
+	put_string(writer, "\"program\": ",
+		   *description->program ? description->program : description->comm);
+	put_string(writer, ", \"unit\": ", description->unit);
+	put_string(writer, ", \"container\": ", description->container);
+}
+
 static void put_threads(struct writer *writer)
 {
 	open_list(writer, "threads");
@@ -192,9 +204,13 @@ static void put_threads(struct writer *writer)
 
 		start_item(writer);
 		fprintf(writer->stream, "{\"tid\": %u, \"pid\": %u, \"spawned_by\": %u",
-			section_is_folded(section) ? 0 : thread->tid, named ? named->pid : 0,
-			thread->spawned_by);
+			section_is_folded(section) ? 0 : thread->tid,
+			profile_last_pid_of(writer->table->profile, thread), thread->spawned_by);
 		put_string(writer, ", \"comm\": ", named ? named->comm : NULL);
+		if (thread->program != NO_PROGRAM)
+			put_description(
+				writer, ", ",
+				programs_get(&writer->table->catalog->programs, thread->program));
 		if (section_is_folded(section))
 			fputs(", \"folded\": true", writer->stream);
 		if (section_is_folded(section) || thread->sharers)
@@ -237,6 +253,31 @@ static void put_function(struct writer *writer, const struct row *row)
 		put_count(writer, "line", function->line);
 	}
 	put_figures(writer, row);
+}
+
+static void put_programs(struct writer *writer)
+{
+	const struct table *table = writer->table;
+
+	open_list(writer, "programs");
+	ARRAY_FOREACH(program, table->programs) {
+		uint32_t hottest = program->hottest.function;
+
+		start_item(writer);
+		put_description(writer, "{", &program->description);
+		put_count(writer, "processes", program->processes);
+		put_count(writer, "threads", program->threads);
+		if (hottest == NO_ID) {
+			fputs(", \"hottest\": null", writer->stream);
+		} else {
+			put_string(writer, ", \"hottest\": {\"object\": ",
+				   table_object_name(table, hottest));
+			put_string(writer, ", \"name\": ", table_function_name(table, hottest));
+			put_figures(writer, &program->hottest);
+		}
+		put_header(writer, &program->sum);
+	}
+	close_list(writer);
 }
 
 static bool knows_callers(const struct writer *writer)
@@ -294,6 +335,8 @@ void report_json(const struct table *table, const struct report_options *options
 	put_calibration(&writer);
 	put_notes(&writer);
 	put_totals(&writer);
+	if (catalog_has_programs(table->catalog))
+		put_programs(&writer);
 	put_threads(&writer);
 	put_functions(&writer, &paragraphs);
 	put_edges(&writer, &paragraphs);

@@ -244,6 +244,8 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 	const char *untimed = why_untimed(table, row->function);
 
 	doubt_count(&marks, table, row);
+	if (table->profile->pick_is_inexact)
+		doubt_calls(&marks, UNKNOWN_ERROR, "the picked processes are not all kept apart");
 	if (untimed) {
 		marks.time = TIME_NONE;
 		marks.acc_error = marks.own_error = 0;
@@ -262,7 +264,8 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 static double count_doubt(const struct table *table, const struct section *section)
 {
 	double calls = (double)table->catalog->facts.lost_events;
-	bool is_unknown = gaps_in_process(&table->catalog->gaps, section->pid);
+	bool is_unknown = table->profile->pick_is_inexact ||
+			  gaps_in_process(&table->catalog->gaps, section->pid);
 
 	ARRAY_FOREACH(edge, section->edges) {
 		uint32_t flags = table->methods[edge->function].flags;
@@ -279,8 +282,8 @@ static double count_doubt(const struct table *table, const struct section *secti
 
 static bool counts_are_exact_in(const struct table *table, uint32_t pid)
 {
-	return !table->has_inexact_counts && !table->catalog->facts.lost_events &&
-	       !gaps_in_process(&table->catalog->gaps, pid);
+	return !table->has_inexact_counts && !table->profile->pick_is_inexact &&
+	       !table->catalog->facts.lost_events && !gaps_in_process(&table->catalog->gaps, pid);
 }
 
 struct marks marks_of_section(const struct table *table, const struct section *section)
@@ -324,7 +327,8 @@ struct levels marks_levels(const struct table *table)
 	for (size_t i = FIRST_REAL_FUNCTION; i < table->catalog->functions.count; i++) {
 		uint32_t flags = table->methods[i].flags;
 
-		if (!strcmp(table_object_name(table, i), OBJECT_UNKNOWN))
+		if (table->catalog->functions.items[i].is_set_aside ||
+		    !strcmp(table_object_name(table, i), OBJECT_UNKNOWN))
 			continue;
 		if (flags & FUNCTION_UNMEASURED)
 			levels.unmeasured++;

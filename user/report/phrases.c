@@ -156,7 +156,9 @@ struct phrase phrase_owner(const struct table *table, const struct section *sect
 	uint64_t threads = section_thread_count(section);
 	struct phrase phrase = { "" };
 
-	if (named && table->has_several_processes)
+	if (section->thread->pid)
+		add(&phrase, " (pid %u)", section->thread->pid);
+	else if (named && table->has_several_processes)
 		add(&phrase, " (pid %u%s)", named->pid, named->has_other_pids ? " and others" : "");
 	if (section_is_folded(section))
 		add(&phrase, " (the sum of %" PRIu64 " thread%s)", threads, plural(threads));

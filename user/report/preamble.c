@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "report/phrases.h"
+#include "report/ranking.h"
 #include "report/remarks.h"
 
 #include <inttypes.h>
@@ -46,6 +47,18 @@ static void write_origin(const struct page *page)
 	comment(page, "Target:", "%s", facts->target ?: "?");
 	comment(page, "Host:", "%s, kernel %s", facts->host ?: "?", facts->kernel ?: "?");
 	comment(page, "Captured:", "%s, for %s", date, phrase_duration(facts->duration_ns).text);
+	if (!page->table->profile->picked)
+		return;
+	comment(page, "Picked:", "%s", page->table->profile->picked);
+	comment(page, "", "samples, overhead and lost events are those of the whole capture");
+}
+
+static void write_programs(const struct page *page)
+{
+	CLEANUP(string_array_free) string_array lines = ranking_lines(page->table);
+
+	ARRAY_FOREACH(line, lines)
+		comment(page, line == lines.items ? "Programs:" : "", "%s", *line);
 }
 
 static void write_probe_cost(const struct page *page)
@@ -160,6 +173,7 @@ void preamble_write(const struct table *table, enum report_format format, FILE *
 	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
 
 	write_origin(&page);
+	write_programs(&page);
 	write_method(&page);
 	if (format != FORMAT_CPROF)
 		write_probe_cost(&page);

@@ -1,6 +1,7 @@
 #include "report/remarks.h"
 
 #include "report/phrases.h"
+#include "trace/facts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -41,6 +42,17 @@ static char *describe_folding(const struct section *folded)
 		section_thread_count(folded), phrase_section(folded).text);
 }
 
+static char *describe_idle_threads(const struct table *table)
+{
+	uint64_t count = 0;
+
+	ARRAY_FOREACH(section, table->threads)
+		count += section_is_folded(section) ? section_thread_count(section) : 0;
+	return xasprintf("%" PRIu64 " thread%s no section, for running little or to bound memory. "
+			 "See \"other threads\"; programs and totals include them.",
+			 count, count == 1 ? " has" : "s have");
+}
+
 string_array remarks_of(const struct table *table)
 {
 	string_array remarks = { 0 };
@@ -48,6 +60,11 @@ string_array remarks_of(const struct table *table)
 	if (table->catalog->gaps.list.count)
 		ARRAY_PUSH(remarks, describe_gaps(table->catalog));
 	if (table->threads.count && section_is_folded(&ARRAY_LAST(table->threads)))
-		ARRAY_PUSH(remarks, describe_folding(&ARRAY_LAST(table->threads)));
+		ARRAY_PUSH(remarks, table->programs.count
+					    ? describe_idle_threads(table)
+					    : describe_folding(&ARRAY_LAST(table->threads)));
+	if (facts_span_hosts(&table->catalog->facts, &table->catalog->facts))
+		ARRAY_PUSH(remarks, xstrdup("The captures are from several hosts, so threads are "
+					    "added up by program, and have no tids or pids."));
 	return remarks;
 }

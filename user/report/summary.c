@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/paragraphs.h"
 #include "report/phrases.h"
+#include "report/ranking.h"
 #include "report/remarks.h"
 
 #include <inttypes.h>
@@ -55,13 +56,14 @@ static int print_figures(enum profile_mode mode, const struct row *row, FILE *st
 	return width + fprintf(stream, " %11s", phrase_ms(row->own_us).text);
 }
 
-/* An Erlang function's name means little without its module. */
+/* An Erlang function's name means little without its module, and so does a host's "main". */
 static char *shown_name(const struct table *table, uint32_t function)
 {
 	const char *name = table_function_name(table, function);
 	CLEANUP(freep) char *whole = NULL;
 
-	if (table_arity(table, function) >= 0)
+	if (table_arity(table, function) >= 0 ||
+	    (table->programs.count > 1 && function >= FIRST_REAL_FUNCTION))
 		whole = xasprintf("%s:%s", table_object_name(table, function), name);
 	return text_printable(whole ?: name);
 }
@@ -125,6 +127,17 @@ static void print_top_functions(const struct table *table, int columns, FILE *st
 	paragraphs_done(&paragraphs);
 }
 
+static void print_programs(const struct table *table, unsigned int columns, FILE *stream)
+{
+	CLEANUP(string_array_free) string_array lines = ranking_lines(table);
+
+	/* Not cut to the terminal's own width: the hottest function comes last. */
+	ARRAY_FOREACH(line, lines) {
+		shorten(*line, 2 * (size_t)MAX(columns, LEAST_NAME_WIDTH));
+		fprintf(stream, "%s%s\n", line == lines.items ? "\n" : "", *line);
+	}
+}
+
 static void print_remarks(const struct table *table, FILE *stream)
 {
 	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
@@ -142,6 +155,7 @@ void report_summary(const struct table *table, unsigned int columns, FILE *strea
 	CLEANUP(freep) char *target = text_printable(facts->target ?: "?");
 
 	fprintf(stream, "Profiled %s for %s\n", target, phrase_duration(facts->duration_ns).text);
+	print_programs(table, columns, stream);
 	if (table->totals.edges.count)
 		print_top_functions(table, (int)columns, stream);
 	else

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "report/atom.h"
+#include "report/ranking.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -194,7 +195,7 @@ static void sum_threads(struct table *table)
 		struct section *section = &table->threads.items[i];
 
 		section->thread = &profile->threads.items[i];
-		section->pid = catalog_pid_of(table->catalog, section->thread->tid);
+		section->pid = profile_pid_of(profile, section->thread);
 	}
 	find_edges(&summing);
 	for (size_t i = 0; i < table->threads.count; i++)
@@ -218,20 +219,27 @@ static void sum_header(struct section *section)
 	}
 }
 
+void section_add(struct section *sum, struct idmap *edge_ids, const struct section *part)
+{
+	ARRAY_FOREACH(edge, part->edges) {
+		uint32_t id = find_or_add_edge(sum, edge_ids, edge->caller, edge->function);
+
+		row_add(&sum->edges.items[id], edge);
+	}
+	sum->cnt += part->cnt;
+	sum->own_us += part->own_us;
+	sum->suspended_us += part->suspended_us;
+	sum->suspensions += part->suspensions;
+}
+
 static void sum_totals(struct table *table)
 {
 	CLEANUP(idmap_clear) struct idmap ids = { 0 };
 
 	ARRAY_FOREACH(thread, table->threads) {
 		sum_header(thread);
-		ARRAY_FOREACH(edge, thread->edges) {
-			uint32_t id = find_or_add_edge(&table->totals, &ids, edge->caller,
-						       edge->function);
-
-			row_add(&table->totals.edges.items[id], edge);
-		}
+		section_add(&table->totals, &ids, thread);
 	}
-	sum_header(&table->totals);
 }
 
 static void add_collector_object(struct table *table, uint32_t object)
@@ -376,6 +384,10 @@ struct table *table_new(const struct profile *profile)
 	order_threads(table);
 	count_threads(table);
 	rank_names(table);
+	if (catalog_has_programs(table->catalog)) {
+		ranking_make(table);
+		order_threads(table);
+	}
 	return table;
 }
 
@@ -386,6 +398,10 @@ void table_free(struct table *table)
 	ARRAY_FOREACH(thread, table->threads)
 		ARRAY_FREE(thread->edges);
 	ARRAY_FREE(table->threads);
+	ARRAY_FOREACH(program, table->programs)
+		ARRAY_FREE(program->sum.edges);
+	ARRAY_FREE(table->programs);
+	free(table->stand_ins);
 	ARRAY_FREE(table->totals.edges);
 	ARRAY_FREE(table->collector_objects);
 	free(table->name_ranks);

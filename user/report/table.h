@@ -34,6 +34,15 @@ struct section {
 	uint64_t suspensions; /* of cnt */
 };
 
+/* All the threads of the processes that have one executable, unit and container. */
+struct program_row {
+	struct process_description description; /* without a comm; points into the catalog */
+	uint32_t program;			/* one of those that it stands for */
+	uint64_t processes, threads;
+	struct section sum;
+	struct row hottest; /* its function is NO_ID if none was seen to run */
+};
+
 /* How a function was measured, as far as its rows need to know. */
 struct method {
 	uint32_t flags; /* enum function_flag; garbage_collect has its collectors' */
@@ -44,9 +53,11 @@ struct table {
 	const struct profile *profile;
 	const struct catalog *catalog;
 	struct section totals;
-	ARRAY(struct section) threads; /* those with an edge, largest OWN first, folded last */
-	uint32_t *name_ranks;	       /* by function: its place in Erlang's order of terms */
-	struct method *methods;	       /* by function */
+	ARRAY(struct section) threads;	    /* those with an edge, largest OWN first, folded last */
+	ARRAY(struct program_row) programs; /* largest OWN first; only in a profile with programs */
+	struct profile_thread *stand_ins;   /* private: for the sections that idle threads share */
+	uint32_t *name_ranks;		    /* by function: its place in Erlang's order of terms */
+	struct method *methods;		    /* by function */
 	u32_array collector_objects;
 	bool has_inexact_counts; /* among the functions that have a count, gaps aside */
 	uint64_t thread_count;	 /* with those that share a section */
@@ -71,6 +82,8 @@ static inline uint64_t section_thread_count(const struct section *section)
 }
 
 void row_add(struct row *sum, const struct row *row);
+/* @edge_ids starts empty with @sum, and goes with it from call to call. */
+void section_add(struct section *sum, struct idmap *edge_ids, const struct section *part);
 
 /* "" for a pseudo-function. */
 const char *table_object_name(const struct table *table, uint32_t function);

@@ -1,7 +1,8 @@
 /*
  * A block's header has a checksum of its own. Without it a damaged size would send the reader past
  * the end of the file, and damage would pass for a file cut short. That checksum starts from the
- * block's number, which shows a block that is missing, repeated or out of order.
+ * block's number, which shows a block that is missing, repeated or out of order. From version 3
+ * it starts from the version too, so that a damaged one does not pass for an older one.
  */
 #include "trace/block.h"
 
@@ -30,10 +31,11 @@ struct block_header {
 
 _Static_assert(sizeof(struct file_header) == 12 && sizeof(struct block_header) == 20, "padding");
 
-static uint32_t header_crc(const struct block_header *header, uint32_t block_number)
+static uint32_t header_crc(const struct block_header *header, uint32_t block_number,
+			   uint32_t version)
 {
-	return htole32(crc32(block_number, (const Bytef *)header,
-			     offsetof(struct block_header, header_crc)));
+	return htole32(crc32(block_number ^ (version >= 3 ? version << 24 : 0),
+			     (const Bytef *)header, offsetof(struct block_header, header_crc)));
 }
 
 /* Given room for the worst case, zstd fails only for want of memory. See base/alloc.h. */
@@ -81,7 +83,7 @@ void block_write(struct block_writer *writer, enum block_type type)
 		.packed_size = htole32(packed_size),
 		.packed_crc = htole32(crc32(0, writer->packed.items, packed_size)),
 	};
-	header.header_crc = header_crc(&header, writer->blocks++);
+	header.header_crc = header_crc(&header, writer->blocks++, FILE_VERSION);
 	fwrite(&header, sizeof(header), 1, writer->stream);
 	fwrite(writer->packed.items, 1, packed_size, writer->stream);
 	writer->content.count = 0;
@@ -185,7 +187,7 @@ int block_read(struct block_reader *reader)
 	status = read_bytes(reader, &header, sizeof(header));
 	if (status != BLOCK_READ)
 		return status;
-	if (header.header_crc != header_crc(&header, reader->blocks))
+	if (header.header_crc != header_crc(&header, reader->blocks, reader->version))
 		return block_damaged(reader, "a block header's checksum is wrong");
 	status = read_content(reader, &header);
 	if (status != BLOCK_READ)

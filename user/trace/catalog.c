@@ -127,6 +127,17 @@ static void list_as_changed(struct catalog *catalog, struct catalog_thread *thre
 	thread->changed = true;
 }
 
+/* Tids and pids are one series, so a tid can have a program too. Its pid is lost. */
+static void describe_nameless_thread(struct programs *programs, uint32_t tid, uint32_t pid)
+{
+	uint32_t program = programs_process(programs, pid).program;
+
+	if (tid == pid || program == NO_PROGRAM)
+		return;
+	programs_set_process(programs, tid, program, PROCESS_THREAD);
+	programs_note_folding(programs, pid, program);
+}
+
 void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, const char *comm)
 {
 	uint32_t index = idmap_get(&catalog->thread_ids, tid);
@@ -134,9 +145,7 @@ void catalog_name_thread(struct catalog *catalog, uint32_t tid, uint32_t pid, co
 
 	if (index == NO_ID) {
 		if (catalog->threads.count == CATALOG_MAX_THREADS) {
-			/* Tids and pids are one series, so the tid can stand for its process. */
-			programs_set_process(&catalog->programs, tid,
-					     programs_process(&catalog->programs, pid).program, 0);
+			describe_nameless_thread(&catalog->programs, tid, pid);
 			return;
 		}
 		index = catalog->threads.count;

@@ -58,11 +58,12 @@ struct catalog_object {
 
 struct catalog_function {
 	uint32_t object;
-	uint32_t flags; /* enum function_flag */
-	char *name;	/* demangled; any bytes but NUL */
-	char *reason;	/* why it is unmeasured or partial, or NULL */
-	char *file;	/* of its source, or NULL */
-	uint32_t line;	/* 0 if it is not known */
+	uint32_t flags;	   /* enum function_flag */
+	char *name;	   /* demangled; any bytes but NUL */
+	char *reason;	   /* why it is unmeasured or partial, or NULL */
+	char *file;	   /* of its source, or NULL */
+	uint32_t line;	   /* 0 if it is not known */
+	bool is_set_aside; /* only processes that were not picked have it; not stored */
 };
 
 struct catalog_thread {

@@ -100,6 +100,12 @@ static uint64_t merge_numbers(enum fact_merge merge, uint64_t a, uint64_t b)
 	return merge == MERGE_EARLIEST && a && b ? MIN(a, b) : MAX(a, b);
 }
 
+bool facts_span_hosts(const struct capture_facts *a, const struct capture_facts *b)
+{
+	return a->host && b->host &&
+	       (strcmp(a->host, b->host) != 0 || strstr(a->host, LIST_SEPARATOR));
+}
+
 void facts_merge(struct capture_facts *into, const struct capture_facts *from)
 {
 	for (const struct fact *fact = fact_table; fact < fact_table + fact_count; fact++) {

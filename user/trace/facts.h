@@ -33,6 +33,9 @@ void fact_set_number(struct capture_facts *facts, const struct fact *fact, uint6
 const char *fact_text(const struct capture_facts *facts, const struct fact *fact); /* or NULL */
 void fact_set_text(struct capture_facts *facts, const struct fact *fact, const char *text);
 
+/* Whether the two were captured on more than one host. */
+bool facts_span_hosts(const struct capture_facts *a, const struct capture_facts *b);
+
 /* Leaves the notes alone. */
 void facts_merge(struct capture_facts *into, const struct capture_facts *from);
 void facts_done(struct capture_facts *facts);

@@ -73,7 +73,8 @@ void programs_set_process(struct programs *programs, uint32_t pid, uint32_t prog
 {
 	struct pid_entry process = programs_process(programs, pid);
 
-	if (!pid || pid >= PID_LIMIT || (process.program == program && !(flags & ~process.flags)))
+	flags |= process.flags & ~PROCESS_THREAD;
+	if (!pid || pid >= PID_LIMIT || (process.program == program && process.flags == flags))
 		return;
 	if (process.flags & PROCESS_FOLDED && process.program != program)
 		flags |= PROCESS_MIXED;
@@ -82,7 +83,7 @@ void programs_set_process(struct programs *programs, uint32_t pid, uint32_t prog
 	if (!programs->by_pid)
 		programs->by_pid = xcalloc(PID_LIMIT, sizeof(*programs->by_pid));
 	programs->by_pid[pid] = (struct pid_entry){ .program = program,
-						    .flags = process.flags | flags,
+						    .flags = flags,
 						    .changed = programs->tracks_changes };
 	programs->pid_end = MAX(programs->pid_end, pid + 1);
 }

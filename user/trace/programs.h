@@ -22,12 +22,15 @@ struct process_description {
 enum process_flag {
 	PROCESS_FOLDED = 1 << 0, /* some thread of this pid has no tree of its own */
 	PROCESS_MIXED = 1 << 1,	 /* and that thread may be of another program than the pid's */
-	PROCESS_ALL_FLAGS = (1 << 2) - 1,
+	PROCESS_THREAD =
+		1
+		<< 2, /* this is the tid of a thread without a name; lasts until the next change */
+	PROCESS_ALL_FLAGS = (1 << 3) - 1,
 };
 
 struct pid_entry {
-	uint16_t program : 13;
-	uint16_t flags : 2;   /* enum process_flag */
+	uint16_t program : 12;
+	uint16_t flags : 3;   /* enum process_flag */
 	uint16_t changed : 1; /* private: it is in changed_pids */
 };
 

@@ -6,8 +6,8 @@
 #include "trace/block.h"
 #include "trace/trace_writer.h"
 
-#define SAMPLE_TRACE "tests/samples/v2.trace"
-#define SAMPLE_PROFILE "tests/samples/v2.profile"
+#define SAMPLE_TRACE "tests/samples/v3.trace"
+#define SAMPLE_PROFILE "tests/samples/v3.profile"
 #define TEXT(literal) literal, sizeof(literal) - 1
 
 static struct profile *load(const char *path)
