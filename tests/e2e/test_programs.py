@@ -26,6 +26,7 @@ def test_programs_are_ranked_and_can_be_picked():
         (long.name, 2, "hot_long"),
         (brief.name, 3, "hot_few"),
     ]
+    assert programs[1]["own"] == pytest.approx(3 * 150, rel=0.3)
     picked = json.loads(fprofbpf("analyse", "--comm", "*_few", "--format", "json").stdout)
     assert picked["totals"]["own"] == programs[1]["own"]
     assert {thread["program"] for thread in picked["threads"]} == {brief.name}
