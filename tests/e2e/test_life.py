@@ -246,7 +246,7 @@ EOF
 
 
 def test_program_rewritten_with_its_old_size_and_time_is_planned_anew():
-    pathlib.Path("main.c").write_text("long plugin_work(void); int main() { return plugin_work(); }")
+    pathlib.Path("main.c").write_text("long plugin_work(); int main() { return plugin_work(); }")
     for padding in (0, 1):
         flags = (f"-DPADDING={padding}", os.path.abspath("main.c"), "-s")
         os.utime(compile_c("tests/targets/plugin.c", *flags, output=f"build{padding}"), (1, 1))

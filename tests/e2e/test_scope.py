@@ -74,7 +74,8 @@ def test_crowd_gets_times_for_all_and_counts_for_the_busiest():
                 time.sleep(0.5)
     analysis = Analysis()
     duration = analysis.capture["duration_ms"]
-    assert analysis.edge("wait_for_ever", "suspend")["acc"] == pytest.approx(30 * duration, rel=0.02)
+    asleep = analysis.edge("wait_for_ever", "suspend")
+    assert asleep["acc"] == pytest.approx(30 * duration, rel=0.02)
     assert analysis.function("hot_brief")["own"] > 500
     assert analysis.function("hot_brief")["count"] == "none"
     inner, rounds = analysis.function("inner"), history.during(analysis.capture)[0]

@@ -15,7 +15,8 @@ struct thread {
 	uint32_t slice;	     /* the open one, or NO_ID */
 	uint32_t last_slice; /* or NO_ID */
 	uint32_t regime;     /* of its last slice, or NO_ID */
-	uint64_t recent_ns;  /* its own time in its last reports */
+	uint32_t program;
+	uint64_t recent_ns; /* its own time in its last reports */
 	struct signature signature;
 };
 
@@ -32,10 +33,12 @@ struct estimator {
 	struct fitted_regime fits[MAX_REGIMES];
 	double brief_ns;       /* the recent own time of brief threads */
 	uint32_t brief_regime; /* of the last thread that ended in its first slice, or NO_ID */
+	uint32_t brief_program;
 	struct idmap member_ids, thread_ids;
 	ARRAY(struct thread *) threads;
 	struct group group; /* of members, in the latest window */
 	uint32_t window;
+	bool has_samples;
 	uint64_t random;
 };
 
@@ -145,9 +148,11 @@ static void close_slice(struct estimator *estimator, struct thread *thread)
 
 	if (thread->slice == NO_ID)
 		return;
+	thread->signature.program = thread->program;
 	if (thread->signature.samples)
 		thread->regime = regimes_classify(&estimator->regimes, &thread->signature);
-	else if (thread->regime == NO_ID && !estimator->regimes.known.count)
+	else if (thread->regime == NO_ID && !estimator->regimes.known.count &&
+		 !estimator->has_samples)
 		thread->regime = 0; /* without any samples, all work is taken to be alike */
 	evidence->slices.items[thread->slice].regime = thread->regime;
 	for (size_t i = evidence->observations.count; thread->regime != NO_ID && i-- > 0;) {
@@ -165,6 +170,7 @@ static void close_slice(struct estimator *estimator, struct thread *thread)
 void estimator_add_sample(struct estimator *estimator, uint32_t tid, const uint32_t *functions,
 			  size_t count)
 {
+	estimator->has_samples = true;
 	signature_add_sample(&thread_for(estimator, tid)->signature, functions, count);
 }
 
@@ -177,24 +183,27 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 	if (!progress->own_ns && idmap_get(&estimator->thread_ids, progress->tid) == NO_ID)
 		return;
 	thread = thread_for(estimator, progress->tid);
+	thread->program = progress->program;
 	thread->recent_ns = progress->own_ns + thread->recent_ns / 4;
 	if (progress->own_ns) {
 		slice = open_slice(estimator, thread);
 		slice->start_ns = slice->start_ns ?: progress->start_ns;
 		slice->end_ns = progress->end_ns;
+		slice->program = progress->program;
 		slice->own_ns += progress->own_ns;
 		slice->anchor_hits += progress->anchor_hits;
 		slice->waits += progress->waits;
 	}
 	is_brief = progress->ended && thread->regime == NO_ID;
 	/* Brief threads are many and alike, and most end before any sample falls in them. */
-	if (is_brief)
+	if (is_brief && estimator->brief_program == thread->program)
 		thread->regime = estimator->brief_regime;
 	if (progress->ended || thread->signature.samples >= SLICE_SAMPLES ||
 	    (slice && slice->end_ns - slice->start_ns >= MAX_SLICE_NS))
 		close_slice(estimator, thread);
 	if (is_brief && thread->regime != NO_ID) {
 		estimator->brief_regime = thread->regime;
+		estimator->brief_program = thread->program;
 		estimator->brief_ns += (double)thread->recent_ns;
 	}
 	if (progress->ended)

@@ -24,6 +24,7 @@ void estimator_add_sample(struct estimator *estimator, uint32_t tid, const uint3
 /* What a thread did since it was last reported, at @start_ns. */
 struct progress {
 	uint32_t tid;
+	uint32_t program; /* any number that stands for the one that it runs */
 	uint64_t start_ns, end_ns;
 	uint64_t own_ns;      /* running, less all that the capture cost it */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */

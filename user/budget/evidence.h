@@ -14,7 +14,7 @@ struct member {
 
 /* A stretch of one thread's time, with enough samples to tell its regime. */
 struct slice {
-	uint32_t tid;
+	uint32_t tid, program;
 	uint32_t regime;	 /* NO_ID without samples */
 	uint32_t previous, next; /* the thread's neighbouring slices, or NO_ID */
 	uint64_t start_ns, end_ns;

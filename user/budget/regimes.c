@@ -1,5 +1,7 @@
 #include "budget/regimes.h"
 
+#include "base/idmap.h"
+
 #include <math.h>
 
 /* Shares that differ by this much are the same work, however many samples show it. */
@@ -50,13 +52,16 @@ uint32_t regimes_classify(struct regimes *regimes, const struct signature *signa
 	struct signature *nearest = NULL;
 
 	ARRAY_FOREACH(known, regimes->known) {
-		double away = distance(known, signature);
+		double away = known->program == signature->program ? distance(known, signature)
+								   : INFINITY;
 
 		if (away < least) {
 			least = away;
 			nearest = known;
 		}
 	}
+	if (!nearest && regimes->known.count == MAX_REGIMES)
+		return NO_ID;
 	if (!nearest) {
 		nearest = ARRAY_PUSH(regimes->known, *signature);
 	} else if (nearest->samples < MAX_SAMPLES) {

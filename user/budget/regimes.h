@@ -11,6 +11,7 @@
 
 /* For each function, hashed, how many samples had it on their stack. All zeros is empty. */
 struct signature {
+	uint32_t program; /* any number that stands for one; different ones share no regime */
 	uint32_t samples;
 	uint32_t present[SIGNATURE_SIZE];
 };
@@ -21,6 +22,7 @@ struct regimes {
 
 void signature_add_sample(struct signature *signature, const uint32_t *functions, size_t count);
 
-/* The regime that @signature, which is not empty, belongs to. It may be a new one. */
+/* The regime that @signature, which is not empty, belongs to. It may be a new one, or NO_ID if
+ * there is no room for that. */
 uint32_t regimes_classify(struct regimes *regimes, const struct signature *signature);
 void regimes_done(struct regimes *regimes);

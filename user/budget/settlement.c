@@ -12,7 +12,7 @@
 
 /* What one thread did in one regime. */
 struct stint {
-	uint32_t tid, regime;
+	uint32_t tid, program, regime;
 	double borrowed_ns; /* of own_ns, what belongs to a regime that could not be fitted */
 	double own_ns;
 	u32_array slices;
@@ -151,6 +151,7 @@ static void add_slice(struct settling *settling, const struct slice *slice)
 		ARRAY_PUSH(settling->stints, (struct stint){ .tid = slice->tid, .regime = regime });
 	}
 	stint = &settling->stints.items[id];
+	stint->program = slice->own_ns ? slice->program : stint->program;
 	ARRAY_PUSH(stint->slices, slice - settling->evidence->slices.items);
 	stint->own_ns += (double)slice->own_ns;
 	if (regime != slice->regime)
@@ -240,6 +241,7 @@ static void settle_member(const struct settling *settling, const struct stint *s
 	double time_ns = estimated_time_ns(settling, stint, member), mean = mean_rate(settling, id);
 	double share = time_ns / fmax(settling->own_ns, 1);
 	struct estimate estimate = { .tid = stint->tid,
+				     .program = stint->program,
 				     .function = member->function,
 				     .caller = NO_ID };
 

@@ -6,7 +6,7 @@
 
 /* The calls of one edge in one thread, while its function was at the estimated level. */
 struct estimate {
-	uint32_t tid, function;
+	uint32_t tid, program, function;
 	uint32_t caller; /* NO_ID if none was seen */
 	double calls;
 	double count_error; /* its share of the error of the function's count */

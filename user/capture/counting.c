@@ -13,6 +13,8 @@ void counting_done(struct counting *counting)
 {
 	estimator_free(counting->estimator);
 	ARRAY_FREE(counting->hits);
+	idmap_clear(&counting->programs);
+	idmap_clear(&counting->uses);
 }
 
 void counting_begin_window(struct counting *counting, const volatile struct window_state *window)
@@ -141,9 +143,12 @@ void counting_add_sample(struct counting *counting, uint32_t tid, struct path pa
 static void report(struct counting *counting, struct recorded_thread *thread, uint64_t time_ns,
 		   bool ended)
 {
+	const module_array *modules = &thread->process->modules;
 	struct thread_totals added = thread_advance(thread, time_ns, &thread->at_report);
 	struct progress progress = {
 		.tid = thread->frames.tid,
+		.program = idmap_number(&counting->programs,
+					modules->count ? (uintptr_t)modules->items[0] : 0),
 		.start_ns = counting->reported_ns,
 		.end_ns = time_ns,
 		.own_ns = added.running_ns - MIN(added.window_ns, added.running_ns),
@@ -154,6 +159,12 @@ static void report(struct counting *counting, struct recorded_thread *thread, ui
 
 	if (thread->process->unprobed)
 		progress.own_ns = 0;
+	for (size_t i = 0; progress.own_ns && i < modules->count; i++) {
+		if (modules->items[i]->shard_count)
+			idmap_set(&counting->uses,
+				  idmap_pair(progress.program, modules->items[i]->first_number),
+				  true);
+	}
 	if (thread->sampling)
 		estimator_add_progress(counting->estimator, &progress);
 }
@@ -189,6 +200,9 @@ static void take_estimate(void *context, const struct estimate *estimate)
 	struct function *function = counting->arming->functions.items[estimate->function];
 	struct estimate named = *estimate;
 
+	if (idmap_get(&counting->uses,
+		      idmap_pair(estimate->program, function->module->first_number)) == NO_ID)
+		return;
 	if (estimate->unbounded) {
 		withdraw(counting, function, not_pinned_down);
 		return;

@@ -345,6 +345,8 @@ void governor_begin_recording(struct governor *governor)
 	governor->sampling.is_by_core =
 		scope_is_given(&governor->options->scope) && !governor->options->scope.comms.count;
 	shared->scouting = governor->targets->processes.has_scope;
+	/* Some may come and go before they can be probed. */
+	governor->wants_samples |= shared->scouting;
 	if (governor->targets->processes.is_crowd)
 		catalog_add_note(governor->recorder->emitter->catalog,
 				 "Of so many processes, only the busiest were probed, in the "

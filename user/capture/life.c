@@ -136,7 +136,7 @@ struct recorded_thread *life_add_thread(struct recorder *recorder, const struct 
 	thread->process = process;
 	thread->frames.emitter = recorder->emitter;
 	thread->frames.parking = &process->parking;
-	thread->frames.last_ns = recorder->start_ns;
+	thread->frames.last_ns = MAX(recorder->start_ns, process->image_ns);
 	return thread;
 }
 
@@ -210,6 +210,8 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 		life_end_thread(recorder, former, record->head.time_ns);
 	hits_end_trap(recorder, thread);
 	frames_forget(&thread->frames, record->head.time_ns);
+	/* Its rates of calls end with its program. */
+	counting_report(&recorder->counting, thread, record->head.time_ns);
 	thread->stack_known = true;
 	contexts_clear(&recorder->paths.contexts);
 	process_forget_image(process);

@@ -73,10 +73,10 @@ static void on_present(struct recorder *recorder, struct recorded_thread *thread
 	if (thread->started)
 		return;
 	if (record->head.flags & RECORD_OFF_CPU)
-		frames_out(&thread->frames, recorder->start_ns, record->sp, false,
+		frames_out(&thread->frames, thread->frames.last_ns, record->sp, false,
 			   path_of_wait(&recorder->paths, thread, record));
 	else
-		on_in(thread, recorder->start_ns);
+		on_in(thread, thread->frames.last_ns);
 }
 
 /* Whether a sample there shows something that the probes cannot. */
@@ -121,7 +121,7 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 			const struct record *record)
 {
 	if (!thread->running_since_ns)
-		on_in(thread, thread->started ? record->time_ns : recorder->start_ns);
+		on_in(thread, thread->started ? record->time_ns : thread->frames.last_ns);
 	thread->started = true;
 	life_follow_sampling(recorder, thread);
 	if (record->kind >= RECORD_SAMPLE && !may_be_in_trap(thread, record))
