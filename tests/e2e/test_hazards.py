@@ -23,13 +23,7 @@ def build(source):
     return program
 
 
-@pytest.mark.parametrize("returns", ["auto", "sites"])
-@pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)
-def test_hazard_is_unharmed_and_counted(source, returns):
-    result = fprofbpf("--exact", "--returns", returns, "--", build(source))
-    assert result.stdout == "ok\n"
-
-    analysis = Analysis()
+def assert_stated_edges(source, analysis):
     found = {}
     for (caller, callee), count in counts(analysis).items():
         caller, callee = caller.split("(")[0], callee.split("(")[0]
@@ -40,6 +34,14 @@ def test_hazard_is_unharmed_and_counted(source, returns):
     assert expected and {edge: found.get(edge, 0) for edge in expected} == expected
     for name, least_ms in re.findall(r"(\S+)>=(\d+)", stated(source, "suspend")):
         assert analysis.edge(name, "suspend")["acc"] >= int(least_ms)
+
+
+@pytest.mark.parametrize("returns", ["auto", "sites"])
+@pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)
+def test_hazard_is_unharmed_and_counted(source, returns):
+    result = fprofbpf("--exact", "--returns", returns, "--", build(source))
+    assert result.stdout == "ok\n"
+    assert_stated_edges(source, Analysis())
 
 
 @pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)

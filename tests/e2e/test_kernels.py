@@ -1,0 +1,161 @@
+"""The core behaviour on Debian 12's kernels, in guests, and through tracefs on this one."""
+
+import concurrent.futures
+import json
+import os
+import re
+import shutil
+import tempfile
+
+import pytest
+from live import SERVANT, SERVANT_FLAGS, counts
+from support import FPROFBPF, ROOT, Analysis, compile_c, fprofbpf, run
+from test_hazards import assert_stated_edges, stated
+
+KERNELS = ["6.1", "6.12"]
+HAZARDS = [
+    ROOT / "tests" / "targets" / "hazards" / f"{name}.c"
+    for name in ("forks", "exec", "late_dlopen", "longjmp", "insns", "tailcall")
+]
+SCRIPT = ROOT / "tests" / "e2e" / "kernels_guest.sh"
+GUEST_SECONDS = 400
+STRANGER = "p:stranger\n"
+
+
+class PrintedAnalysis(Analysis):
+    def __init__(self, text):
+        self.json = json.loads(text)
+        self.functions = self.json["functions"]
+        self.edges = self.json["edges"]
+
+    def marked_count(self, caller, callee):
+        edge = self.edge(caller, callee)
+        return edge["cnt"], edge["count"]
+
+
+class Guest:
+    """What kernels_guest.sh printed."""
+
+    def __init__(self, kernel, output):
+        self.has_multi = kernel != "6.1"
+        parts = re.split(r"^@@ (\S+)\n", output, flags=re.MULTILINE)
+        self.printed = dict(zip(parts[1::2], parts[2::2]))
+
+    def analysis(self, name):
+        return PrintedAnalysis(self.printed[name])
+
+
+@pytest.fixture(scope="module")
+def programs():
+    with tempfile.TemporaryDirectory(prefix="fprofbpf-") as path:
+        compile_c(SERVANT, *SERVANT_FLAGS, output=f"{path}/servant")
+        compile_c("tests/targets/family.c", *SERVANT_FLAGS, output=f"{path}/family")
+        compile_c("tests/targets/plugin.c", "-shared", "-fPIC", output=f"{path}/plugin.so")
+        for source in HAZARDS:
+            files = {"SRC": str(source), "OUT": f"{path}/{source.stem}"}
+            run("sh", "-c", stated(source, "build"), env={**os.environ, **files})
+        yield path
+
+
+def boot(kernel, programs):
+    runner = (ROOT / "tests" / "vm" / "run", "--kernel", kernel, "--timeout", GUEST_SECONDS)
+    files = (programs, SCRIPT, FPROFBPF, shutil.which("setpriv"))
+    command = (SCRIPT, FPROFBPF, *(source.stem for source in HAZARDS))
+    return run(*runner, *files, "--", *command, cwd=programs, timeout=GUEST_SECONDS + 200)
+
+
+@pytest.fixture(scope="module")
+def boots(programs):
+    """Side by side, as each keeps about one core busy."""
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        yield {kernel: pool.submit(boot, kernel, programs) for kernel in KERNELS}
+
+
+@pytest.fixture(scope="module", params=KERNELS)
+def guest(request, boots):
+    result = boots[request.param].result()
+    print(result.stderr)
+    return Guest(request.param, result.stdout)
+
+
+def test_command_with_threads_is_exact(guest):
+    assert guest.printed["launched.output"] == "ok\nstatus 0\n"
+    assert guest.analysis("launched").marked_count("step", "leaf") == (200, "exact")
+
+
+def test_attached_process_with_threads_is_exact(guest):
+    assert guest.printed["attached.output"] == guest.printed["attached.more"] == "ok\n"
+    assert guest.analysis("attached").marked_count("step", "leaf") == (210, "exact")
+
+
+def test_children_and_a_late_library_are_exact_within_the_budget(guest):
+    analysis = guest.analysis("family")
+    assert guest.printed["family.output"].endswith("status 0\n")
+    assert analysis.marked_count("child_work", "leaf") == (20, "exact")
+    assert analysis.marked_count("plugin_work", "plugin_leaf") == (10, "exact")
+
+
+def test_main_thread_that_exits_leaves_no_false_count(guest):
+    leaf = guest.analysis("leaderless").function("leaf")
+    if guest.has_multi:
+        assert (leaf["cnt"], leaf["count"]) == (10, "exact")
+    else:
+        assert leaf["count"] != "exact"
+
+
+@pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)
+def test_hazard_is_unharmed_and_counted(guest, source):
+    assert guest.printed[f"{source.stem}.output"] == "ok\nstatus 0\n"
+    assert_stated_edges(source, guest.analysis(source.stem))
+
+
+def test_busy_process_finishes_and_its_hot_functions_are_marked(guest):
+    """With its probes left on, the work would take hours."""
+    analysis = guest.analysis("busy")
+    assert guest.printed["busy.output"] == "ok\nok\n"
+    assert analysis.function("leaf")["count"] == "estimated"
+    assert analysis.function("leaf")["time"] == "sampled"
+    assert analysis.marked_count("serve", "obey") == (2, "exact")
+
+
+def test_capture_leaves_nothing_behind(guest):
+    assert guest.printed["after.text"] == guest.printed["before.text"]
+    assert guest.printed["after.groups"] == guest.printed["before.groups"] == STRANGER
+
+
+def test_kill_disarms_and_the_next_start_removes_the_definitions(guest):
+    printed = guest.printed
+    assert printed["armed.text"] != printed["before.text"]
+    assert printed["killed.text"] == printed["swept.text"] == printed["before.text"]
+    assert ("fprofbpf_" in printed["killed.groups"]) != guest.has_multi
+    assert printed["swept.groups"] == STRANGER
+
+
+def test_check_names_the_method_and_does_without_a_mounted_tracefs(guest):
+    report = guest.printed["check"]
+    assert "Ready to capture" in report and "perf_event_paranoid is 3" in report
+    assert ("probes by uprobe_multi" in report) == guest.has_multi
+    for phrase in ("has no uprobe_multi", "tracefs is not mounted"):
+        assert (phrase in report) != guest.has_multi
+
+
+def test_check_names_missing_capabilities(guest):
+    report = guest.printed["check.confined"]
+    for name in ("SYS_PTRACE", "SYS_ADMIN", "DAC_READ_SEARCH", "SYS_NICE"):
+        assert f"no CAP_{name}: " in report
+    assert "no CAP_BPF" not in report and "no CAP_PERFMON" not in report
+    assert ("Ready to capture" in report) == guest.has_multi
+    assert ("set it to 2" in report) != guest.has_multi
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("returns", ["sites", "uretprobe"])
+def test_tracefs_events_give_the_same_counts(programs, returns):
+    found = []
+    for wish in "01":
+        environment = {**os.environ, "FPROFBPF_TRACEFS": wish}
+        options = ("--exact", "--returns", returns, "--", f"{programs}/servant")
+        fprofbpf(*options, input="threads 20\nwork 3\n", env=environment)
+        found.append(counts(Analysis()))
+    assert "FPROFBPF_TRACEFS=1" in fprofbpf("check", env=environment).stdout
+    assert found[0] == found[1] and found[1]["step", "leaf"] == 86
