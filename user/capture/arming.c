@@ -18,7 +18,7 @@ static const struct limits *limits(void)
 {
 	static const struct limits multi = { 24, 160, 150000, SIZE_MAX, SIZE_MAX };
 	/* Each definition of a probe searches all the others. */
-	static const struct limits events = { 64, 24, 10000, 10000, 40000 };
+	static const struct limits events = { 64, 24, 3000, 5000, 10000 };
 
 	return attach_is_by_events() ? &events : &multi;
 }

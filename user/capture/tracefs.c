@@ -10,7 +10,6 @@
 #define GROUP_PREFIX "fprofbpf_"
 #define EVENT_FORMAT GROUP_PREFIX "%012" PRIx64 "/e%" PRIu32
 #define OWNER_MASK ((1ULL << 48) - 1)
-#define LINE_BYTES 128
 
 static int root = -1, commands = -1;
 static uint64_t owner;
@@ -160,17 +159,19 @@ static int read_id(const char *name)
 int tracefs_define(uint32_t number, const struct attach_request *request)
 {
 	CLEANUP(freep) char *name = xasprintf(EVENT_FORMAT, owner, number);
-	CLEANUP(freep) char *lines = xcalloc(request->count, LINE_BYTES);
-	size_t size = 0;
-	int result;
+	int result = 0;
 
-	/* bpf/event_cookie.h reads the argument. */
-	for (size_t i = 0; i < request->count; i++)
-		size += snprintf(lines + size, LINE_BYTES,
-				 "%c:%s /proc/self/fd/%d:0x%" PRIx64 " cookie=\\0x%" PRIx64 "\n",
-				 request->on_return ? 'r' : 'p', name, request->file_fd,
-				 request->offsets[i], request->cookies[i]);
-	result = send_commands(lines, size) ?: read_id(name);
+	/* One line a write, as SIGKILL cannot end one. bpf/event_cookie.h reads the argument. */
+	for (size_t i = 0; !result && i < request->count; i++) {
+		CLEANUP(freep)
+		char *line =
+			xasprintf("%c:%s /proc/self/fd/%d:0x%" PRIx64 " cookie=\\0x%" PRIx64 "\n",
+				  request->on_return ? 'r' : 'p', name, request->file_fd,
+				  request->offsets[i], request->cookies[i]);
+
+		result = send_commands(line, strlen(line));
+	}
+	result = result ?: read_id(name);
 	if (result < 0)
 		remove_event(name);
 	return result;
