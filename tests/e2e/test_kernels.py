@@ -159,3 +159,16 @@ def test_tracefs_events_give_the_same_counts(programs, returns):
         found.append(counts(Analysis()))
     assert "FPROFBPF_TRACEFS=1" in fprofbpf("check", env=environment).stdout
     assert found[0] == found[1] and found[1]["step", "leaf"] == 86
+
+
+@pytest.mark.root
+def test_tracefs_events_stop_at_their_limit_even_with_exact():
+    """Tens of thousands of definitions would hold a core for minutes."""
+    bodies = "".join(f"int f{i}(int x) {{ return x + {i}; }}\n" for i in range(6000))
+    with open("many.c", "w") as source:
+        source.write(bodies + "int main(void) { return f0(0) + f5999(-5999); }\n")
+    program = compile_c(os.path.abspath("many.c"), "-O0", "-g0")
+    fprofbpf("--exact", "--", program, env={**os.environ, "FPROFBPF_TRACEFS": "1"})
+    analysis = Analysis()
+    assert analysis.function("f0")["cnt"] == 1
+    assert "too slow to define" in analysis.function("f5999")["reason"]

@@ -71,13 +71,13 @@ static size_t count_probes(const struct module *module, enum level level)
 }
 
 /* Gives a reason to the functions that the capture has no room for at @level. */
-static void take_room(struct arming *arming, struct module *module, enum level level)
+static void take_room(struct arming *arming, struct module *module, enum level level, bool pinned)
 {
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 		size_t probes;
 
-		if (!function->plan || function->pinned)
+		if (!function->plan || function->pinned != pinned)
 			continue;
 		probes = function_probe_count(function, level);
 		if (arming->promised_probes + probes <= limits()->max_probes) {
@@ -106,7 +106,8 @@ void arming_add_module(struct arming *arming, struct module *module, enum level 
 			   count_probes(module, LEVEL_COUNTED) > limits()->max_counted_probes);
 	if (module->is_large)
 		level = module->is_lazy ? LEVEL_NONE : LEVEL_COUNTED;
-	take_room(arming, module, module->is_large ? level : best_level);
+	take_room(arming, module, best_level, true);
+	take_room(arming, module, module->is_large ? level : best_level, false);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
