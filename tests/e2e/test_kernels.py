@@ -96,11 +96,15 @@ def test_children_and_a_late_library_are_exact_within_the_budget(guest):
 
 
 def test_main_thread_that_exits_leaves_no_false_count(guest):
-    leaf = guest.analysis("leaderless").function("leaf")
+    analysis = guest.analysis("leaderless")
     if guest.has_multi:
+        leaf = analysis.function("leaf")
         assert (leaf["cnt"], leaf["count"]) == (10, "exact")
     else:
-        assert leaf["count"] != "exact"
+        # Once its probes are silent, a function has a row only if a sample falls in it.
+        assert all(row["count"] != "exact" for row in analysis.functions if row["name"] == "leaf")
+        assert analysis.json["totals"]["count"] != "exact"
+        assert any("without probes in family" in note for note in analysis.json["notes"])
 
 
 @pytest.mark.parametrize("source", HAZARDS, ids=lambda source: source.stem)
