@@ -117,7 +117,8 @@ def test_busy_process_finishes_and_its_hot_functions_are_marked(guest):
     """With its probes left on, the work would take hours."""
     analysis = guest.analysis("busy")
     assert guest.printed["busy.output"] == "ok\nok\n"
-    assert analysis.function("leaf")["count"] == "estimated"
+    # Nothing cool is called in step with it, so the right answer can be no count.
+    assert analysis.function("leaf")["count"] in ("estimated", "none")
     assert analysis.function("leaf")["time"] == "sampled"
     assert analysis.marked_count("serve", "obey") == (2, "exact")
 

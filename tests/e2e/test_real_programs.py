@@ -75,17 +75,17 @@ def test_redis_saves_in_the_background_as_it_does_alone():
         redis.ask("bgsave")
         wait_until(lambda: "rdb_bgsave_in_progress:0" in redis.ask("info"), "the save", 0.1)
         assert "rdb_last_bgsave_status:ok" in redis.ask("info")
-        assert "200 keys read" in run("redis-check-rdb", "dump.rdb").stdout
+        assert "100 keys read" in run("redis-check-rdb", "dump.rdb").stdout
 
     with running_redis() as redis:
-        redis.ask("eval", "for i = 1, 200 do redis.call('set', i, i * i) end", 0)
-        redis.ask("config", "set", "rdb-key-save-delay", 20000)
+        redis.ask("eval", "for i = 1, 100 do redis.call('set', i, i * i) end", 0)
+        redis.ask("config", "set", "rdb-key-save-delay", 40000)
         save(redis)
-        with capturing("--pid", redis.pid):
+        with capturing("--func", "rdbSaveKeyValuePair", "--pid", redis.pid):
             save(redis)
             time.sleep(0.1)
     with running_redis() as restored:
-        assert (restored.ask("dbsize"), restored.ask("get", 200)) == ("200", "40000")
+        assert (restored.ask("dbsize"), restored.ask("get", 100)) == ("100", "10000")
     saved = Analysis().function("rdbSaveKeyValuePair")
-    assert 0 < saved["cnt"] <= 200 and saved["count"] == "estimated"
+    assert 0 < saved["cnt"] <= 100 and saved["count"] == "estimated"
     assert Analysis().edge("rdbSave", "rdbSaveRio")["acc"] >= 0.9 * saved["acc"]

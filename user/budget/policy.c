@@ -30,6 +30,7 @@
 /* Probes that add less to the time have crept over their limit, and not met a hot function. */
 #define MAX_CREEPING_LOAD 0.05
 #define FEW_CALLS 30
+#define LONG_BURST_NS (20.0 * NS_PER_MS)
 #define FIRST_BACKOFF_NS (2 * NS_PER_S)
 #define MAX_BACKOFF_DOUBLINGS 8
 #define RECENT_NS (1.0 * NS_PER_S)
@@ -171,9 +172,12 @@ static void demote_costliest(struct policy *policy, double allowance)
 	for (size_t i = 0; i < costly.count && cost_ns > enough_ns; i++) {
 		struct subject *subject = costly.items[i];
 
-		if (subject->burst_ns < least_blamed_ns ||
-		    (is_creeping && i > 0 && subject->burst_calls < FEW_CALLS))
+		if (subject->burst_ns < least_blamed_ns)
 			break;
+		/* So few calls in so long a time are no part of what turned hot. */
+		if (i > 0 && subject->burst_calls < FEW_CALLS &&
+		    (is_creeping || policy->burst_elapsed_ns > LONG_BURST_NS))
+			continue;
 		if (i > 0 && subject->burst_ns < LEAST_BLAMED_CALLS * subject->traced_ns &&
 		    subject->burst_calls < LEAST_BLAMED_CALLS)
 			continue;
