@@ -79,8 +79,9 @@ def test_redis_saves_in_the_background_as_it_does_alone():
 
     with running_redis() as redis:
         redis.ask("eval", "for i = 1, 100 do redis.call('set', i, i * i) end", 0)
-        redis.ask("config", "set", "rdb-key-save-delay", 40000)
         save(redis)
+        # Long beside the second in which the child is being probed, and outer frames can be missed.
+        redis.ask("config", "set", "rdb-key-save-delay", 250000)
         with capturing("--func", "rdbSaveKeyValuePair", "--pid", redis.pid):
             save(redis)
             time.sleep(0.1)
