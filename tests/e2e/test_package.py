@@ -58,6 +58,22 @@ def test_package_needs_only_libraries_and_enables_nothing(deb, root):
     assert not list(root.rglob("*.wants"))
 
 
+@pytest.mark.root
+def test_dpkg_keeps_profiles_and_settings_until_the_package_is_purged(deb, folder):
+    def dpkg(*arguments):
+        run("dpkg", f"--root={folder}", f"--log={folder}/log", "--force-depends",
+            "--force-script-chrootless", *arguments)
+
+    dpkg("--install", deb)
+    assert (folder / "usr/bin/fprofbpf").exists()
+    kept = [folder / "etc/fprofbpf.conf", folder / "var/lib/fprofbpf/host"]
+    kept[1].mkdir(parents=True)
+    dpkg("--remove", "fprofbpf")
+    assert not (folder / "usr/bin/fprofbpf").exists() and all(path.exists() for path in kept)
+    dpkg("--purge", "fprofbpf")
+    assert not any(path.exists() for path in kept)
+
+
 def test_manual_page_has_every_option(root):
     page = run("man", "--warnings", "--local-file", root / "usr/share/man/man1/fprofbpf.1.gz")
     listing = page.stdout.split("\nOPTIONS\n")[1].split("\nEXAMPLES\n")[0]
@@ -121,7 +137,7 @@ def test_make_install_works_from_its_prefix_and_keeps_changed_settings(folder):
     [command] = re.findall("ExecStart=(.*)", unit.replace("\\\n", ""))
     settings = prefix / "etc/fprofbpf.conf"
     settings.write_text("exact\noutput = fprof.profile\n")
-    run(*command.split(), "--", build_servant(), input="work 5\n", env={})
+    run(*command.replace("/run/fprofbpf", ".").split(), "--", build_servant(), input="work 5\n", env={})
     assert Analysis().function("step")["cnt"] == 5
     make("install", f"PREFIX={prefix}")
     make("uninstall", f"PREFIX={prefix}")
@@ -152,6 +168,8 @@ def test_timers_under_systemd(root, folder):
     host = json.loads(found["host analysis"])
     assert_service_was_profiled(host)
     assert host["capture"]["samples"] > 0
+    [program] = [row for row in host["programs"] if row["unit"] == "demo.service"]
+    assert (program["program"], program["processes"]) == ("service", 1)
 
     stopped = json.loads(found["stopped analysis"])
     assert_service_was_profiled(stopped)
@@ -159,6 +177,7 @@ def test_timers_under_systemd(root, folder):
         ["exact"], ["estimated"]
     )
     assert found["niceness"] == "-10\n"
+    assert found["second service"] == "flock\nsuccess 0\n"
     assert {thread["comm"] for thread in stopped["threads"]} == {"service"}
 
     assert found["errors"].startswith("/etc/fprofbpf.conf:1: unknown key 'duraton'")

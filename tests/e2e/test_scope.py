@@ -137,6 +137,13 @@ def test_whole_host_names_the_hot_function_of_each_program(folder):
     for name in ("plain", "brief"):
         assert hottest[PREFIX + name] == f"hot_{name}"
     assert hottest["boxed"] == "hot_boxed"
+    ranked = {row["program"]: row for row in host["programs"]}
+    assert ranked[PREFIX + "plain"]["unit"] == "web.service"
+    assert ranked[PREFIX + "brief"]["processes"] == 8
+    assert ranked["boxed"]["hottest"]["name"] == "hot_boxed"
+    assert [row["own"] for row in host["programs"]] == sorted(
+        (row["own"] for row in host["programs"]), reverse=True
+    )
     assert probed_init == "0" and "fprofbpf" not in hottest
     for analysis in scoped:
         assert set(hottest_by_object(analysis)) & {PREFIX + "plain", "boxed"} == {PREFIX + "plain"}

@@ -70,20 +70,33 @@ static size_t count_probes(const struct module *module, enum level level)
 	return probes;
 }
 
+static size_t steady_probe_count(const struct function *function, enum level level)
+{
+	return level >= LEVEL_COUNTED ? function_probe_count(function, level) : 0;
+}
+
+bool arming_make_room(struct arming *arming, struct function *function, enum level level)
+{
+	size_t probes = steady_probe_count(function, level);
+
+	if (probes <= function->promised_probes)
+		return true;
+	if (arming->promised_probes + probes - function->promised_probes > limits()->max_probes)
+		return false;
+	arming->promised_probes += probes - function->promised_probes;
+	function->promised_probes = probes;
+	return true;
+}
+
 /* Gives a reason to the functions that the capture has no room for at @level. */
 static void take_room(struct arming *arming, struct module *module, enum level level, bool pinned)
 {
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
-		size_t probes;
 
-		if (!function->plan || function->pinned != pinned)
+		if (!function->plan || function->pinned != pinned ||
+		    arming_make_room(arming, function, level))
 			continue;
-		probes = function_probe_count(function, level);
-		if (arming->promised_probes + probes <= limits()->max_probes) {
-			arming->promised_probes += probes;
-			continue;
-		}
 		function->plan = NULL;
 		function->reason = "this kernel is too slow to define more probes; choose with "
 				   "--only or --object";
@@ -107,7 +120,7 @@ void arming_add_module(struct arming *arming, struct module *module, enum level 
 	if (module->is_large)
 		level = module->is_lazy ? LEVEL_NONE : LEVEL_COUNTED;
 	take_room(arming, module, best_level, true);
-	take_room(arming, module, module->is_large ? level : best_level, false);
+	take_room(arming, module, module->is_large || !level ? level : best_level, false);
 	for (uint32_t i = 0; i < module->function_count; i++) {
 		struct function *function = &module->functions[i];
 
@@ -257,9 +270,14 @@ struct shard *arming_next(const struct arming *arming)
 	return next;
 }
 
-static size_t steady_probe_count(const struct function *function, enum level level)
+size_t arming_wanted_probes(const struct module *module)
 {
-	return level >= LEVEL_COUNTED ? function_probe_count(function, level) : 0;
+	size_t probes = 0;
+
+	for (uint32_t i = 0; i < module->function_count; i++)
+		probes += steady_probe_count(&module->functions[i],
+					     module->functions[i].wanted_level);
+	return probes;
 }
 
 size_t shard_changes(const struct shard *shard)

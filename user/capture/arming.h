@@ -72,7 +72,10 @@ struct tenancy *arming_next_joiner(const struct arming *arming);
 /* Arms its next shard as that is, and gives the number of probes. Logs a failure. */
 int arming_join(struct arming *arming, struct tenancy *tenancy, size_t *ret_probes);
 
+/* False if the kernel's limit on probes leaves no room for @function at @level. */
+bool arming_make_room(struct arming *arming, struct function *function, enum level level);
 void arming_want(struct arming *arming, struct function *function, enum level level);
+size_t arming_wanted_probes(const struct module *module); /* in each process */
 
 /* An urgent one if there is any, or else a pending one, or NULL. */
 struct shard *arming_next(const struct arming *arming);

@@ -52,18 +52,6 @@ static void drop_stale_probes(struct follower *follower, struct process *process
 	process->needs_relinking = false;
 }
 
-static size_t count_probes(const struct module *module)
-{
-	size_t probes = 0;
-
-	for (uint32_t i = 0; i < module->function_count; i++) {
-		if (module->functions[i].wanted_level >= LEVEL_COUNTED)
-			probes += function_probe_count(&module->functions[i],
-						       module->functions[i].wanted_level);
-	}
-	return probes;
-}
-
 static void release_former_contents(const struct follower *follower, const struct module *module)
 {
 	ARRAY_FOREACH(other, follower->targets->processes.registry.all) {
@@ -92,22 +80,21 @@ static bool has_room_for(const struct follower *follower, const struct process *
 	return needed < limit.rlim_cur / 2;
 }
 
-/* Returns the number of probes that this has asked for. */
-static size_t admit_module(struct follower *follower, struct process *process,
-			   struct module *module)
+/* Returns whether the module is to get probes in the process. */
+static bool admit_module(struct follower *follower, struct process *process, struct module *module)
 {
 	struct governor *governor = follower->governor;
 
 	if (binary_is_go(module->binary))
 		kernel_shared(arming_of(follower)->kernel)->has_go = true;
 	if (!module->selected || arming_covers(arming_of(follower), process, module))
-		return 0;
+		return false;
 	/* Code is read from the file when it is planned. */
 	if (!module->plan && module_file_change(module->original ?: module) == FILE_REWRITTEN)
 		module->reason = "its file was rewritten during the capture";
 	if (!module->plan && module->reason) {
 		governor->wants_samples = true;
-		return 0;
+		return false;
 	}
 	targets_plan(follower->targets, process, module, governor->stage == STAGE_RECORDING);
 	if (!module->shard_count)
@@ -119,25 +106,26 @@ static size_t admit_module(struct follower *follower, struct process *process,
 		governor_add_module(governor, module);
 	if (process->leaderless || !module->shard_count) {
 		governor->wants_samples |= module->function_count > 0;
-		return 0;
+		return false;
 	}
 	arming_admit(arming_of(follower), process, module);
-	return count_probes(module);
+	return true;
 }
 
-static size_t admit(struct follower *follower, struct process *process)
+/* Adds the number of probes that it asks for to @probes, unless that is NULL. */
+static void admit(struct follower *follower, struct process *process, size_t *probes)
 {
-	size_t probes = 0;
 
 	drop_stale_probes(follower, process);
-	ARRAY_FOREACH(module, process->modules)
-		probes += admit_module(follower, process, *module);
+	ARRAY_FOREACH(module, process->modules) {
+		if (admit_module(follower, process, *module) && probes)
+			*probes += arming_wanted_probes(*module);
+	}
 	process->changed = process->unprobed = false;
 	process->had_probes = true;
 	follower->governor->wants_samples |= jit_poll(process);
 	if (process->leaderless)
 		life_note_gaps(recorder_of(follower), process, false);
-	return probes;
 }
 
 static int await_end(struct follower *follower, struct process *process)
@@ -162,7 +150,7 @@ int follower_start(struct follower *follower)
 	ARRAY_FOREACH(process, follower->targets->processes.all) {
 		if (!processes_leave_unprobed(processes, *process) &&
 		    (!processes->has_scope || has_room_for(follower, *process)))
-			admit(follower, *process);
+			admit(follower, *process, NULL);
 		if (processes->has_scope)
 			scope_describe_process(*process, NULL,
 					       recorder_of(follower)->emitter->catalog);
@@ -216,7 +204,6 @@ static int serve(struct follower *follower, const struct hold *hold)
 {
 	uint64_t start_ns = now_ns();
 	struct process *process;
-
 	int err = 0;
 
 	drain_all(follower);
@@ -230,7 +217,7 @@ static int serve(struct follower *follower, const struct hold *hold)
 			life_note_gaps(recorder_of(follower), process,
 				       hold->ran_unheld || process->needs_relinking);
 		if (!process->unprobed)
-			admit(follower, process);
+			admit(follower, process, NULL);
 		err = governor_arm_at_once(follower->governor);
 	}
 	if (process)
@@ -277,10 +264,10 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 		   (follower->credit_ns > 0 || follower->targets->options->exact ||
 		    !process->unprobed) &&
 		   has_room_for(follower, process)) {
-		size_t probes = admit(follower, process);
+		size_t probes = 0;
 
+		admit(follower, process, &probes);
 		process->catching_up |= probes > 0;
-
 		follower->credit_ns -= (double)(probes * PROBE_NS + now_ns() - time_ns);
 		*next_ns = 0;
 	} else {
@@ -325,7 +312,6 @@ static void reap(struct follower *follower, size_t index)
 
 static void poll_mappings(struct follower *follower, uint64_t time_ns)
 {
-
 	if (time_ns < follower->polled_ns + POLL_NS)
 		return;
 	follower->polled_ns = time_ns;

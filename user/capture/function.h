@@ -19,6 +19,7 @@ struct function {
 	uint32_t last_caller;		 /* as a tally's key, or 0 */
 	uint32_t index;			 /* in the module's binary */
 	uint32_t catalog_id;		 /* NO_ID until it is first needed: see function_id() */
+	uint16_t promised_probes;	 /* its part of the limit on probes */
 	uint8_t level, wanted_level;	 /* enum level */
 	uint8_t lowest_level;		 /* that it has had while recording */
 	bool selected;

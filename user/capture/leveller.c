@@ -69,8 +69,11 @@ static void take_decisions(struct leveller *leveller)
 
 		if (subject->changed && subject->level == LEVEL_NONE)
 			function->reason = "too hot to trace, and a loop leads back to its entry";
-		if (subject->changed)
+		if (subject->changed &&
+		    arming_make_room(leveller->arming, function, subject->level))
 			arming_want(leveller->arming, function, subject->level);
+		else if (subject->changed)
+			subject->level = function->wanted_level;
 		subject->changed = false;
 	}
 }

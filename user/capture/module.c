@@ -2,6 +2,7 @@
 
 #include "binary/demangle.h"
 #include "binary/imports.h"
+#include "binary/known_names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -264,27 +265,11 @@ void module_plan(struct module *module, const module_array *neighbours, struct p
 	}
 }
 
-static bool is_startup_code(const char *symbol)
-{
-	static const char *const names[] = { "_init",
-					     "_fini",
-					     "frame_dummy",
-					     "register_tm_clones",
-					     "deregister_tm_clones",
-					     "__do_global_dtors_aux" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		if (!strcmp(symbol, names[i]))
-			return true;
-	}
-	return false;
-}
-
 bool module_needs_samples(const struct module *module)
 {
 	for (uint32_t i = 0; i < own_count(module); i++) {
 		if (module->functions[i].reason &&
-		    !is_startup_code(symbol_of(&module->functions[i])))
+		    !name_is_startup_code(symbol_of(&module->functions[i])))
 			return true;
 	}
 	return module->reason;
