@@ -1,5 +1,6 @@
 /* Which threads are targets: those found at the start, and their forks, execs and exits. */
 #include "stack.h"
+#include "waits.h"
 
 /* posix_spawn() alone blocks the two signals that the C library keeps for itself. */
 #define LIBRARY_SIGNALS (3ULL << 31)
@@ -20,21 +21,6 @@ struct {
 	__type(key, __u32);
 	__type(value, __u32);
 } hold_signals SEC(".maps");
-
-static __always_inline __u32 id_for_collector(struct task_struct *task)
-{
-	struct pid *pid = task->thread_pid;
-	__u64 level = shared.pid_level;
-	/* Linux 6.1 allows no variable offset from a pointer whose type it knows. */
-	const char *numbers =
-		(const char *)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(pid->numbers);
-	__u32 id = 0;
-
-	if (pid->level >= level)
-		bpf_probe_read_kernel(&id, sizeof(id),
-				      numbers + level * bpf_core_type_size(struct upid));
-	return id;
-}
 
 static __always_inline struct thread_state *adopt(struct task_struct *task, bool needs_stack)
 {
@@ -125,6 +111,7 @@ int locate_threads(struct bpf_iter__task *iterator)
 		head.flags = RECORD_OFF_CPU | send_stack(thread, task, regs, true);
 	if (task->__state == TASK_RUNNING)
 		head.flags |= RECORD_PREEMPTED;
+	head.site = wait_cause_of(task, regs, head.flags & RECORD_PREEMPTED);
 	send_call(thread, head, regs->sp, regs->ip);
 	report_progress(iterator);
 	return 0;
@@ -251,16 +238,6 @@ static __always_inline __u32 stop_for_tracer(const struct thread_state *thread,
 	return 0;
 }
 
-static __always_inline __u64 inode_of(struct task_struct *task, __u32 descriptor)
-{
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	struct file *file = NULL;
-
-	if (descriptor < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
-	return BPF_CORE_READ(file, f_inode, i_ino);
-}
-
 /*
  * Mappings change under this lock. It is taken far less often than a system call is made, so its
  * tracepoints cost the rest of the host less than those of mmap() and munmap() would.
@@ -292,8 +269,11 @@ int on_mappings_released(void *context)
 	thread = recorded_thread(task);
 	if (!thread || (is_unmapping(regs) && thread->code_pages == (__u32)task->mm->exec_vm))
 		return 0;
-	if (is_mapping_code(regs))
-		detail.inode = inode_of(task, mapped_descriptor(regs));
+	if (is_mapping_code(regs)) {
+		struct inode *inode = inode_of(task, mapped_descriptor(regs));
+
+		detail.inode = BPF_CORE_READ(inode, i_ino);
+	}
 	detail.head.flags = stop_for_tracer(thread, task);
 	send_life(thread, task, detail, true);
 	return 0;

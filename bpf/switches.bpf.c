@@ -1,5 +1,6 @@
-/* When the targets' threads leave a CPU and get one again. */
+/* When the targets' threads leave a CPU, are woken, and get one again. */
 #include "stack.h"
+#include "waits.h"
 
 /* Two callers of one function often wait at the same depth. The top of the stack tells which. */
 static __always_inline void send_with_top(struct thread_state *thread, struct record head,
@@ -27,8 +28,10 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_OUT };
 	__u64 sp = stable_sp(regs);
+
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
+	head.site = wait_cause_of(task, regs, head.flags);
 	/* The outgoing thread's memory is still the current one here. */
 	if (wants_stack(thread, regs->ip, sp, head.time_ns, !head.flags))
 		head.flags |= send_stack(thread, task, regs, false);
@@ -44,10 +47,37 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 static __always_inline void send_in(struct thread_state *thread)
 {
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_IN };
-	struct record *record = reserve(thread, sizeof(*record), head);
+	struct wake_record *record;
 
+	if (!thread->wake_up.time_ns) {
+		record = reserve(thread, sizeof(head), head);
+	} else {
+		head.flags = RECORD_WOKEN;
+		record = reserve(thread, sizeof(*record), head);
+		if (record)
+			record->wake_up = thread->wake_up;
+		thread->wake_up.time_ns = 0;
+	}
 	if (record)
 		submit(record);
+}
+
+/* Unlike sched_wakeup, this runs in the waker. It sends nothing: the switch that follows does. */
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *task)
+{
+	struct thread_state *thread = recorded_thread(task);
+	struct task_struct *waker = bpf_get_current_task_btf();
+
+	if (!thread)
+		return 0;
+	thread->wake_up.time_ns = bpf_ktime_get_ns();
+	thread->wake_up.tid = WOKEN_BY_INTERRUPT;
+	if (!is_in_interrupt(waker, ctx)) {
+		thread->wake_up.tid = id_for_collector(waker);
+		__builtin_memcpy(thread->wake_up.comm, waker->comm, COMM_SIZE);
+	}
+	return 0;
 }
 
 SEC("tp_btf/sched_switch")

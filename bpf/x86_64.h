@@ -3,6 +3,8 @@
 
 #include "common.h"
 
+#include <asm/unistd_64.h>
+
 static __always_inline void copy_registers(__u64 *to, const struct pt_regs *from)
 {
 	to[0] = from->ax;
@@ -34,16 +36,37 @@ static __always_inline __u64 goroutine_register(const struct pt_regs *regs)
 	return regs->r14;
 }
 
+static __always_inline bool is_in_system_call(const struct pt_regs *regs)
+{
+	return (__s64)regs->orig_ax >= 0;
+}
+
+static __always_inline __u32 first_argument(const struct pt_regs *regs)
+{
+	return regs->di;
+}
+
+/*
+ * For the current task, given the address of anything on the stack in use. An interrupt moves to
+ * a stack of its own, unless it comes from user mode.
+ */
+static __always_inline bool is_in_interrupt(struct task_struct *task, const void *on_stack)
+{
+	const struct pt_regs *user = (const struct pt_regs *)bpf_task_pt_regs(task);
+
+	return (__u64)((const char *)user - (const char *)on_stack) > KERNEL_STACK_SIZE ||
+	       !task->pid || (task->mm && !is_in_system_call(user));
+}
+
 static __always_inline bool is_unmapping(const struct pt_regs *regs)
 {
-	return regs->orig_ax == SYSCALL_MUNMAP;
+	return regs->orig_ax == __NR_munmap;
 }
 
 /* From a file. */
 static __always_inline bool is_mapping_code(const struct pt_regs *regs)
 {
-	return regs->orig_ax == SYSCALL_MMAP && regs->dx & PROT_EXEC &&
-	       !(regs->r10 & MAP_ANONYMOUS);
+	return regs->orig_ax == __NR_mmap && regs->dx & PROT_EXEC && !(regs->r10 & MAP_ANONYMOUS);
 }
 
 static __always_inline __u32 mapped_descriptor(const struct pt_regs *regs)
@@ -68,12 +91,12 @@ static __always_inline bool is_handling_probe(struct task_struct *task,
 					      const struct pt_regs *user)
 {
 	const __u8 breakpoint = 0xcc;
-	bool in_kernel = (__s64)interrupted->ip < 0, in_system_call = (__s64)user->orig_ax >= 0;
+	bool in_kernel = (__s64)interrupted->ip < 0;
 	__u8 around_ip[2] = { 0 };
 
 	if (BPF_CORE_READ(task, utask, active_uprobe))
 		return true;
-	if (!in_kernel || in_system_call)
+	if (!in_kernel || is_in_system_call(user))
 		return false;
 	/* The trap leaves the IP after the breakpoint, and the kernel then moves it back. */
 	bpf_probe_read_user(around_ip, sizeof(around_ip), (const void *)(user->ip - 1));

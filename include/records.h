@@ -2,6 +2,7 @@
 #pragma once
 
 #include "levels.h"
+#include "wait_causes.h"
 
 #include <linux/types.h>
 
@@ -30,9 +31,9 @@ enum record_kind {
 	RECORD_COUNT,	  /* call_record: the entry of a counted function */
 	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
 	RECORD_SAMPLE,	  /* call_record: address is the user IP */
-	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP */
-	RECORD_IN,	  /* record */
-	RECORD_PRESENT,	  /* call_record: a thread that was there at the start */
+	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP, site the cause */
+	RECORD_IN,	  /* record, or wake_record */
+	RECORD_PRESENT,	  /* as RECORD_OUT: a thread that was there at the start */
 	RECORD_FORK,	  /* life_record: a new thread or process; other is its parent thread */
 	RECORD_CHILD,	  /* life_record: the thread forked a process that is not followed */
 	RECORD_EXEC,	  /* life_record: other is the thread's id before the exec */
@@ -52,6 +53,7 @@ enum record_flag {
 	RECORD_HAS_STACK = 1 << 1,  /* the thread's latest copy of its stack belongs to this */
 	RECORD_TAKEN = 1 << 2,	    /* RECORD_HIT: the cookie's condition holds */
 	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT and RECORD_PRESENT: it could go on running */
+	RECORD_WOKEN = 1 << 2,	    /* RECORD_IN: it is a wake_record */
 	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
 	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
 	RECORD_HELD = 1 << 2,	 /* life_record: the thread will stop for the collector's tracer */
@@ -84,6 +86,20 @@ struct wait_record {
 	struct call_record call;
 	__u64 sp, bp;		  /* the registers themselves */
 	__u8 top[STACK_TOP_SIZE]; /* of the stack */
+};
+
+#define WOKEN_BY_INTERRUPT (~0U)
+
+struct wake_up {
+	__u64 time_ns;
+	__u32 tid; /* of the waker, or WOKEN_BY_INTERRUPT */
+	__u32 padding;
+	char comm[COMM_SIZE];
+};
+
+struct wake_record {
+	struct record head;
+	struct wake_up wake_up;
 };
 
 struct life_record {
@@ -153,6 +169,7 @@ struct thread_state {
 	__u8 lost;	  /* RECORD_AFTER_LOSS is due */
 	__u8 needs_stack; /* the collector does not know which frames it has */
 	__u16 padding;
+	struct wake_up wake_up; /* its time is 0 once it has been sent */
 };
 
 /* The hits between start_ns and end_ns are recorded. The BPF side ends it when it has cost enough.
@@ -194,4 +211,4 @@ _Static_assert(sizeof(struct call_record) == 32, "record layout");
 _Static_assert(sizeof(struct life_record) == 48, "record layout");
 _Static_assert(sizeof(union cookie) == 8, "cookie layout");
 _Static_assert(sizeof(struct function_state) == 24, "function state layout");
-_Static_assert(sizeof(struct thread_state) == 16, "thread state layout");
+_Static_assert(sizeof(struct thread_state) == 48, "thread state layout");

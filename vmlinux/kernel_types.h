@@ -7,12 +7,21 @@
 
 #define PF_EXITING 0x4
 #define TASK_RUNNING 0
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
 #define PROT_EXEC 0x4
 
 #define MAP_ANONYMOUS 0x20
 #define SIGNAL_GROUP_EXIT 0x4
 #define SIGURG 23
 #define SIGWINCH 28
+
+#define S_IFMT 0170000
+#define S_IFSOCK 0140000
+#define S_IFREG 0100000
+#define S_IFBLK 0060000
+#define S_IFIFO 0010000
+#define ANON_INODE_FS_MAGIC 0x09041934
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -25,7 +34,13 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct super_block {
+	unsigned long s_magic;
+};
+
 struct inode {
+	unsigned short i_mode;
+	struct super_block *i_sb;
 	unsigned long i_ino;
 };
 
@@ -79,6 +94,7 @@ struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* its size varies, and CO-RE resizes only unsigned loads */
+	unsigned int in_iowait : 1;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

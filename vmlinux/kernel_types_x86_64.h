@@ -1,8 +1,7 @@
 /* The part of kernel_types.h that is specific to x86-64. */
 #pragma once
 
-#define SYSCALL_MMAP 9
-#define SYSCALL_MUNMAP 11
+#define KERNEL_STACK_SIZE 16384
 
 /*
  * Its layout is ABI. With CO-RE, clang may add a field's offset to a program's context before the

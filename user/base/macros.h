@@ -41,6 +41,12 @@
 		taken_;                                                                            \
 	})
 
+/* A sum that stops at the largest value, so that an absurd total never wraps to a likely one. */
+static inline uint64_t saturating_add(uint64_t a, uint64_t b)
+{
+	return a + b < a ? UINT64_MAX : a + b;
+}
+
 static inline void freep(void *pointer)
 {
 	free(*(void **)pointer);

@@ -20,6 +20,8 @@ struct frame {
 		       */
 	bool starts_stack; /* it is on another machine stack than the frame below */
 	bool lifted;	   /* a leaf that is left out of the events, while there is a frame on it */
+	bool is_timed;	   /* its call was seen */
+	uint64_t called_ns; /* on the clock of its thread, or while it is parked on the real one */
 	struct function *jump_target;
 };
 

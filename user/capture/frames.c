@@ -15,15 +15,37 @@ void frames_done(struct frames *frames)
 	ARRAY_FREE(frames->displaced);
 }
 
-void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg)
+static void emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg,
+		 uint32_t other)
 {
 	frames->last_ns = MAX(frames->last_ns, time_ns);
 	emitter_add(frames->emitter, (struct event){ .time_ns = frames->last_ns,
 						     .tid = frames->tid,
 						     .kind = kind,
 						     .arg = arg,
+						     .other = other,
 						     .probe_ns = frames->probe_ns });
+	frames->earlier_probe_ns += frames->probe_ns;
 	frames->probe_ns = frames->jump_probe_ns = 0;
+}
+
+void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg)
+{
+	emit(frames, time_ns, kind, arg, 0);
+}
+
+static uint64_t own_clock_ns(const struct frames *frames, uint64_t time_ns)
+{
+	return MAX(frames->last_ns, time_ns) - frames->earlier_probe_ns - frames->probe_ns;
+}
+
+/* As EVENT_INSIDE has it. */
+static uint32_t age_of(const struct frames *frames, uint64_t time_ns, const struct frame *frame)
+{
+	int64_t age_ns = (int64_t)(own_clock_ns(frames, time_ns) - frame->called_ns);
+	uint64_t age_us = (MAX(age_ns, 0) + NS_PER_US / 2) / NS_PER_US;
+
+	return frame->is_timed && age_us < UINT32_MAX ? age_us + 1 : 0;
 }
 
 void frames_charge(struct frames *frames, uint32_t probe_ns)
@@ -40,7 +62,7 @@ static void lift_leaf(struct frames *frames, uint64_t time_ns)
 	struct frame *frame = top(frames);
 
 	if (frame && frame->entry.function->is_leaf && !frame->lifted) {
-		frames_emit(frames, time_ns, EVENT_UNWIND, 1);
+		emit(frames, time_ns, EVENT_UNWIND, 1, true);
 		frame->lifted = true;
 	}
 }
@@ -50,8 +72,9 @@ static void lower_leaf(struct frames *frames, uint64_t time_ns)
 	struct frame *frame = top(frames);
 
 	if (frame && frame->lifted) {
-		frames_emit(frames, time_ns, EVENT_INSIDE,
-			    function_id(frame->entry.function, frames->emitter->catalog));
+		emit(frames, time_ns, EVENT_INSIDE,
+		     function_id(frame->entry.function, frames->emitter->catalog),
+		     age_of(frames, time_ns, frame));
 		frame->lifted = false;
 	}
 }
@@ -59,8 +82,12 @@ static void lower_leaf(struct frames *frames, uint64_t time_ns)
 static void push(struct frames *frames, uint64_t time_ns, enum event_kind kind, struct frame frame)
 {
 	lift_leaf(frames, time_ns);
-	frames_emit(frames, time_ns, kind,
-		    function_id(frame.entry.function, frames->emitter->catalog));
+	emit(frames, time_ns, kind, function_id(frame.entry.function, frames->emitter->catalog),
+	     age_of(frames, time_ns, &frame));
+	if (kind == EVENT_CALL) {
+		frame.is_timed = true;
+		frame.called_ns = own_clock_ns(frames, time_ns);
+	}
 	frame.lifted = false;
 	ARRAY_PUSH(frames->stack, frame);
 }
@@ -70,14 +97,19 @@ static bool will_report_its_end(const struct frame *frame)
 	return !frame->implied && is_traced(frame->entry.function);
 }
 
-static void cut_to(struct frames *frames, uint64_t time_ns, size_t depth)
+static void drop_to(struct frames *frames, uint64_t time_ns, size_t depth, bool sets_aside)
 {
 	uint32_t shown = 0;
 
 	for (; frames->stack.count > depth; frames->stack.count--)
 		shown += !top(frames)->lifted;
 	if (shown)
-		frames_emit(frames, time_ns, EVENT_UNWIND, shown);
+		emit(frames, time_ns, EVENT_UNWIND, shown, sets_aside);
+}
+
+static void cut_to(struct frames *frames, uint64_t time_ns, size_t depth)
+{
+	drop_to(frames, time_ns, depth, false);
 }
 
 static void pop_below(struct frames *frames, uint64_t time_ns, uint64_t limit)
@@ -114,9 +146,12 @@ static bool has_live_frame(const struct frame *first, const struct frame *end)
 	return false;
 }
 
-static void park(struct frames *frames, uint64_t time_ns, const struct frame *first)
+static void park(struct frames *frames, uint64_t time_ns, struct frame *first)
 {
 	const struct frame *last = top(frames);
+
+	for (struct frame *frame = first; frame <= last; frame++)
+		frame->called_ns += frames->earlier_probe_ns + frames->probe_ns;
 
 	parking_add(frames->parking, first, last + 1 - first);
 	if (frames->displaced_ns != time_ns)
@@ -132,16 +167,19 @@ static void park(struct frames *frames, uint64_t time_ns, const struct frame *fi
 /* Parks the whole stacks from @depth up. Frames on a stack that goes on are simply dead. */
 static void park_from(struct frames *frames, uint64_t time_ns, size_t depth)
 {
-	const struct frame *stack = frames->stack.items;
+	struct frame *stack = frames->stack.items;
 
 	if (depth < frames->stack.count)
 		settle_jump(frames);
 	for (size_t i = frames->stack.count; i-- > depth;) {
+		bool is_live;
+
 		if (i && !stack[i].starts_stack)
 			continue;
-		if (has_live_frame(stack + i, stack + frames->stack.count))
+		is_live = has_live_frame(stack + i, stack + frames->stack.count);
+		if (is_live)
 			park(frames, time_ns, stack + i);
-		cut_to(frames, time_ns, i);
+		drop_to(frames, time_ns, i, is_live);
 	}
 }
 
@@ -164,8 +202,10 @@ static void resume(struct frames *frames, uint64_t time_ns, frame_array *stack)
 	cut_to(frames, time_ns, MIN(depth, frames->stack.count));
 	frames->away &= first->starts_stack;
 	frames->interrupts = false;
-	ARRAY_FOREACH(frame, *stack)
+	ARRAY_FOREACH(frame, *stack) {
+		frame->called_ns -= frames->earlier_probe_ns + frames->probe_ns;
 		push(frames, time_ns, EVENT_INSIDE, *frame);
+	}
 	ARRAY_FREE(*stack);
 }
 
@@ -352,7 +392,9 @@ bool frames_enter(struct frames *frames, uint64_t time_ns, const struct entry *e
 		frames_emit(frames, time_ns, EVENT_TAILCALL,
 			    function_id(entry->function, frames->emitter->catalog));
 		*frame = (struct frame){ .entry = frame->entry,
-					 .starts_stack = frame->starts_stack };
+					 .starts_stack = frame->starts_stack,
+					 .is_timed = true,
+					 .called_ns = own_clock_ns(frames, time_ns) };
 		frame->entry.function = entry->function;
 		frame->entry.uretprobe |= entry->uretprobe;
 		break;
@@ -410,21 +452,22 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit)
 void frames_forget(struct frames *frames, uint64_t time_ns)
 {
 	frames->away = frames->interrupts = false;
-	frames_leave(frames, time_ns, UINT64_MAX);
+	settle_jump(frames);
+	drop_to(frames, time_ns, 0, true);
 }
 
-void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
+void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_cause cause,
 		struct path path)
 {
 	if (frames->out)
-		frames_in(frames, time_ns);
+		frames_in(frames, time_ns, NO_WAKER, 0);
 	frames_arrive(frames, time_ns, NULL, sp, false);
 	/* Preemption may fall between a jump and the entry that it leads to. */
-	if (!preempted || (top(frames) && top(frames)->entry.slot < sp))
+	if (cause != WAIT_PREEMPTED || (top(frames) && top(frames)->entry.slot < sp))
 		frames_leave(frames, time_ns, sp);
 	push_missing(frames, time_ns, path, sp, false);
 	lift_leaf(frames, time_ns);
-	frames_emit(frames, time_ns, EVENT_OUT, 0);
+	frames_emit(frames, time_ns, EVENT_OUT, cause);
 	frames->out = true;
 }
 
@@ -441,9 +484,9 @@ void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct 
 	lower_leaf(frames, time_ns);
 }
 
-void frames_in(struct frames *frames, uint64_t time_ns)
+void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us)
 {
-	frames_emit(frames, time_ns, EVENT_IN, 0);
+	emit(frames, time_ns, EVENT_IN, runnable_us, waker);
 	frames->out = false;
 	pop_below(frames, time_ns, 0);
 	lower_leaf(frames, time_ns);

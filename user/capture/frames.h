@@ -26,8 +26,9 @@ struct frames {
 	struct emitter *emitter;
 	struct parking *parking;
 	uint32_t tid;
-	uint64_t last_ns;  /* of its last event */
-	uint64_t probe_ns; /* what probes have cost it since then */
+	uint64_t last_ns;	   /* of its last event */
+	uint64_t probe_ns;	   /* what probes have cost it since then */
+	uint64_t earlier_probe_ns; /* and before. Its own clock stands still for these */
 	uint64_t jump_ns, jump_probe_ns;
 	ARRAY(struct frame) stack;
 	bool out;
@@ -67,9 +68,9 @@ struct function *frames_caller(const struct frames *frames);
 /* Closes them all. */
 void frames_forget(struct frames *frames, uint64_t time_ns);
 
-void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, bool preempted,
+void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_cause cause,
 		struct path path);
-void frames_in(struct frames *frames, uint64_t time_ns);
+void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us);
 void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path);
 
 /* Any other event of the thread. */

@@ -57,14 +57,29 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 	recorder->switching_ns += recorder->costs.switch_ns;
 	observe(recorder, thread, recorder->switch_ns);
 	thread_set_running(thread, record->head.time_ns, false);
-	frames_out(&thread->frames, record->head.time_ns, record->sp,
-		   record->head.flags & RECORD_PREEMPTED, path);
+	frames_out(&thread->frames, record->head.time_ns, record->sp, record->head.site, path);
 }
 
 static void on_in(struct recorded_thread *thread, uint64_t time_ns)
 {
 	thread_set_running(thread, time_ns, true);
-	frames_in(&thread->frames, time_ns);
+	frames_in(&thread->frames, time_ns, NO_WAKER, 0);
+}
+
+static void on_woken(struct recorder *recorder, struct recorded_thread *thread,
+		     const struct wake_record *record)
+{
+	const struct wake_up *wake_up = &record->wake_up;
+	uint64_t time_ns = record->head.time_ns,
+		 runnable_ns = time_ns - MIN(wake_up->time_ns, time_ns);
+	uint32_t waker = wake_up->tid == WOKEN_BY_INTERRUPT
+				 ? WAKER_INTERRUPT
+				 : wakers_add(&recorder->emitter->catalog->wakers, wake_up->tid,
+					      wake_up->comm);
+
+	thread_set_running(thread, time_ns, true);
+	frames_in(&thread->frames, time_ns, waker,
+		  MIN((runnable_ns + NS_PER_US / 2) / NS_PER_US, UINT32_MAX));
 }
 
 static void on_present(struct recorder *recorder, struct recorded_thread *thread,
@@ -73,7 +88,7 @@ static void on_present(struct recorder *recorder, struct recorded_thread *thread
 	if (thread->started)
 		return;
 	if (record->head.flags & RECORD_OFF_CPU)
-		frames_out(&thread->frames, thread->frames.last_ns, record->sp, false,
+		frames_out(&thread->frames, thread->frames.last_ns, record->sp, record->head.site,
 			   path_of_wait(&recorder->paths, thread, record));
 	else
 		on_in(thread, thread->frames.last_ns);
@@ -178,7 +193,9 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	} else if (record->kind >= RECORD_REGISTERS) {
 		on_stack_part(recorder, thread, record);
 	} else {
-		if (record->kind == RECORD_IN)
+		if (record->kind == RECORD_IN && record->flags & RECORD_WOKEN)
+			on_woken(recorder, thread, (const struct wake_record *)record);
+		else if (record->kind == RECORD_IN)
 			on_in(thread, record->time_ns);
 		else
 			on_present(recorder, thread, (const struct call_record *)record);

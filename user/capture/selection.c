@@ -1,12 +1,6 @@
 #include "capture/selection.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-static bool glob_matches(const char *glob, const char *name)
-{
-	return *name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
-}
+#include "base/glob.h"
 
 bool glob_matches_object(const char *glob, const struct object_names *names)
 {
@@ -32,31 +26,13 @@ bool object_is_c_runtime(const struct object_names *names)
 	return false;
 }
 
-/* The length of "ns::f" in "ns::f(int) const", or 0 if there is no parameter list. */
-static size_t length_without_parameters(const char *name)
-{
-	const char *at = strrchr(name, ')');
-	int depth = 0;
-
-	for (; at && at > name; at--) {
-		depth += (*at == ')') - (*at == '(');
-		if (depth == 0)
-			return at - name;
-	}
-	return 0;
-}
-
 bool glob_matches_function(const char *glob, const struct function_names *names)
 {
-	size_t length = length_without_parameters(names->demangled);
-	CLEANUP(freep)
-	char *bare = length ? xasprintf("%.*s", (int)length, names->demangled) : NULL;
-
 	for (size_t i = 0; i < MAX_ALIASES && names->symbols[i]; i++) {
 		if (glob_matches(glob, names->symbols[i]))
 			return true;
 	}
-	return glob_matches(glob, names->demangled) || (bare && glob_matches(glob, bare));
+	return glob_matches_signature(glob, names->demangled);
 }
 
 static bool any_matches_function(const string_array *globs, const struct function_names *names)

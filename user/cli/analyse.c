@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "profile/pick.h"
 #include "profile/store.h"
-#include "report/table.h"
+#include "report/narrowing.h"
 
 #include <errno.h>
 
@@ -14,6 +14,7 @@ int command_analyse(const struct options *options)
 	CLEANUP(profile_freep) struct profile *profile = NULL;
 	CLEANUP(table_freep) struct table *table = NULL;
 	const char *path = options->files.items[0];
+	const char *idle_glob;
 	const struct pick pick = { &options->capture.pids, &options->capture.scope.comms,
 				   options->capture.scope.unit };
 	int err = outfile_open(options->dest, options->append, &dest);
@@ -27,7 +28,7 @@ int command_analyse(const struct options *options)
 	if (!report_format_suits(options->report.format, profile->catalog->facts.mode))
 		return log_error(-ENODATA,
 				 "%s was captured with --mode cprof, so it has no times; use "
-				 "--format cprof or json",
+				 "--format cprof, json or pprof",
 				 path);
 	table = table_new(profile);
 	/* That a real process made no call is a finding. That a script has none is a mistake. */
@@ -35,6 +36,12 @@ int command_analyse(const struct options *options)
 		return log_error(-ENODATA,
 				 "%s holds no call (empty_trace); add one to its event script",
 				 path);
+	idle_glob = narrowing_idle_glob(table, &options->report);
+	if (idle_glob)
+		return log_error(-ENOENT,
+				 "--focus '%s' matches no function in %s; see their names with "
+				 "--no-callers --totals",
+				 idle_glob, path);
 	report_write(table, &options->report, outfile_stream(dest));
 	return outfile_commit(dest);
 }

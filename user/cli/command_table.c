@@ -55,8 +55,22 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			"fprof.profile. Times are in milliseconds. Also spelt 'analyze'.\n",
 		.examples = "fprofbpf analyse --sort own --no-callers\n"
 			    "fprofbpf analyse --totals --no-details --cols 120 --dest wide.analysis\n"
-			    "fprofbpf analyse startup.trace --format json\n"
+			    "fprofbpf analyse --dest report.html\n"
+			    "fprofbpf analyse --format tree --focus 'parse_*'\n"
+			    "fprofbpf analyse startup.trace --dest timeline.perfetto\n"
 			    "fprofbpf analyse --format eprof --totals\n",
+	},
+	[COMMAND_DIFF] = {
+		.name = "diff",
+		.summary = "show what changed between two profiles",
+		.most_files = 2,
+		.usage = "fprofbpf diff OLD NEW [OPTIONS]\n",
+		.description =
+			"Ranks functions and edges by their change in CNT, OWN and ACC. A change within\n"
+			"the error of either side is no change. --format can be json or html.\n",
+		.examples = "fprofbpf diff before.profile after.profile\n"
+			    "fprofbpf diff v1.profile v2.profile --per handle_request --fail-over 10%\n"
+			    "fprofbpf diff v1.profile v2.profile --dest change.html\n",
 	},
 	[COMMAND_LIST] = {
 		.name = "list",

@@ -10,5 +10,6 @@ int command_run(const struct options *options);
 int command_trace(const struct options *options);
 int command_profile(const struct options *options);
 int command_analyse(const struct options *options);
+int command_diff(const struct options *options);
 int command_list(const struct options *options);
 int command_check(const struct options *options);

@@ -12,7 +12,8 @@ static int dispatch(const struct options *options)
 	static int (*const commands[COMMAND_COUNT])(const struct options *) = {
 		[COMMAND_RUN] = command_run,	     [COMMAND_TRACE] = command_trace,
 		[COMMAND_PROFILE] = command_profile, [COMMAND_ANALYSE] = command_analyse,
-		[COMMAND_LIST] = command_list,	     [COMMAND_CHECK] = command_check,
+		[COMMAND_DIFF] = command_diff,	     [COMMAND_LIST] = command_list,
+		[COMMAND_CHECK] = command_check,
 	};
 
 	if (options->help)

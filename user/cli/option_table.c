@@ -5,10 +5,13 @@
 #include <string.h>
 
 #define MAX_COLS 100000
+#define LEAST_BUDGET 1e-6 /* files hold it in millionths, where 0 means that there was none */
+#define MAX_GROWTH 1e4
 
 #define CAPTURING (FOR(COMMAND_RUN) | FOR(COMMAND_TRACE))
 #define SELECTING (CAPTURING | FOR(COMMAND_LIST))
 #define ANALYSING (FOR(COMMAND_RUN) | FOR(COMMAND_ANALYSE))
+#define REPORTING (ANALYSING | FOR(COMMAND_DIFF))
 #define EVERY_COMMAND (FOR(COMMAND_COUNT) - 1)
 
 #define DEFINE_FLAG(function, field, state)                                                        \
@@ -74,11 +77,19 @@ DEFINE_LIST(add_object, capture.selection.objects)
 DEFINE_LIST(add_collector, capture.selection.collectors)
 DEFINE_LIST(add_pinned, capture.selection.pinned)
 DEFINE_LIST(add_script, scripts)
+DEFINE_LIST(add_focus, report.focus)
+DEFINE_TEXT(set_per, per)
+DEFINE_TEXT(set_upload, upload.url)
+DEFINE_TEXT(set_app, upload.name)
+DEFINE_LIST(add_label, upload.labels)
+DEFINE_TEXT(set_auth_file, upload.auth_file)
+DEFINE_TEXT(set_token_file, upload.token_file)
+DEFINE_TEXT(set_tenant, upload.tenant)
 DEFINE_CHOICE(set_returns, capture.returns, [RETURNS_AUTO] = "auto", [RETURNS_SITES] = "sites",
 	      [RETURNS_URETPROBE] = "uretprobe")
 DEFINE_CHOICE(set_sort, report.sort, [SORT_ACC] = "acc", [SORT_OWN] = "own")
-DEFINE_CHOICE(set_format, report.format, [FORMAT_FPROF] = "fprof", [FORMAT_JSON] = "json",
-	      [FORMAT_EPROF] = "eprof", [FORMAT_CPROF] = "cprof")
+DEFINE_CHOICE(set_times,
+	      report.times, [TIMES_BOTH] = "both", [TIMES_CPU] = "cpu", [TIMES_WAIT] = "wait")
 DEFINE_CHOICE(set_mode,
 	      capture.mode, [MODE_FPROF] = "fprof", [MODE_EPROF] = "eprof", [MODE_CPROF] = "cprof")
 
@@ -94,7 +105,28 @@ static int set_duration(struct options *options, const char *value)
 
 static int set_budget(struct options *options, const char *value)
 {
-	return parse_percent(value, &options->capture.budget);
+	return parse_percent(value, LEAST_BUDGET, 1, &options->capture.budget);
+}
+
+static int set_format(struct options *options, const char *value)
+{
+	options->report.format = report_format_named(value);
+	return options->report.format == FORMAT_OF_MODE ? -EINVAL : 0;
+}
+
+static int set_top(struct options *options, const char *value)
+{
+	return parse_positive(value, INT32_MAX, &options->report.top);
+}
+
+static int set_threshold(struct options *options, const char *value)
+{
+	return parse_percent(value, 0, 1, &options->report.threshold);
+}
+
+static int set_fail_over(struct options *options, const char *value)
+{
+	return parse_percent(value, 0, MAX_GROWTH, &options->fail_over);
 }
 
 static int set_keep(struct options *options, const char *value)
@@ -287,7 +319,7 @@ const struct option_syntax option_table[] = {
 	  .help = "prune --output-dir to an age or a size, as in 7d,500M",
 	  .apply = set_keep },
 	{ .name = "dest",
-	  .commands = ANALYSING,
+	  .commands = REPORTING,
 	  .value = "FILE",
 	  .expected = "a file name",
 	  .group = "Files",
@@ -299,12 +331,41 @@ const struct option_syntax option_table[] = {
 	  .help = "add the analysis to the end of its file",
 	  .apply = set_append },
 	{ .name = "format",
-	  .commands = ANALYSING,
+	  .commands = REPORTING,
 	  .value = "NAME",
-	  .expected = "fprof, eprof, cprof or json",
+	  .expected = "fprof, eprof, cprof, json, html, pprof, callgrind, folded, tree or perfetto",
 	  .group = "Analysis",
-	  .help = "fprof, eprof, cprof or json; default: as the mode",
+	  .help = "json, html, ...; default: by --dest's ending, or the mode",
 	  .apply = set_format },
+	{ .name = "focus",
+	  .repeatable = true,
+	  .commands = REPORTING,
+	  .value = "GLOB",
+	  .expected = "a pattern such as 'parse_*'",
+	  .group = "Analysis",
+	  .help = "only these functions, or paths through them",
+	  .apply = add_focus },
+	{ .name = "top",
+	  .commands = REPORTING,
+	  .value = "N",
+	  .expected = "a number above zero",
+	  .group = "Analysis",
+	  .help = "only the N largest functions, or paths",
+	  .apply = set_top },
+	{ .name = "time",
+	  .commands = ANALYSING,
+	  .value = "KIND",
+	  .expected = "both, cpu or wait",
+	  .group = "Analysis",
+	  .help = "what folded and tree weigh: both (default), cpu or wait",
+	  .apply = set_times },
+	{ .name = "threshold",
+	  .commands = ANALYSING,
+	  .value = "PCT",
+	  .expected = "a percentage from 0 to 100, such as 1, 1% or 0.5",
+	  .group = "Analysis",
+	  .help = "the least share of a line of a tree; default: 1",
+	  .apply = set_threshold },
 	{ .name = "sort",
 	  .commands = ANALYSING,
 	  .value = "KEY",
@@ -348,6 +409,65 @@ const struct option_syntax option_table[] = {
 	  .group = "Analysis",
 	  .help = "leave out the threads' sections",
 	  .apply = clear_details },
+	{ .name = "per",
+	  .commands = FOR(COMMAND_DIFF),
+	  .value = "FUNCTION",
+	  .expected = "a function's name",
+	  .group = "Comparison",
+	  .help = "divide all figures by the calls of this function",
+	  .apply = set_per },
+	{ .name = "fail-over",
+	  .commands = FOR(COMMAND_DIFF),
+	  .value = "PCT",
+	  .expected = "a percentage such as 10 or 10%",
+	  .group = "Comparison",
+	  .help = "exit with 1 if a count or a time grew by more",
+	  .apply = set_fail_over },
+	{ .name = "upload",
+	  .commands = ANALYSING,
+	  .value = "URL",
+	  .expected = "an address such as http://pyroscope:4040",
+	  .group = "Upload",
+	  .help = "also send the profile to a Pyroscope-compatible server",
+	  .apply = set_upload },
+	{ .name = "app",
+	  .commands = ANALYSING,
+	  .value = "NAME",
+	  .expected = "a name such as checkout",
+	  .group = "Upload",
+	  .help = "the application's name there; default: the program's",
+	  .apply = set_app },
+	{ .name = "label",
+	  .repeatable = true,
+	  .commands = ANALYSING,
+	  .value = "KEY=TEXT",
+	  .expected = "a label such as env=prod",
+	  .group = "Upload",
+	  .help = "a label for the profile",
+	  .apply = add_label },
+	{ .name = "auth-file",
+	  .opposite = "token-file",
+	  .commands = ANALYSING,
+	  .value = "FILE",
+	  .expected = "a file that holds USER:PASSWORD",
+	  .group = "Upload",
+	  .help = "Basic authentication, from USER:PASSWORD in this file",
+	  .apply = set_auth_file },
+	{ .name = "token-file",
+	  .opposite = "auth-file",
+	  .commands = ANALYSING,
+	  .value = "FILE",
+	  .expected = "a file that holds a token",
+	  .group = "Upload",
+	  .help = "a bearer token, from this file",
+	  .apply = set_token_file },
+	{ .name = "tenant",
+	  .commands = ANALYSING,
+	  .value = "ID",
+	  .expected = "a tenant's id",
+	  .group = "Upload",
+	  .help = "sent as X-Scope-OrgID",
+	  .apply = set_tenant },
 	{ .name = "config",
 	  .repeatable = true,
 	  .is_command_line_only = true,

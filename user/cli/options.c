@@ -186,8 +186,9 @@ static int check_options_suit_command(const struct parser *parser)
 			return usage_error("--%s needs a subcommand; see 'fprofbpf %s --help'",
 					   option->name,
 					   command_table[__builtin_ctz(option->commands)].name);
-		if (command == COMMAND_ANALYSE && option == option_named("output"))
-			return usage_error("analyse has no --output; use --dest");
+		if (option == option_named("output") &&
+		    option_named("dest")->commands & FOR(command))
+			return usage_error("%s has no --output; use --dest", name);
 		return usage_error("%s has no --%s; see 'fprofbpf %s --help'", name, option->name,
 				   name);
 	}
@@ -226,11 +227,48 @@ static int check_files(const struct options *options)
 	if (options->append && !options->dest &&
 	    (options->command == COMMAND_ANALYSE || options->output_dir))
 		return usage_error("--append needs a file to add to; give --dest FILE");
-	if (options->append && options->report.format == FORMAT_JSON)
-		return usage_error("--append would not leave valid JSON; write to a new file");
-	if (!report_format_suits(options->report.format, options->capture.mode))
-		return usage_error("--mode cprof measures no time; use --format cprof or json");
+	if (options->command == COMMAND_DIFF && options->files.count != 2)
+		return usage_error(
+			"diff compares two files; give the old profile, then the new one");
 	return 0;
+}
+
+static int check_format(const struct options *options)
+{
+	enum report_format format = options->report.format;
+	const struct format_traits *traits = &report_formats[format];
+
+	if (format == FORMAT_OF_MODE)
+		return 0;
+	if (options->command == COMMAND_DIFF && format != FORMAT_JSON && format != FORMAT_HTML)
+		return usage_error(
+			"a diff cannot be written as %s; use json or html, or no format for text",
+			traits->name);
+	if (options->command == COMMAND_RUN && format == FORMAT_PERFETTO)
+		return usage_error("a timeline needs a trace; capture with 'fprofbpf trace', then "
+				   "run 'fprofbpf analyse fprof.trace --dest fprof.perfetto'");
+	if (options->append && !traits->can_append)
+		return usage_error("--append would not leave valid %s; write to a new file",
+				   format == FORMAT_JSON ? "JSON" : traits->name);
+	if (!report_format_suits(format, options->capture.mode))
+		return usage_error(
+			"--mode cprof measures no time; use --format cprof, json or pprof");
+	if (traits->is_binary && options->dest && outfile_is_stdout(options->dest) &&
+	    isatty(STDOUT_FILENO))
+		return usage_error(
+			"%s is binary, and would go to the terminal; give --dest fprof%s",
+			traits->name, traits->endings[0]);
+	return 0;
+}
+
+/* The viewers know their files by their endings. */
+static const char *default_dest(struct options *options)
+{
+	enum report_format format = options->report.format;
+
+	if (format < FORMAT_HTML || format == FORMAT_OF_MODE)
+		return DEFAULT_ANALYSIS;
+	return options->default_dest = xasprintf("fprof%s", report_formats[format].endings[0]);
 }
 
 static void fill_in_defaults(struct options *options)
@@ -242,12 +280,14 @@ static void fill_in_defaults(struct options *options)
 						  ? DEFAULT_SCOPE_BUDGET
 						  : DEFAULT_BUDGET;
 
+	if (options->report.format == FORMAT_OF_MODE && options->dest)
+		options->report.format = report_format_of_file(options->dest);
 	switch (options->command) {
 	case COMMAND_RUN:
 		if (options->output_dir)
 			break;
 		options->output = options->output ?: DEFAULT_PROFILE;
-		options->dest = options->dest ?: DEFAULT_ANALYSIS;
+		options->dest = options->dest ?: default_dest(options);
 		break;
 	case COMMAND_TRACE:
 		options->output = options->output ?: DEFAULT_TRACE;
@@ -256,6 +296,9 @@ static void fill_in_defaults(struct options *options)
 		options->output = options->output ?: DEFAULT_PROFILE;
 		if (!has_input)
 			ARRAY_PUSH(options->files, xstrdup(DEFAULT_TRACE));
+		break;
+	case COMMAND_DIFF:
+		options->dest = options->dest ?: "-";
 		break;
 	case COMMAND_ANALYSE:
 		options->dest = options->dest ?: "-";
@@ -326,7 +369,7 @@ static int check(const struct parser *parser)
 	if (err)
 		return err;
 	fill_in_defaults(parser->options);
-	return check_outputs(parser->options);
+	return check_format(parser->options) ?: check_outputs(parser->options);
 }
 
 int options_parse(int argc, char **argv, struct options *options)
@@ -334,7 +377,7 @@ int options_parse(int argc, char **argv, struct options *options)
 	struct parser parser = { .options = options, .next = argv + 1, .end = argv + argc };
 	int err;
 
-	*options = (struct options){ .report = REPORT_DEFAULTS };
+	*options = (struct options){ .report = REPORT_DEFAULTS, .fail_over = -1 };
 	err = parse_arguments(&parser);
 	if (!err && !options->help && !options->version)
 		err = check(&parser);
@@ -357,5 +400,8 @@ void options_done(struct options *options)
 	string_array_free(&options->scripts);
 	string_array_free(&options->configs);
 	string_array_free(&options->setting_values);
+	string_array_free(&options->report.focus);
+	string_array_free(&options->upload.labels);
+	free(options->default_dest);
 	free(options->as_typed);
 }

@@ -19,9 +19,17 @@ enum command {
 	COMMAND_TRACE,
 	COMMAND_PROFILE,
 	COMMAND_ANALYSE,
+	COMMAND_DIFF,
 	COMMAND_LIST,
 	COMMAND_CHECK,
 	COMMAND_COUNT
+};
+
+struct upload_options {
+	const char *url;     /* NULL for no upload */
+	const char *name;    /* of the application, or NULL */
+	string_array labels; /* each KEY=VALUE */
+	const char *auth_file, *token_file, *tenant;
 };
 
 /* Defaults are filled in. Single strings point into argv or setting_values. */
@@ -36,6 +44,10 @@ struct options {
 	const char *output_dir;
 	struct retention keep;
 	const char *dest; /* NULL for no analysis */
+	char *default_dest;
+	const char *per;  /* diff: the function whose calls the figures are divided by */
+	double fail_over; /* diff: a fraction; negative if it is not given */
+	struct upload_options upload;
 	string_array configs, setting_values;
 	bool append;
 	char *as_typed; /* the options alone: a command's arguments may hold secrets */

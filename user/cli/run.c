@@ -7,6 +7,7 @@
 #include "cli/recording.h"
 #include "profile/builder.h"
 #include "profile/store.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 
 #include <errno.h>
@@ -59,9 +60,14 @@ static void announce(const struct run *run, const struct table *table)
 static int save_analysis(const struct run *run, bool has_profile)
 {
 	CLEANUP(table_freep) struct table *table = table_new(run->profile);
+	const char *idle_glob = narrowing_idle_glob(table, &run->options->report);
 	int err;
 
 	log_progress_clear();
+	if (idle_glob)
+		log_warning("--focus '%s' matches no function that ran; try another with 'fprofbpf "
+			    "analyse'",
+			    idle_glob);
 	report_write(table, &run->options->report, outfile_stream(run->analysis_file));
 	err = outfile_commit(run->analysis_file);
 	if (!err && has_profile)

@@ -7,9 +7,6 @@
 
 #define DIGITS "0123456789"
 
-/* Files hold a budget in millionths, where 0 means that there was none. */
-#define LEAST_PERCENT 0.0001
-
 /* A century: the end of any capture then fits a signed count of nanoseconds. */
 #define MAX_DURATION_NS (NS_PER_S * 3600 * 24 * 365 * 100)
 
@@ -57,22 +54,37 @@ static uint64_t unit_ns(const char *name)
 	return 0;
 }
 
+/* Digits with an optional point, and whatever follows them. */
+struct decimal {
+	size_t whole_length, fraction_length;
+	const char *fraction, *unit;
+};
+
+static bool split_decimal(const char *text, struct decimal *ret)
+{
+	bool has_point;
+
+	ret->whole_length = strspn(text, DIGITS);
+	has_point = text[ret->whole_length] == '.';
+	ret->fraction = text + ret->whole_length + has_point;
+	ret->fraction_length = strspn(ret->fraction, DIGITS);
+	ret->unit = ret->fraction + ret->fraction_length;
+	return has_point ? ret->fraction_length : ret->whole_length;
+}
+
 int parse_duration(const char *text, uint64_t *ret_ns)
 {
-	size_t whole_length = strspn(text, DIGITS);
-	bool has_point = text[whole_length] == '.';
-	const char *fraction = text + whole_length + has_point;
-	size_t fraction_length = strspn(fraction, DIGITS);
-	uint64_t unit = unit_ns(fraction + fraction_length), ns;
+	struct decimal decimal;
+	uint64_t unit = split_decimal(text, &decimal) ? unit_ns(decimal.unit) : 0, ns;
 
-	if (!unit || !(has_point ? fraction_length : whole_length))
+	if (!unit)
 		return -EINVAL;
-	if (parse_digits(text, whole_length, MAX_DURATION_NS / unit, &ns))
+	if (parse_digits(text, decimal.whole_length, MAX_DURATION_NS / unit, &ns))
 		return -ERANGE;
 	ns *= unit;
-	for (size_t i = 0; i < fraction_length; i++) {
+	for (size_t i = 0; i < decimal.fraction_length; i++) {
 		unit /= 10;
-		ns += unit * (fraction[i] - '0');
+		ns += unit * (decimal.fraction[i] - '0');
 	}
 	if (!ns)
 		return -ERANGE;
@@ -80,21 +92,17 @@ int parse_duration(const char *text, uint64_t *ret_ns)
 	return 0;
 }
 
-int parse_percent(const char *text, double *ret)
+int parse_percent(const char *text, double least, double most, double *ret)
 {
-	size_t whole_length = strspn(text, DIGITS);
-	bool has_point = text[whole_length] == '.';
-	const char *fraction = text + whole_length + has_point;
-	size_t fraction_length = strspn(fraction, DIGITS);
-	const char *unit = fraction + fraction_length;
-	double percent;
+	struct decimal decimal;
+	double fraction;
 
-	if (!(has_point ? fraction_length : whole_length) || (*unit && strcmp(unit, "%") != 0))
+	if (!split_decimal(text, &decimal) || (*decimal.unit && strcmp(decimal.unit, "%") != 0))
 		return -EINVAL;
-	percent = strtod(text, NULL);
-	if (percent < LEAST_PERCENT || percent > 100)
+	fraction = strtod(text, NULL) / 100;
+	if (fraction < least || fraction > most)
 		return -ERANGE;
-	*ret = percent / 100;
+	*ret = fraction;
 	return 0;
 }
 

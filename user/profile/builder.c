@@ -8,6 +8,7 @@
  */
 #include "profile/builder.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "profile/builder_state.h"
 #include "profile/folding.h"
@@ -57,6 +58,8 @@ static inline void enter(struct builder *builder, struct thread *thread, uint32_
 	} else {
 		frame = new_frame(builder, thread, function);
 		node_at(builder, frame.node)->calls += kind != EVENT_INSIDE;
+		frame.flags |= kind != EVENT_INSIDE ? FRAME_TIMED : 0;
+		frame.called_ns = thread_clock_ns(thread);
 	}
 	if (kind == EVENT_TAILCALL && top.flags & FRAME_INNER) {
 		frame.flags |= top.flags & FRAME_JOINED;
@@ -67,19 +70,39 @@ static inline void enter(struct builder *builder, struct thread *thread, uint32_
 	push(builder, thread, frame);
 }
 
-static inline void leave(struct thread *thread, uint32_t frames)
+static inline void time_call(struct builder *builder, const struct thread *thread,
+			     const struct frame *frame)
+{
+	int64_t time_ns = (int64_t)(thread_clock_ns(thread) - frame->called_ns);
+	uint32_t id = frame->node < builder->latency_of.count
+			      ? builder->latency_of.items[frame->node]
+			      : 0;
+
+	id = id ?: builder_find_latency(builder, thread, frame->node);
+	if (id)
+		histogram_add(&builder->profile->latencies.list.items[id - 1].histogram,
+			      MAX(time_ns, 0));
+}
+
+static inline void leave(struct builder *builder, struct thread *thread, uint32_t frames,
+			 bool returns)
 {
 	size_t depth = thread->stack.count;
 
-	while (frames && depth > 1)
-		frames -= !(thread->stack.items[--depth].flags & FRAME_JOINED);
+	while (frames && depth > 1) {
+		const struct frame *frame = &thread->stack.items[--depth];
+
+		frames -= !(frame->flags & FRAME_JOINED);
+		if (returns && (frame->flags & (FRAME_TIMED | FRAME_DAMAGED)) == FRAME_TIMED)
+			time_call(builder, thread, frame);
+	}
 	cut_stack(thread, depth);
 }
 
 /* Returns true if the call is that of the frame which the spawn pushed. */
 static bool note_initial_call(struct builder *builder, struct thread *thread, uint32_t function)
 {
-	const struct frame *top = &ARRAY_LAST(thread->stack);
+	struct frame *top = &ARRAY_LAST(thread->stack);
 	bool is_entry =
 		thread->awaits_entry && thread->stack.count == 2 && top->function == function;
 	struct profile_thread *summary = summary_of(builder, thread);
@@ -89,7 +112,11 @@ static bool note_initial_call(struct builder *builder, struct thread *thread, ui
 	    top->function != FUNCTION_GARBAGE_COLLECT)
 		summary->initial_calls[ARRAY_SIZE(summary->initial_calls) -
 				       thread->initial_calls_wanted--] = function;
-	node_at(builder, top->node)->calls += is_entry;
+	if (is_entry) {
+		node_at(builder, top->node)->calls++;
+		top->flags |= FRAME_TIMED;
+		top->called_ns = thread_clock_ns(thread);
+	}
 	return is_entry;
 }
 
@@ -103,10 +130,36 @@ static inline void call(struct builder *builder, struct thread *thread, const st
 		 note_initial_call(builder, thread, function))
 		return;
 	enter(builder, thread, event->kind, function);
+	if (event->other && event->kind == EVENT_INSIDE &&
+	    ARRAY_LAST(thread->stack).function == function &&
+	    function != FUNCTION_GARBAGE_COLLECT) {
+		ARRAY_LAST(thread->stack).flags |= FRAME_TIMED;
+		ARRAY_LAST(thread->stack).called_ns -= (event->other - 1) * NS_PER_US;
+	}
 }
 
-static void suspend(struct builder *builder, struct thread *thread)
+/* @event is the thread's first since, or NULL at the end of the capture. */
+static void end_wait(struct builder *builder, struct thread *thread, const struct event *event)
 {
+	struct wait wait = { .node = thread->suspend,
+			     .cause = thread->wait_cause,
+			     .count = 1,
+			     .time_ns = thread->time_ns - thread->suspended_ns };
+
+	if (event && event->kind == EVENT_IN && wait.cause != WAIT_PREEMPTED) {
+		wait.runnable_ns = MIN(event->arg * NS_PER_US, wait.time_ns);
+		if (event->other < wakers_end(&builder->profile->catalog->wakers))
+			wait.waker = event->other;
+	}
+	if (wait.cause != WAIT_UNKNOWN)
+		waits_add(&builder->profile->waits, wait);
+	thread->suspend = NO_ID;
+}
+
+static void suspend(struct builder *builder, struct thread *thread, enum wait_cause cause)
+{
+	thread->wait_cause = cause;
+	thread->suspended_ns = thread->time_ns;
 	thread->suspend = callee(builder, thread, FUNCTION_SUSPEND);
 	node_at(builder, thread->suspend)->calls++;
 }
@@ -140,7 +193,8 @@ static void spawn(struct builder *builder, struct thread *thread, const struct e
 	enter(builder, thread, EVENT_INSIDE,
 	      catalog_shown_as(builder->profile->catalog, event->arg));
 	thread->awaits_entry = true;
-	suspend(builder, thread);
+	suspend(builder, thread,
+		builder->profile->catalog->facts.captured ? WAIT_PREEMPTED : WAIT_UNKNOWN);
 }
 
 static void mark_damage(struct builder *builder, struct thread *thread)
@@ -174,6 +228,7 @@ static inline void advance(struct builder *builder, struct thread *thread, uint6
 
 	thread->time_ns += elapsed_ns;
 	thread->owed_probe_ns += probe_ns;
+	thread->probe_ns += probe_ns;
 	if (thread->suspend != NO_ID) {
 		node_at(builder, thread->suspend)->self_ns += elapsed_ns;
 		return;
@@ -194,8 +249,8 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 {
 	advance(builder, thread, event->time_ns, event->probe_ns);
 	/* A thread that does anything is running, even if its EVENT_IN went missing. */
-	if (event->kind != EVENT_LOST && event->kind != EVENT_SAMPLING)
-		thread->suspend = NO_ID;
+	if (thread->suspend != NO_ID && event->kind != EVENT_LOST && event->kind != EVENT_SAMPLING)
+		end_wait(builder, thread, event);
 
 	switch ((enum event_kind)event->kind) {
 	case EVENT_CALL:
@@ -204,17 +259,17 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 		call(builder, thread, event);
 		break;
 	case EVENT_UNWIND:
-		leave(thread, event->arg);
+		leave(builder, thread, event->arg, !event->other);
 		break;
 	case EVENT_OUT:
-		suspend(builder, thread);
+		suspend(builder, thread, event_wait_cause(event));
 		break;
 	case EVENT_GC_START:
 		enter(builder, thread, EVENT_CALL, FUNCTION_GARBAGE_COLLECT);
 		break;
 	case EVENT_GC_END:
 		if (ARRAY_LAST(thread->stack).function == FUNCTION_GARBAGE_COLLECT)
-			leave(thread, 1);
+			leave(builder, thread, 1, true);
 		break;
 	case EVENT_SPAWN:
 		spawn(builder, thread, event);
@@ -348,6 +403,8 @@ void builder_finish(struct builder *builder)
 		last_ns = MAX(last_ns, thread->time_ns);
 	ARRAY_FOREACH(thread, builder->threads) {
 		advance(builder, thread, last_ns, 0);
+		if (thread->suspend != NO_ID)
+			end_wait(builder, thread, NULL);
 		builder_identify(builder, thread);
 		end_thread(builder, thread);
 	}
@@ -369,6 +426,7 @@ void builder_free(struct builder *builder)
 	ARRAY_FOREACH(thread, builder->threads)
 		drop_stack(builder, thread);
 	ARRAY_FREE(builder->threads);
+	ARRAY_FREE(builder->latency_of);
 	idmap_clear(&builder->thread_ids);
 	idmap_clear(&builder->folded_tids);
 	idmap_clear(&builder->folded_roots);

@@ -9,13 +9,15 @@ enum frame_flag {
 	FRAME_JOINED = 1 << 0,	/* made by a tail call: the frame below leaves with it */
 	FRAME_INNER = 1 << 1,	/* it earns no ACC, so a tail call can take its place */
 	FRAME_DAMAGED = 1 << 2, /* its node is marked, and so are those below */
+	FRAME_TIMED = 1 << 3,	/* its call was seen */
 };
 
 struct frame {
 	uint32_t node;
 	uint32_t site; /* of the calls that it makes */
 	uint32_t function;
-	uint32_t flags; /* enum frame_flag */
+	uint32_t flags;	    /* enum frame_flag */
+	uint64_t called_ns; /* by thread_clock_ns() */
 };
 
 struct thread {
@@ -24,6 +26,9 @@ struct thread {
 	uint64_t time_ns;	/* of its last event */
 	uint64_t owed_probe_ns; /* reported while it was scheduled out */
 	uint32_t suspend;	/* the node that it waits in, or NO_ID while it runs */
+	uint32_t wait_cause;
+	uint64_t suspended_ns; /* since when */
+	uint64_t probe_ns;     /* all that probes have cost it */
 	uint32_t initial_calls_wanted;
 	bool has_run;	   /* time_ns is set */
 	bool has_owner;	   /* a spawn now would be that of a further thread with this tid */
@@ -42,6 +47,8 @@ struct builder {
 	struct idmap thread_ids;
 	struct pools pools;
 	struct tallies tallies;
+	u32_array
+		latency_of; /* by node: 1 more than an index in latencies, or 0 if not looked up */
 	struct idmap folded_tids;  /* masks, each for a run of tids */
 	struct idmap folded_roots; /* as profile_find_roots() gave them after the last fold */
 	size_t fold_at_threads, fold_at_nodes;
@@ -55,6 +62,12 @@ struct builder {
 static inline struct profile_node *node_at(struct builder *builder, uint32_t node)
 {
 	return &builder->profile->nodes.items[node];
+}
+
+/* It stands still while probes run. */
+static inline uint64_t thread_clock_ns(const struct thread *thread)
+{
+	return thread->time_ns - thread->probe_ns;
 }
 
 static inline void push(struct builder *builder, struct thread *thread, struct frame frame)
@@ -98,6 +111,9 @@ void builder_revive(struct builder *builder, struct thread *thread);
 /* Folds threads if there are too many. That moves them all, and renumbers the nodes. */
 void builder_fold_threads(struct builder *builder);
 void builder_plan_fold(struct builder *builder); /* sets fold_at_threads and fold_at_nodes */
+
+/* Fills latency_of for @node, and returns its entry. */
+uint32_t builder_find_latency(struct builder *builder, const struct thread *thread, uint32_t node);
 
 /* Makes the node for a call from the top frame along a path that is new. */
 uint32_t builder_new_callee(struct builder *builder, struct thread *thread, uint32_t function);

@@ -158,6 +158,7 @@ static void fold(struct builder *builder, const struct thread_weight *weights)
 	profile_find_roots(builder->profile, &builder->folded_roots);
 	ARRAY_FOREACH(thread, builder->threads)
 		move_stack(builder, thread, moved);
+	builder->latency_of.count = 0;
 	pools_move(&builder->pools, moved);
 	tallies_move(&builder->tallies, moved);
 }

@@ -121,6 +121,7 @@ uint32_t *folding_apply(struct node_index *index, const struct thread_weight *we
 				node_index_get(index, moved[old.parent], old.caller, old.function);
 		profile_node_add(&profile->nodes.items[moved[i]], &old);
 	}
+	profile_follow_nodes(profile, moved);
 	return moved;
 }
 

@@ -184,6 +184,47 @@ static void merge_node(struct merge *merge, const struct profile_node *from)
 	profile_node_add(&merge->into->nodes.items[node], from);
 }
 
+static uint32_t waker_in_sum(const struct merge *merge, const struct wakers *wakers, uint32_t waker)
+{
+	const struct waker *thread = wakers_get(wakers, waker);
+
+	return thread ? wakers_add(&merge->into->catalog->wakers,
+				   merge->spans_hosts ? 0 : thread->tid, thread->comm)
+		      : waker;
+}
+
+static void forget_waker_tids(const struct merge *merge)
+{
+	struct profile *into = merge->into;
+	CLEANUP(wakers_done) struct wakers wakers = into->catalog->wakers;
+	CLEANUP(waits_done) struct waits waits = into->waits;
+
+	into->catalog->wakers = (struct wakers){ 0 };
+	into->waits = (struct waits){ 0 };
+	ARRAY_FOREACH(wait, waits.list) {
+		wait->waker = waker_in_sum(merge, &wakers, wait->waker);
+		waits_add(&into->waits, *wait);
+	}
+}
+
+static void merge_waits_and_latencies(const struct merge *merge)
+{
+	const struct profile *from = merge->from;
+
+	if (merge->spans_hosts)
+		forget_waker_tids(merge);
+	ARRAY_FOREACH(wait, from->waits.list) {
+		struct wait part = *wait;
+
+		part.node = merge->nodes.items[wait->node];
+		part.waker = waker_in_sum(merge, &from->catalog->wakers, wait->waker);
+		waits_add(&merge->into->waits, part);
+	}
+	ARRAY_FOREACH(latency, from->latencies.list)
+		latencies_add(&merge->into->latencies, merge->nodes.items[latency->root],
+			      function_in_sum(merge, latency->function), &latency->histogram);
+}
+
 static bool has_folded_tree(const struct profile *profile)
 {
 	ARRAY_FOREACH(thread, profile->threads) {
@@ -218,6 +259,7 @@ void profile_merge(struct profile *into, const struct profile *from)
 	note_split_threads(&merge);
 	for (size_t i = 0; i < from->nodes.count; i++)
 		merge_node(&merge, &from->nodes.items[i]);
+	merge_waits_and_latencies(&merge);
 	for (size_t i = 0; i < from->missed_hits.count; i++) {
 		if (from->missed_hits.items[i])
 			profile_add_missed_hits(into, function_in_sum(&merge, i),

@@ -264,6 +264,7 @@ static void keep_trees(struct profile *profile, const uint32_t *places)
 		struct profile_node node = profile->nodes.items[i];
 
 		node.thread = places[node.thread];
+		moved[i] = NO_ID;
 		if (node.thread == NO_ID)
 			continue;
 		if (node.parent != NO_ID)
@@ -273,6 +274,7 @@ static void keep_trees(struct profile *profile, const uint32_t *places)
 	}
 	profile->threads.count = threads;
 	profile->nodes.count = nodes;
+	profile_follow_nodes(profile, moved);
 }
 
 static bool has_shared_tree(const struct profile *profile)

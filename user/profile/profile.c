@@ -1,7 +1,5 @@
 #include "profile/profile.h"
 
-#include "trace/facts.h"
-
 /* The order is that of profile files: add at the end. */
 static const size_t figure_offsets[] = {
 	offsetof(struct profile_node, calls),	    offsetof(struct profile_node, self_ns),
@@ -25,6 +23,8 @@ void profile_free(struct profile *profile)
 	catalog_free(profile->catalog);
 	ARRAY_FREE(profile->threads);
 	ARRAY_FREE(profile->nodes);
+	waits_done(&profile->waits);
+	latencies_done(&profile->latencies);
 	ARRAY_FREE(profile->missed_hits);
 	free(profile->picked);
 	free(profile);
@@ -68,6 +68,12 @@ struct process_description profile_description_of(const struct profile *profile,
 	if (thread->program == NO_PROGRAM && thread->tid != FOLDED_TID && named)
 		description.comm = named->comm;
 	return description;
+}
+
+void profile_follow_nodes(struct profile *profile, const uint32_t *moved)
+{
+	waits_move(&profile->waits, moved);
+	latencies_move(&profile->latencies, moved);
 }
 
 void profile_find_roots(const struct profile *profile, struct idmap *roots)

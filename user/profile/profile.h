@@ -12,6 +12,8 @@
  */
 #pragma once
 
+#include "profile/latencies.h"
+#include "profile/waits.h"
 #include "trace/catalog.h"
 
 enum node_flag {
@@ -63,6 +65,8 @@ struct profile {
 	struct catalog *catalog; /* owned */
 	ARRAY(struct profile_thread) threads;
 	ARRAY(struct profile_node) nodes;
+	struct waits waits;
+	struct latencies latencies;
 	u64_array missed_hits; /* by function; may be shorter than the catalog */
 	uint64_t span_ns;      /* from the first event to the last */
 	/* These are not stored. */
@@ -108,6 +112,9 @@ static inline uint32_t profile_main_threads(const struct profile_thread *thread)
 		return thread->processes;
 	return thread->tid == thread->pid ? 1 + thread->sharers : 0;
 }
+
+/* Takes waits and latencies along when the nodes get new numbers. NO_ID is a node that has gone. */
+void profile_follow_nodes(struct profile *profile, const uint32_t *moved);
 
 /* Fills @roots: from a thread's key to its first node. */
 void profile_find_roots(const struct profile *profile, struct idmap *roots);

@@ -58,6 +58,29 @@ static void put_node(byte_array *out, const struct profile *profile, uint32_t in
 		wire_put(out, profile_node_figure(node, i));
 }
 
+static void put_wait(byte_array *out, const struct wait *wait)
+{
+	wire_put(out, wait->node);
+	wire_put(out, wait->cause);
+	wire_put(out, wait->waker);
+	wire_put(out, wait->count);
+	wire_put(out, wait->time_ns);
+	wire_put(out, wait->runnable_ns);
+}
+
+static void put_latency(byte_array *out, const struct latency *latency)
+{
+	const struct histogram *histogram = &latency->histogram;
+
+	wire_put(out, latency->root);
+	wire_put(out, latency->function);
+	wire_put(out, histogram->slowest_ns);
+	wire_put(out, histogram->first);
+	wire_put(out, histogram->size);
+	for (uint32_t i = 0; i < histogram->size; i++)
+		wire_put(out, histogram->counts[i]);
+}
+
 void profile_file_write(const struct profile *profile, FILE *stream)
 {
 	struct catalog_progress progress = { 0 };
@@ -89,6 +112,18 @@ void profile_file_write(const struct profile *profile, FILE *stream)
 		block_write_if_full(&writer, BLOCK_MISSED_HITS);
 	}
 	block_write(&writer, BLOCK_MISSED_HITS);
+
+	ARRAY_FOREACH(wait, profile->waits.list) {
+		put_wait(&writer.content, wait);
+		block_write_if_full(&writer, BLOCK_WAITS);
+	}
+	block_write(&writer, BLOCK_WAITS);
+
+	ARRAY_FOREACH(latency, profile->latencies.list) {
+		put_latency(&writer.content, latency);
+		block_write_if_full(&writer, BLOCK_LATENCIES);
+	}
+	block_write(&writer, BLOCK_LATENCIES);
 
 	block_write(&writer, BLOCK_END);
 	block_writer_done(&writer);
@@ -214,13 +249,48 @@ static bool get_missed_hits(struct loader *loader, struct wire *in)
 	return true;
 }
 
+static bool get_wait(struct loader *loader, struct wire *in)
+{
+	struct profile *profile = loader->profile;
+	struct wait wait;
+
+	wait.node = wire_get_below(in, profile->nodes.count);
+	wait.cause = wire_get_below(in, WAIT_CAUSE_COUNT);
+	wait.waker = wire_get_below(in, wakers_end(&profile->catalog->wakers));
+	wait.count = wire_get(in);
+	wait.time_ns = wire_get(in);
+	wait.runnable_ns = wire_get(in);
+	if (in->failed || profile->nodes.items[wait.node].function != FUNCTION_SUSPEND ||
+	    wait.runnable_ns > wait.time_ns || profile->waits.list.count == WAITS_MAX)
+		return false;
+	waits_add(&profile->waits, wait);
+	return true;
+}
+
+static bool get_latency(struct loader *loader, struct wire *in)
+{
+	struct profile *profile = loader->profile;
+	uint32_t root = wire_get_below(in, profile->nodes.count);
+	uint32_t function = wire_get_below(in, profile->catalog->functions.count);
+	uint64_t counts[HISTOGRAM_BUCKETS];
+	struct histogram histogram = { .counts = counts, .slowest_ns = wire_get(in) };
+
+	histogram.first = wire_get_below(in, HISTOGRAM_BUCKETS);
+	histogram.size = wire_get_below(in, HISTOGRAM_BUCKETS - histogram.first + 1);
+	for (uint32_t i = 0; i < histogram.size; i++)
+		counts[i] = wire_get(in);
+	if (in->failed || profile->nodes.items[root].parent != NO_ID)
+		return false;
+	latencies_add(&profile->latencies, root, function, &histogram);
+	return true;
+}
+
 static int read_block(struct loader *loader, struct block_reader *reader)
 {
 	static bool (*const getters[])(struct loader *, struct wire *) = {
-		[BLOCK_SPAN] = get_span,
-		[BLOCK_THREADS] = get_thread,
-		[BLOCK_NODES] = get_node,
-		[BLOCK_MISSED_HITS] = get_missed_hits,
+		[BLOCK_SPAN] = get_span,  [BLOCK_THREADS] = get_thread,
+		[BLOCK_NODES] = get_node, [BLOCK_MISSED_HITS] = get_missed_hits,
+		[BLOCK_WAITS] = get_wait, [BLOCK_LATENCIES] = get_latency,
 	};
 
 	if (reader->type == BLOCK_CATALOG)

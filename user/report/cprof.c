@@ -1,6 +1,6 @@
 /* The term that OTP's cprof:analyse/0 returns, with an object for a module. Marks are comments. */
 #include "report/atom.h"
-#include "report/paragraphs.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 #include "report/preamble.h"
 
@@ -75,15 +75,18 @@ static void print_module(const struct table *table, const struct module *module,
 	}
 }
 
-void report_cprof(const struct table *table, FILE *stream)
+void report_cprof(const struct table *table, const struct report_options *options, FILE *stream)
 {
 	const struct section *totals = &table->totals;
 	CLEANUP(paragraphs_done)
 	struct paragraphs paragraphs = paragraphs_of(table, totals, SORT_CNT);
-	module_array modules = modules_of(table, &paragraphs);
+	module_array modules;
+
+	narrowing_apply(&paragraphs, table, options);
+	modules = modules_of(table, &paragraphs);
 
 	if (table->catalog->facts.captured) {
-		preamble_write(table, FORMAT_CPROF, stream);
+		preamble_write(table, options, FORMAT_CPROF, stream);
 		fputc('\n', stream);
 	}
 	fprintf(stream, "{%" PRIu64 ",%s", totals->cnt - totals->suspensions,

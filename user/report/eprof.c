@@ -1,6 +1,6 @@
 /* The tables that OTP's eprof:analyze/1 prints. What a capture adds comes after them. */
 #include "report/atom.h"
-#include "report/paragraphs.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 #include "report/preamble.h"
 
@@ -60,13 +60,16 @@ static void add_line(struct sheet *sheet, char *name, char *share, const struct 
 	ARRAY_PUSH(sheet->lines, line);
 }
 
-static struct sheet sheet_of(const struct table *table, const struct section *section)
+static struct sheet sheet_of(const struct table *table, const struct report_options *options,
+			     const struct section *section)
 {
 	CLEANUP(paragraphs_done)
 	struct paragraphs paragraphs = paragraphs_of(table, section, SORT_OWN);
 	struct row total = { .cnt = section->cnt - section->suspensions,
 			     .own_us = section->own_us };
 	struct sheet sheet = { 0 };
+
+	narrowing_apply(&paragraphs, table, options);
 
 	for (size_t i = 0; i < CELL_COUNT; i++)
 		sheet.widths[i] = atom_width(headings[i]);
@@ -111,9 +114,10 @@ static void print_rule(const int *widths, FILE *stream)
 		free(cells[i]);
 }
 
-static void print_section(const struct table *table, const struct section *section, FILE *stream)
+static void print_section(const struct table *table, const struct report_options *options,
+			  const struct section *section, FILE *stream)
 {
-	CLEANUP(sheet_done) struct sheet sheet = sheet_of(table, section);
+	CLEANUP(sheet_done) struct sheet sheet = sheet_of(table, options, section);
 
 	print_cells(sheet.widths, headings, "", stream);
 	print_cells(sheet.widths, underlines, "", stream);
@@ -127,7 +131,7 @@ static void print_section(const struct table *table, const struct section *secti
 void report_eprof(const struct table *table, const struct report_options *options, FILE *stream)
 {
 	if (options->totals || !options->details || !table->threads.count) {
-		print_section(table, &table->totals, stream);
+		print_section(table, options, &table->totals, stream);
 	} else {
 		ARRAY_FOREACH(section, table->threads) {
 			fprintf(stream,
@@ -135,11 +139,11 @@ void report_eprof(const struct table *table, const struct report_options *option
 				phrase_section(section).text,
 				100 * ratio(section->own_us, table->totals.own_us),
 				phrase_owner(table, section).text);
-			print_section(table, section, stream);
+			print_section(table, options, section, stream);
 		}
 	}
 	if (table->catalog->facts.captured) {
 		fputc('\n', stream);
-		preamble_write(table, FORMAT_EPROF, stream);
+		preamble_write(table, options, FORMAT_EPROF, stream);
 	}
 }

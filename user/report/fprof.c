@@ -1,7 +1,9 @@
 /* The analysis as OTP's fprof lays it out. All that a capture adds to it is comments. */
 #include "base/text.h"
 #include "report/atom.h"
-#include "report/paragraphs.h"
+#include "report/call_times.h"
+#include "report/causes.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 #include "report/preamble.h"
 #include "report/ranking.h"
@@ -117,21 +119,47 @@ static void print_paragraph(struct printer *printer, const struct paragraph *par
 	for (size_t i = 0; i < callees->count; i++)
 		print_row(printer, i ? "  {" : " [{", callees->items[i]->function,
 			  callees->items[i], i + 1 < callees->count ? "}," : "}]}.", "");
-	fputc('\n', printer->stream);
+}
+
+static void print_causes(const struct printer *printer, struct cause_list causes)
+{
+	for (size_t i = 0; i < causes.count; i++) {
+		CLEANUP(freep) char *line = causes_describe(printer->table, &causes.items[i]);
+
+		fprintf(printer->stream, "%%  %-10s %s\n", i ? "" : "suspend:", line);
+	}
+}
+
+/* One call has its time in the row already. */
+static void print_call_times(const struct printer *printer, const struct histogram *histogram)
+{
+	if (histogram && histogram_total(histogram) > 1 && printer->table->catalog->facts.captured)
+		fprintf(printer->stream, "%%  %-10s %s\n",
+			"wall time:", call_times_phrase(histogram).text);
 }
 
 static void print_paragraphs(struct printer *printer, const struct section *section)
 {
 	struct paragraphs paragraphs =
 		paragraphs_of(printer->table, section, printer->options->sort);
+	CLEANUP(causes_done)
+	struct causes causes = causes_of(printer->table, section, WAITS_DIRECT);
+	CLEANUP(call_times_done) struct call_times times = call_times_of(printer->table, section);
 
+	narrowing_apply(&paragraphs, printer->table, printer->options);
 	ARRAY_FOREACH(paragraph, paragraphs.list) {
 		const struct row *sum = &paragraph->sum;
 
-		if (printer->options->callers)
+		if (printer->options->callers) {
 			print_paragraph(printer, paragraph);
-		else
-			print_row(printer, "{  ", sum->function, sum, "}.", "");
+			print_call_times(printer, call_times_for(&times, sum->function));
+			print_causes(printer, causes_for(&causes, sum->function));
+			fputc('\n', printer->stream);
+			continue;
+		}
+		print_row(printer, "{  ", sum->function, sum, "}.", "");
+		if (sum->function == FUNCTION_SUSPEND)
+			print_causes(printer, causes_for(&causes, FUNCTION_SUSPEND));
 	}
 	paragraphs_done(&paragraphs);
 }
@@ -248,7 +276,7 @@ void report_fprof(const struct table *table, const struct report_options *option
 
 	print_options(options, stream);
 	if (table->catalog->facts.captured) {
-		preamble_write(table, FORMAT_FPROF, stream);
+		preamble_write(table, options, FORMAT_FPROF, stream);
 		fputc('\n', stream);
 	}
 	print_totals(&printer);

@@ -1,7 +1,9 @@
 /* The analysis for programs: summed over threads, times in ms, one function or edge a line. */
 #include "base/clock.h"
-#include "report/atom.h"
-#include "report/paragraphs.h"
+#include "report/call_times.h"
+#include "report/causes.h"
+#include "report/json_text.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 #include "report/remarks.h"
 
@@ -13,42 +15,17 @@
 struct writer {
 	const struct table *table;
 	FILE *stream;
+	const struct report_options *options;
+	struct causes direct, below;
+	struct call_times call_times;
 	bool list_is_empty;
 };
 
-static bool is_plain(char byte)
-{
-	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
-}
-
-static void put_escaped(const char *text, FILE *stream)
-{
-	CLEANUP(freep) char *valid = atom_valid_utf8(text);
-
-	for (const unsigned char *byte = (unsigned char *)valid; *byte; byte++) {
-		if (*byte == '"' || *byte == '\\')
-			fprintf(stream, "\\%c", *byte);
-		else if (*byte < ' ' || *byte == 0x7f)
-			fprintf(stream, "\\u%04x", *byte);
-		else
-			fputc(*byte, stream);
-	}
-}
-
-/* Writes @before as it is, then @text as a string. NULL is an empty one. */
+/* Writes @before as it is, then @text as a string. */
 static void put_string(const struct writer *writer, const char *before, const char *text)
 {
-	const char *rest = text ?: "";
-
-	while (is_plain(*rest))
-		rest++;
 	fputs(before, writer->stream);
-	fputc('"', writer->stream);
-	if (*rest)
-		put_escaped(text, writer->stream);
-	else
-		fputs(text ?: "", writer->stream);
-	fputc('"', writer->stream);
+	json_put_string(text, writer->stream);
 }
 
 static void put_ms(const struct writer *writer, const char *key, uint64_t time_us)
@@ -87,6 +64,52 @@ static void close_list(const struct writer *writer)
 	fputs(writer->list_is_empty ? "]" : "\n ]", writer->stream);
 }
 
+static void put_waker(const struct writer *writer, const struct waker_row *row)
+{
+	const struct waker *thread = wakers_get(&writer->table->catalog->wakers, row->waker);
+
+	fprintf(writer->stream, "{\"interrupt\": %s", thread ? "false" : "true");
+	put_count(writer, "tid", thread ? thread->tid : 0);
+	put_string(writer, ", \"comm\": ", thread ? thread->comm : NULL);
+	put_count(writer, "cnt", row->count);
+	put_ms(writer, "time", row->time_us);
+	fputc('}', writer->stream);
+}
+
+static void put_waits(const struct writer *writer, struct cause_list causes)
+{
+	for (size_t i = 0; i < causes.count; i++) {
+		const struct cause_row *row = &causes.items[i];
+
+		put_string(writer, i ? ", {\"cause\": " : ", \"waits\": [{\"cause\": ",
+			   wait_cause_name(row->cause));
+		put_count(writer, "cnt", row->count);
+		put_ms(writer, "time", row->time_us);
+		put_ms(writer, "runnable", row->runnable_us);
+		fputs(", \"wakers\": [", writer->stream);
+		for (size_t j = 0; j < row->waker_count; j++) {
+			fputs(j ? ", " : "", writer->stream);
+			put_waker(writer, &row->wakers[j]);
+		}
+		fputs(i + 1 < causes.count ? "]}" : "]}]", writer->stream);
+	}
+}
+
+static void put_latency(const struct writer *writer, uint32_t function)
+{
+	const struct histogram *histogram = call_times_for(&writer->call_times, function);
+	struct call_summary summary;
+
+	if (!histogram)
+		return;
+	summary = call_times_summary(histogram);
+	fprintf(writer->stream,
+		", \"latency\": {\"calls\": %" PRIu64
+		", \"p50\": %.6f, \"p99\": %.6f, \"slowest\": %.6f}",
+		summary.calls, (double)summary.p50_ns / NS_PER_MS,
+		(double)summary.p99_ns / NS_PER_MS, (double)summary.slowest_ns / NS_PER_MS);
+}
+
 static void put_method(const struct writer *writer)
 {
 	static const char *const modes[] = {
@@ -112,6 +135,7 @@ static void put_capture(const struct writer *writer)
 {
 	const struct table *table = writer->table;
 	const struct capture_facts *facts = &table->catalog->facts;
+	CLEANUP(freep) char *narrowed = narrowing_describe(writer->options);
 	double overhead;
 	bool overhead_known = marks_overhead_percent(facts, &overhead);
 
@@ -123,6 +147,8 @@ static void put_capture(const struct writer *writer)
 	put_string(writer, ", \"options\": ", facts->options);
 	if (table->profile->picked)
 		put_string(writer, ", \"picked\": ", table->profile->picked);
+	if (narrowed)
+		put_string(writer, ", \"narrowed\": ", narrowed);
 	put_ms(writer, "started_ms", facts->started_ns / NS_PER_US);
 	put_ms(writer, "duration_ms", facts->duration_ns / NS_PER_US ?: table->span_us);
 	fprintf(writer->stream,
@@ -167,6 +193,7 @@ static void put_notes(struct writer *writer)
 static void put_header(const struct writer *writer, const struct section *section)
 {
 	struct marks marks = marks_of_section(writer->table, section);
+	CLEANUP(causes_done) struct causes causes = causes_of(writer->table, section, WAITS_DIRECT);
 
 	put_count(writer, "cnt", section->cnt);
 	put_string(writer, ", \"count\": ", count_mark_name(marks.count));
@@ -174,6 +201,7 @@ static void put_header(const struct writer *writer, const struct section *sectio
 	put_string(writer, ", \"time\": ", time_mark_name(marks.time));
 	put_ms(writer, "own", section->own_us);
 	put_ms(writer, "suspended", section->suspended_us);
+	put_waits(writer, causes_for(&causes, FUNCTION_SUSPEND));
 	fputc('}', writer->stream);
 }
 
@@ -252,6 +280,8 @@ static void put_function(struct writer *writer, const struct row *row)
 		put_string(writer, ", \"file\": ", function->file);
 		put_count(writer, "line", function->line);
 	}
+	put_latency(writer, row->function);
+	put_waits(writer, causes_for(&writer->below, row->function));
 	put_figures(writer, row);
 }
 
@@ -297,7 +327,8 @@ static void put_functions(struct writer *writer, const struct paragraphs *paragr
 		listed[paragraph->sum.function] = true;
 	}
 	for (size_t i = 0; i < count; i++) {
-		if (!listed[i] && marks_doubt_absence(writer->table, i))
+		if (!listed[i] && !writer->options->top && !writer->options->focus.count &&
+		    marks_doubt_absence(writer->table, i))
 			put_function(writer, &(struct row){ .caller = NO_ID, .function = i });
 	}
 	close_list(writer);
@@ -312,15 +343,28 @@ static void put_edge(struct writer *writer, const struct row *edge)
 	put_string(writer, ", \"caller\": ", table_function_name(table, edge->caller));
 	put_string(writer, ", \"callee_object\": ", table_object_name(table, edge->function));
 	put_string(writer, ", \"callee\": ", table_function_name(table, edge->function));
+	if (edge->function == FUNCTION_SUSPEND)
+		put_waits(writer, causes_for(&writer->direct, edge->caller));
 	put_figures(writer, edge);
 }
 
 static void put_edges(struct writer *writer, const struct paragraphs *paragraphs)
 {
+	CLEANUP(freep)
+	bool *listed = xcalloc(writer->table->catalog->functions.count, sizeof(*listed));
+
 	open_list(writer, "edges");
 	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		listed[paragraph->sum.function] = true;
 		for (size_t i = 0; knows_callers(writer) && i < paragraph->callees.count; i++)
 			put_edge(writer, paragraph->callees.items[i]);
+	}
+	/* A narrowed report still says who called the functions that it shows. */
+	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		for (size_t i = 0; knows_callers(writer) && i < paragraph->callers.count; i++) {
+			if (!listed[paragraph->callers.items[i]->caller])
+				put_edge(writer, paragraph->callers.items[i]);
+		}
 	}
 	close_list(writer);
 }
@@ -328,8 +372,14 @@ static void put_edges(struct writer *writer, const struct paragraphs *paragraphs
 void report_json(const struct table *table, const struct report_options *options, FILE *stream)
 {
 	struct paragraphs paragraphs = paragraphs_of(table, &table->totals, options->sort);
-	struct writer writer = { .table = table, .stream = stream };
+	struct writer writer = { .table = table,
+				 .stream = stream,
+				 .options = options,
+				 .direct = causes_of(table, &table->totals, WAITS_DIRECT),
+				 .below = causes_of(table, &table->totals, WAITS_BELOW),
+				 .call_times = call_times_of(table, &table->totals) };
 
+	narrowing_apply(&paragraphs, table, options);
 	fprintf(stream, "{\"version\": %d", JSON_VERSION);
 	put_capture(&writer);
 	put_calibration(&writer);
@@ -342,4 +392,7 @@ void report_json(const struct table *table, const struct report_options *options
 	put_edges(&writer, &paragraphs);
 	fputs("}\n", stream);
 	paragraphs_done(&paragraphs);
+	causes_done(&writer.direct);
+	causes_done(&writer.below);
+	call_times_done(&writer.call_times);
 }

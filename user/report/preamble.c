@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "report/narrowing.h"
 #include "report/phrases.h"
 #include "report/ranking.h"
 #include "report/remarks.h"
@@ -167,12 +168,16 @@ static void write_method(const struct page *page)
 		facts->probe_hits, plural(facts->probe_hits));
 }
 
-void preamble_write(const struct table *table, enum report_format format, FILE *stream)
+void preamble_write(const struct table *table, const struct report_options *options,
+		    enum report_format format, FILE *stream)
 {
 	const struct page page = { table, format, stream };
 	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+	CLEANUP(freep) char *narrowed = narrowing_describe(options);
 
 	write_origin(&page);
+	if (narrowed)
+		comment(&page, "Narrowed:", "%s; the totals are those of all functions", narrowed);
 	write_programs(&page);
 	write_method(&page);
 	if (format != FORMAT_CPROF)

@@ -5,4 +5,5 @@
 #include "report/table.h"
 
 /* For the fprof and cprof formats they are Erlang comments. */
-void preamble_write(const struct table *table, enum report_format format, FILE *stream);
+void preamble_write(const struct table *table, const struct report_options *options,
+		    enum report_format format, FILE *stream);

@@ -156,7 +156,7 @@ static void fold_idle_threads(struct table *table, const uint32_t *places)
 		else
 			table->stand_ins[place].program = row->program;
 		add_to_remainder(&remainders[place], &table->stand_ins[place], section);
-		ARRAY_FREE(section->edges);
+		section_done(section);
 	}
 	table->threads.count = kept;
 	for (size_t i = 0; i <= count; i++) {

@@ -1,5 +1,6 @@
 /* The table that a person sees when a capture ends. */
 #include "base/text.h"
+#include "report/causes.h"
 #include "report/paragraphs.h"
 #include "report/phrases.h"
 #include "report/ranking.h"
@@ -9,6 +10,8 @@
 #include <string.h>
 
 #define TOP_FUNCTIONS 10
+#define TOP_CAUSES 3
+#define LABEL_WIDTH 12
 #define LEAST_NAME_WIDTH 20
 
 /* Shortens valid UTF-8 in place to at most @width bytes, and so to no more columns than that. */
@@ -138,6 +141,21 @@ static void print_programs(const struct table *table, unsigned int columns, FILE
 	}
 }
 
+static void print_waits(const struct table *table, unsigned int columns, FILE *stream)
+{
+	CLEANUP(causes_done) struct causes causes = causes_of(table, &table->totals, WAITS_DIRECT);
+	struct cause_list list = causes_for(&causes, FUNCTION_SUSPEND);
+
+	fprintf(stream, "Suspended:  %s ms, summed over threads\n",
+		phrase_ms(table->totals.suspended_us).text);
+	for (size_t i = 0; i < MIN(list.count, TOP_CAUSES); i++) {
+		CLEANUP(freep) char *line = causes_describe(table, &list.items[i]);
+
+		shorten(line, MAX((int)columns - LABEL_WIDTH, LEAST_NAME_WIDTH));
+		fprintf(stream, "%*s%s\n", LABEL_WIDTH, "", line);
+	}
+}
+
 static void print_remarks(const struct table *table, FILE *stream)
 {
 	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
@@ -162,8 +180,7 @@ void report_summary(const struct table *table, unsigned int columns, FILE *strea
 		fputs("No call was seen. Capture for longer, or while the target is at work.\n",
 		      stream);
 	if (table->totals.edges.count && facts->mode == MODE_FPROF)
-		fprintf(stream, "Suspended:  %s ms, summed over threads\n",
-			phrase_ms(table->totals.suspended_us).text);
+		print_waits(table, columns, stream);
 	fprintf(stream, "Counts:     %s\n", phrase_counts(table).text);
 	fprintf(stream, "Functions:  %s\n", phrase_levels(table).text);
 	if (facts->samples)

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "report/atom.h"
 #include "report/ranking.h"
+#include "report/table_details.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -27,6 +28,12 @@ static void basis_add(struct time_basis *sum, const struct time_basis *basis)
 	sum->shared_ns += basis->shared_ns;
 	sum->waited_ns += basis->waited_ns;
 	sum->flags |= basis->flags;
+}
+
+void section_done(struct section *section)
+{
+	ARRAY_FREE(section->edges);
+	ARRAY_FREE(section->trees);
 }
 
 void row_add(struct row *sum, const struct row *row)
@@ -162,6 +169,7 @@ static void sum_nodes(struct summing *summing)
 		edge = &table->threads.items[node->thread].edges.items[id];
 		time_us = round_with_remainder(profile_node_time(node),
 					       &summing->remainders[node->thread].items[id]);
+		table->node_us[i] = time_us;
 		subtree->time_us += time_us;
 		basis_add(&subtree->basis, &basis);
 		subtrees[node->parent].time_us += subtree->time_us;
@@ -194,6 +202,7 @@ static void sum_threads(struct table *table)
 	for (size_t i = 0; i < table->threads.count; i++) {
 		struct section *section = &table->threads.items[i];
 
+		ARRAY_PUSH(section->trees, i);
 		section->thread = &profile->threads.items[i];
 		section->pid = profile_pid_of(profile, section->thread);
 	}
@@ -226,6 +235,8 @@ void section_add(struct section *sum, struct idmap *edge_ids, const struct secti
 
 		row_add(&sum->edges.items[id], edge);
 	}
+	ARRAY_FOREACH(tree, part->trees)
+		ARRAY_PUSH(sum->trees, *tree);
 	sum->cnt += part->cnt;
 	sum->own_us += part->own_us;
 	sum->suspended_us += part->suspended_us;
@@ -316,6 +327,8 @@ static void order_threads(struct table *table)
 	ARRAY_FOREACH(thread, table->threads) {
 		if (thread->edges.count)
 			table->threads.items[kept++] = *thread;
+		else
+			section_done(thread);
 	}
 	table->threads.count = kept;
 	ARRAY_SORT(table->threads, compare_threads);
@@ -377,7 +390,9 @@ struct table *table_new(const struct profile *profile)
 	table->profile = profile;
 	table->catalog = profile->catalog;
 	table->span_us = round_with_remainder(profile->span_ns, &half);
+	table->node_us = xcalloc(profile->nodes.count, sizeof(*table->node_us));
 	sum_threads(table);
+	table_details_make(table);
 	sum_totals(table);
 	find_methods(table);
 	table->has_inexact_counts = has_inexact_counts(table);
@@ -396,13 +411,15 @@ void table_free(struct table *table)
 	if (!table)
 		return;
 	ARRAY_FOREACH(thread, table->threads)
-		ARRAY_FREE(thread->edges);
+		section_done(thread);
 	ARRAY_FREE(table->threads);
 	ARRAY_FOREACH(program, table->programs)
-		ARRAY_FREE(program->sum.edges);
+		section_done(&program->sum);
 	ARRAY_FREE(table->programs);
 	free(table->stand_ins);
-	ARRAY_FREE(table->totals.edges);
+	section_done(&table->totals);
+	table_details_done(table);
+	free(table->node_us);
 	ARRAY_FREE(table->collector_objects);
 	free(table->name_ranks);
 	free(table->methods);

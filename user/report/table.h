@@ -30,6 +30,7 @@ struct section {
 	const struct profile_thread *thread; /* NULL for the totals */
 	uint32_t pid;			     /* ANY_PID unless it is all from one known process */
 	ARRAY(struct row) edges;
+	u32_array trees; /* the profile's threads that it sums */
 	uint64_t cnt, own_us, suspended_us;
 	uint64_t suspensions; /* of cnt */
 };
@@ -49,6 +50,19 @@ struct method {
 	bool has_sampled_callee;
 };
 
+/* A wait of the profile in whole microseconds. Those of a node add up to its time and count. */
+struct wait_part {
+	uint32_t node;
+	uint16_t cause, waker;
+	uint64_t count, time_us, runnable_us;
+};
+
+/* The indexes of some items, thread by thread: those of tree t are from starts[t] to starts[t + 1].
+ */
+struct by_tree {
+	uint32_t *starts, *indexes;
+};
+
 struct table {
 	const struct profile *profile;
 	const struct catalog *catalog;
@@ -58,6 +72,9 @@ struct table {
 	struct profile_thread *stand_ins;   /* private: for the sections that idle threads share */
 	uint32_t *name_ranks;		    /* by function: its place in Erlang's order of terms */
 	struct method *methods;		    /* by function */
+	uint64_t *node_us;		    /* by node: its own time, as the rows have it */
+	ARRAY(struct wait_part) waits;	    /* in order of node; empty if no cause is known */
+	struct by_tree waits_by_tree, latencies_by_tree;
 	u32_array collector_objects;
 	bool has_inexact_counts; /* among the functions that have a count, gaps aside */
 	uint64_t thread_count;	 /* with those that share a section */
@@ -81,6 +98,7 @@ static inline uint64_t section_thread_count(const struct section *section)
 	return 1 + (uint64_t)section->thread->sharers;
 }
 
+void section_done(struct section *section);
 void row_add(struct row *sum, const struct row *row);
 /* @edge_ids starts empty with @sum, and goes with it from call to call. */
 void section_add(struct section *sum, struct idmap *edge_ids, const struct section *part);

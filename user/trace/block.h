@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 /* Raise it with any addition that an older reader would refuse, and add files to tests/samples/. */
-#define FILE_VERSION 3
+#define FILE_VERSION 4
 
 #define FILE_MAGIC "\211fprof"	  /* then the kind, and a newline */
 #define BLOCK_MAX_SIZE (8U << 20) /* before compression */
@@ -27,6 +27,8 @@ enum block_type {
 	BLOCK_THREADS,
 	BLOCK_NODES,
 	BLOCK_MISSED_HITS,
+	BLOCK_WAITS,
+	BLOCK_LATENCIES,
 };
 
 struct block_writer {

@@ -61,6 +61,7 @@ void catalog_free(struct catalog *catalog)
 	idmap_clear(&catalog->thread_ids);
 	gaps_done(&catalog->gaps);
 	programs_done(&catalog->programs);
+	wakers_done(&catalog->wakers);
 	facts_done(&catalog->facts);
 	free(catalog);
 }

@@ -8,6 +8,7 @@
 #include "base/idmap.h"
 #include "trace/gaps.h"
 #include "trace/programs.h"
+#include "trace/wakers.h"
 
 /* Every catalog starts with fprof's pseudo-functions. They have no object (NO_ID). */
 enum {
@@ -109,6 +110,7 @@ struct catalog {
 	ARRAY(struct catalog_thread) threads;
 	struct gaps gaps;
 	struct programs programs;
+	struct wakers wakers;
 	struct capture_facts facts;
 	/* Private. */
 	struct idmap object_ids, function_ids, thread_ids;

@@ -23,6 +23,7 @@ enum record {
 	RECORD_PROGRAM,
 	RECORD_PROCESS,
 	RECORD_OTHER_BUILDS,
+	RECORD_WAKER,
 };
 
 static byte_array *start_record(struct block_writer *writer, enum record record)
@@ -98,6 +99,14 @@ static void put_gap(struct block_writer *writer, const struct gap *gap)
 
 	wire_put(out, gap->pid);
 	wire_put(out, gap->object);
+}
+
+static void put_waker(struct block_writer *writer, const struct waker *waker)
+{
+	byte_array *out = start_record(writer, RECORD_WAKER);
+
+	wire_put(out, waker->tid);
+	wire_put_text(out, waker->comm, WAKER_COMM_LENGTH);
 }
 
 static void put_fact(struct block_writer *writer, const struct capture_facts *facts, size_t key)
@@ -176,6 +185,8 @@ void catalog_encode(const struct catalog *catalog, struct catalog_progress *prog
 		put_thread(writer, &catalog->threads.items[progress->threads++]);
 	while (progress->gaps < catalog->gaps.list.count)
 		put_gap(writer, &catalog->gaps.list.items[progress->gaps++]);
+	while (progress->wakers < catalog->wakers.list.count)
+		put_waker(writer, &catalog->wakers.list.items[progress->wakers++]);
 	while (progress->notes < notes->count)
 		wire_put_text(start_record(writer, RECORD_NOTE), notes->items[progress->notes++],
 			      CATALOG_MAX_TEXT);
@@ -325,6 +336,15 @@ static bool get_other_builds(struct catalog_decoder *decoder, struct wire *in)
 	return true;
 }
 
+static bool get_waker(struct catalog_decoder *decoder, struct wire *in)
+{
+	size_t id = wakers_end(&decoder->catalog->wakers);
+	uint32_t tid = wire_get_u32(in);
+	const char *comm = wire_get_text(in, WAKER_COMM_LENGTH);
+
+	return comm && wakers_add(&decoder->catalog->wakers, tid, comm) == id;
+}
+
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 {
 	static bool (*const getters[])(struct catalog_decoder *, struct wire *) = {
@@ -340,6 +360,7 @@ int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 		[RECORD_PROGRAM] = get_program,
 		[RECORD_PROCESS] = get_process,
 		[RECORD_OTHER_BUILDS] = get_other_builds,
+		[RECORD_WAKER] = get_waker,
 	};
 	struct wire *in = &reader->content;
 

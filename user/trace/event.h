@@ -12,10 +12,15 @@
 enum event_kind {
 	EVENT_CALL,	/* arg: function. Pushes a frame and counts a call */
 	EVENT_TAILCALL, /* arg: function. The new frame joins the top frame's tail chain */
-	EVENT_INSIDE,	/* arg: function. Pushes a frame whose call was not seen; counts nothing */
-	EVENT_UNWIND,	/* arg: how many frames return; a tail chain is one frame */
-	EVENT_OUT,	/* scheduled out */
-	EVENT_IN,	/* scheduled in */
+	/*
+	 * arg: function. Pushes a frame whose call was not seen; counts nothing. other: 0, or for a
+	 * frame that was set aside, 1 more than the microseconds since its call.
+	 */
+	EVENT_INSIDE,
+	/* arg: how many frames return; a tail chain is one frame. other: 1 if they are set aside */
+	EVENT_UNWIND,
+	EVENT_OUT, /* scheduled out. arg: enum wait_cause */
+	EVENT_IN,  /* scheduled in. arg: microseconds since its wake-up. other: the waker */
 	EVENT_GC_START,
 	EVENT_GC_END,
 	EVENT_SPAWN,  /* tid: the new thread. arg: its entry function. other: the parent's tid */
@@ -44,6 +49,11 @@ struct event {
 		uint32_t amount;
 	};
 };
+
+static inline enum wait_cause event_wait_cause(const struct event *event)
+{
+	return event->arg < WAIT_CAUSE_COUNT ? event->arg : WAIT_UNKNOWN;
+}
 
 /* Where events go. write() returns 0, or a negative errno that it has logged. */
 struct event_sink {

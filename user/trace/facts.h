@@ -39,9 +39,3 @@ bool facts_span_hosts(const struct capture_facts *a, const struct capture_facts 
 /* Leaves the notes alone. */
 void facts_merge(struct capture_facts *into, const struct capture_facts *from);
 void facts_done(struct capture_facts *facts);
-
-/* A sum that stops at the largest value, so that an absurd total never wraps to a likely one. */
-static inline uint64_t saturating_add(uint64_t a, uint64_t b)
-{
-	return a + b < a ? UINT64_MAX : a + b;
-}

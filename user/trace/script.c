@@ -33,8 +33,8 @@ static const struct verb {
 	{ "tailcall", EVENT_TAILCALL, 2, 0, " MOD FUN" },
 	{ "inside", EVENT_INSIDE, 2, 0, " MOD FUN" },
 	{ "unwind", EVENT_UNWIND, 1, 0, " N" },
-	{ "out", EVENT_OUT, 0, 0, "" },
-	{ "in", EVENT_IN, 0, 0, "" },
+	{ "out", EVENT_OUT, 0, 1, " [CAUSE]" },
+	{ "in", EVENT_IN, 0, 2, " [WAKER_TID RUNNABLE_US]" },
 	{ "gc_start", EVENT_GC_START, 0, 0, "" },
 	{ "gc_end", EVENT_GC_END, 0, 0, "" },
 	{ "spawn", EVENT_SPAWN, 1, 2, " TID [MOD FUN]" },
@@ -121,6 +121,33 @@ static int parse_spawn(struct script *script, struct event *event)
 	return 0;
 }
 
+static int parse_cause(const struct script *script, struct event *event)
+{
+	const char *name = script->lines.fields[FIRST_ARGUMENT].text;
+
+	for (event->arg = 0; event->arg < WAIT_CAUSE_COUNT; event->arg++) {
+		if (!strcmp(name, wait_cause_name(event->arg)))
+			return 0;
+	}
+	return script_lines_error(
+		&script->lines,
+		"unknown cause \"%.40s\"; use preempted, lock, disk, network, poll, "
+		"sleep, page_fault, child or other",
+		name);
+}
+
+static int parse_wake_up(struct script *script, struct event *event)
+{
+	uint64_t tid = 0, runnable_us = 0;
+	int err = parse_number(script, FIRST_ARGUMENT, "WAKER_TID", 0, MAX_TID, &tid)
+			  ?: parse_number(script, FIRST_ARGUMENT + 1, "RUNNABLE_US", 0, UINT32_MAX,
+					  &runnable_us);
+
+	event->arg = runnable_us;
+	event->other = tid ? wakers_add(&script->catalog->wakers, tid, "") : WAKER_INTERRUPT;
+	return err;
+}
+
 static const struct verb *find_verb(const struct script_field *field)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(verbs) && !field->quoted; i++) {
@@ -152,6 +179,10 @@ static int parse_action(struct script *script, struct event *event)
 		return parse_spawn(script, event);
 	if (event_names_function(verb->kind))
 		return parse_function(script, FIRST_ARGUMENT, &event->arg);
+	if (arguments && verb->kind == EVENT_OUT)
+		return parse_cause(script, event);
+	if (arguments && verb->kind == EVENT_IN)
+		return parse_wake_up(script, event);
 	event->arg = verb->kind == EVENT_UNWIND;
 	return arguments ? parse_id(script, FIRST_ARGUMENT, "number of frames", &event->arg) : 0;
 }

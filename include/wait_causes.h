@@ -1,0 +1,17 @@
+/* Why a thread was scheduled out. */
+#pragma once
+
+/* The values are stored in files: add at the end. */
+enum wait_cause {
+	WAIT_UNKNOWN, /* the file does not say */
+	WAIT_PREEMPTED,
+	WAIT_LOCK,
+	WAIT_DISK,
+	WAIT_NETWORK, /* or a pipe */
+	WAIT_POLL,
+	WAIT_SLEEP,
+	WAIT_PAGE_FAULT,
+	WAIT_CHILD,
+	WAIT_OTHER,
+	WAIT_CAUSE_COUNT
+};

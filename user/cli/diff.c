@@ -1,0 +1,7 @@
+#include "cli/commands.h"
+
+int command_diff(const struct options *options)
+{
+	(void)options;
+	abort();
+}

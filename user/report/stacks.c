@@ -1,0 +1,354 @@
+/* The paths are first gathered with parents before their children, and then limited and ordered. */
+#include "report/stacks.h"
+
+#include "report/narrowing.h"
+#include "report/phrases.h"
+
+#include <math.h>
+
+#define KIND_BITS 3
+
+struct gathering {
+	const struct table *table;
+	stack_array nodes;
+	struct idmap ids;
+};
+
+static void weight_add(struct stack_weight *sum, const struct stack_weight *part)
+{
+	sum->calls += part->calls;
+	sum->cpu_us += part->cpu_us;
+	sum->wait_us += part->wait_us;
+}
+
+static uint32_t child(struct gathering *gathering, uint32_t parent, enum stack_kind kind,
+		      uint32_t id)
+{
+	uint32_t node =
+		1 + idmap_number(&gathering->ids, idmap_pair(parent, id << KIND_BITS | kind));
+
+	if (node == gathering->nodes.count) {
+		uint32_t depth = gathering->nodes.items[parent].depth + 1;
+
+		ARRAY_PUSH(gathering->nodes,
+			   (struct stack_node){
+				   .parent = parent, .depth = depth, .kind = kind, .id = id });
+	}
+	return node;
+}
+
+enum bearing {
+	OUT_OF_FOCUS,
+	LEADS_TO_FOCUS,
+	IN_FOCUS
+};
+
+/* By node of the profile. NULL without a focus. */
+static uint8_t *find_bearings(const struct table *table, const struct report_options *options)
+{
+	CLEANUP(freep) bool *focus = narrowing_focus(table, options);
+	const struct profile_node *nodes = table->profile->nodes.items;
+	size_t count = focus ? table->profile->nodes.count : 0;
+	uint8_t *bearings = focus ? xcalloc(count, sizeof(*bearings)) : NULL;
+
+	for (size_t i = 0; i < count; i++) {
+		if (nodes[i].parent != NO_ID &&
+		    (bearings[nodes[i].parent] || focus[nodes[i].function] ||
+		     focus[nodes[i].caller]))
+			bearings[i] = IN_FOCUS;
+	}
+	for (size_t i = count; i-- > 0;) {
+		if (bearings[i] && nodes[i].parent != NO_ID && !bearings[nodes[i].parent])
+			bearings[nodes[i].parent] = LEADS_TO_FOCUS;
+	}
+	return bearings;
+}
+
+static uint32_t *find_sections(const struct table *table)
+{
+	uint32_t *sections = xcalloc(table->profile->threads.count, sizeof(*sections));
+
+	for (size_t i = 0; i < table->threads.count; i++) {
+		ARRAY_FOREACH(tree, table->threads.items[i].trees)
+			sections[*tree] = i;
+	}
+	return sections;
+}
+
+static void add_wait(struct gathering *gathering, uint32_t parent, const struct wait_part *part)
+{
+	uint32_t id = child(gathering, parent, STACK_WAIT, part->cause);
+
+	gathering->nodes.items[id].suspensions += part->count;
+	gathering->nodes.items[id].own.wait_us += part->time_us;
+}
+
+/* *@next is the first of the table's waits that has not been passed. */
+static void add_waits(struct gathering *gathering, uint32_t parent, uint32_t node, size_t *next)
+{
+	const struct table *table = gathering->table;
+
+	if (!table->waits.count)
+		add_wait(gathering, parent,
+			 &(struct wait_part){ .count = table->profile->nodes.items[node].calls,
+					      .time_us = table->node_us[node] });
+	for (; *next < table->waits.count && table->waits.items[*next].node <= node; ++*next) {
+		if (table->waits.items[*next].node == node)
+			add_wait(gathering, parent, &table->waits.items[*next]);
+	}
+}
+
+static void add_figures(struct gathering *gathering, uint32_t place, uint32_t node)
+{
+	const struct table *table = gathering->table;
+	const struct profile_node *source = &table->profile->nodes.items[node];
+	struct stack_weight *own = &gathering->nodes.items[place].own;
+
+	own->cpu_us += table->node_us[node];
+	if (!(table->catalog->functions.items[source->function].flags & FUNCTION_UNMEASURED))
+		own->calls += source->calls;
+}
+
+static void gather(struct gathering *gathering, const struct stack_query *query)
+{
+	const struct table *table = gathering->table;
+	const struct profile_node *nodes = table->profile->nodes.items;
+	CLEANUP(freep) uint8_t *bearings = find_bearings(table, query->options);
+	CLEANUP(freep) uint32_t *sections = find_sections(table);
+	CLEANUP(freep) uint32_t *places = xcalloc(table->profile->nodes.count, sizeof(*places));
+	size_t next_wait = 0;
+
+	for (size_t i = 0; i < table->profile->nodes.count; i++) {
+		const struct profile_node *node = &nodes[i];
+		uint32_t parent;
+
+		if (node->parent == NO_ID || (bearings && !bearings[i]))
+			continue;
+		parent = places[node->parent];
+		if (nodes[node->parent].parent == NO_ID && query->by_thread)
+			parent = child(gathering, 0, STACK_THREAD, sections[node->thread]);
+		if (nodes[node->parent].parent == NO_ID && node->caller != FUNCTION_UNDEFINED)
+			parent = child(gathering, parent, STACK_FUNCTION, node->caller);
+		if (node->function == FUNCTION_SUSPEND) {
+			add_waits(gathering, parent, i, &next_wait);
+			continue;
+		}
+		places[i] = child(gathering, parent, STACK_FUNCTION, node->function);
+		if (!bearings || bearings[i] == IN_FOCUS)
+			add_figures(gathering, places[i], i);
+	}
+}
+
+static void sum_subtrees(stack_array *nodes)
+{
+	for (size_t i = nodes->count; i-- > 0;) {
+		struct stack_node *node = &nodes->items[i];
+
+		weight_add(&node->total, &node->own);
+		if (i)
+			weight_add(&nodes->items[node->parent].total, &node->total);
+	}
+}
+
+struct ranked {
+	double key;
+	uint32_t node;
+};
+
+/* Ties go to the earlier node, and so to a parent before its child. */
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	return COMPARE(b->key, a->key) ?: COMPARE(a->node, b->node);
+}
+
+static double largest_share(const struct stack_weight *part, const struct stack_weight *whole)
+{
+	return fmax((double)part->calls / (double)MAX(whole->calls, 1),
+		    fmax((double)part->cpu_us / (double)MAX(whole->cpu_us, 1),
+			 (double)part->wait_us / (double)MAX(whole->wait_us, 1)));
+}
+
+/* Reorders @items so that the first @count of them are those that would sort first. */
+static void select_first(struct ranked *items, size_t total, size_t count)
+{
+	uint64_t random = total;
+
+	while (count && count < total) {
+		size_t before = 0;
+
+		random = random * 6364136223846793005ULL + 1442695040888963407ULL;
+		SWAP(items[(random >> 32) % total], items[total - 1]);
+		for (size_t i = 0; i < total; i++) {
+			if (compare_ranked(&items[i], &items[total - 1]) <= 0) {
+				SWAP(items[i], items[before]);
+				before++;
+			}
+		}
+		if (before > count) {
+			total = before - 1;
+		} else {
+			items += before;
+			total -= before;
+			count -= before;
+		}
+	}
+}
+
+/* By node: whether it is among the @limit heaviest, which hang together. */
+static bool *choose(const stack_array *nodes, size_t limit)
+{
+	CLEANUP(freep) struct ranked *ranking = xcalloc(nodes->count, sizeof(*ranking));
+	bool *stays = xcalloc(nodes->count, sizeof(*stays));
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < nodes->count; i++) {
+		stays[i] = nodes->items[i].kind <= STACK_THREAD;
+		if (!stays[i])
+			ranking[count++] = (struct ranked){
+				largest_share(&nodes->items[i].total, &nodes->items[0].total), i
+			};
+	}
+	select_first(ranking, count, limit);
+	for (size_t i = 0; i < MIN(count, limit); i++)
+		stays[ranking[i].node] = true;
+	return stays;
+}
+
+static void keep_heaviest(stack_array *nodes, size_t limit)
+{
+	CLEANUP(freep) bool *stays = choose(nodes, limit);
+	CLEANUP(freep) uint32_t *places = xcalloc(nodes->count, sizeof(*places));
+	CLEANUP(freep) struct stack_node *all = nodes->items;
+	CLEANUP(idmap_clear) struct idmap others = { 0 };
+	size_t count = nodes->count;
+
+	*nodes = (stack_array){ 0 };
+	ARRAY_PUSH(*nodes, all[0]);
+	for (size_t i = 1; i < count; i++) {
+		struct stack_node node = all[i], *other;
+
+		if (!stays[node.parent])
+			continue;
+		node.parent = places[node.parent];
+		places[i] = nodes->count;
+		if (stays[i]) {
+			ARRAY_PUSH(*nodes, node);
+			continue;
+		}
+		if (idmap_get(&others, node.parent) == NO_ID) {
+			idmap_set(&others, node.parent, nodes->count);
+			ARRAY_PUSH(*nodes, (struct stack_node){ .parent = node.parent,
+								.depth = node.depth,
+								.kind = STACK_OTHER });
+		}
+		other = &nodes->items[idmap_get(&others, node.parent)];
+		weight_add(&other->own, &node.total);
+		other->total = other->own;
+	}
+}
+
+/* The children of node n are from starts[n] to starts[n + 1], in order. */
+static struct ranked *list_children(const stack_array *nodes, uint32_t *starts)
+{
+	struct ranked *children = xcalloc(nodes->count, sizeof(*children));
+
+	for (size_t i = 1; i < nodes->count; i++)
+		starts[nodes->items[i].parent + 2]++;
+	for (size_t i = 0; i < nodes->count; i++)
+		starts[i + 2] += starts[i + 1];
+	for (uint32_t i = 1; i < nodes->count; i++) {
+		const struct stack_node *node = &nodes->items[i];
+		double time_us = (double)node->total.cpu_us + (double)node->total.wait_us;
+
+		children[starts[node->parent + 1]++] =
+			(struct ranked){ node->kind == STACK_OTHER ? -1 : time_us, i };
+	}
+	for (size_t i = 0; i < nodes->count; i++) {
+		if (starts[i + 1] - starts[i] > 1)
+			qsort(children + starts[i], starts[i + 1] - starts[i], sizeof(*children),
+			      compare_ranked);
+	}
+	return children;
+}
+
+static stack_array in_depth_first_order(const stack_array *nodes)
+{
+	CLEANUP(freep) uint32_t *starts = xcalloc(nodes->count + 2, sizeof(*starts));
+	CLEANUP(freep) struct ranked *children = list_children(nodes, starts);
+	CLEANUP(freep) uint32_t *sizes = xcalloc(nodes->count, sizeof(*sizes));
+	CLEANUP(freep) uint32_t *places = xcalloc(nodes->count, sizeof(*places));
+	stack_array ordered = { xcalloc(nodes->count, sizeof(struct stack_node)), nodes->count,
+				nodes->count };
+
+	for (size_t i = nodes->count; --i > 0;)
+		sizes[nodes->items[i].parent] += ++sizes[i];
+	for (size_t i = 0; i < nodes->count; i++) {
+		uint32_t next = places[i] + 1;
+
+		ordered.items[places[i]] = nodes->items[i];
+		if (i)
+			ordered.items[places[i]].parent = places[nodes->items[i].parent];
+		for (uint32_t j = starts[i]; j < starts[i + 1]; j++) {
+			places[children[j].node] = next;
+			next += sizes[children[j].node];
+		}
+	}
+	return ordered;
+}
+
+stack_array stacks_of(const struct table *table, const struct stack_query *query)
+{
+	size_t limit = MIN(query->limit ?: SIZE_MAX, query->options->top ?: SIZE_MAX);
+	struct gathering gathering = { .table = table };
+	stack_array ordered;
+
+	ARRAY_PUSH(gathering.nodes, (struct stack_node){ .parent = NO_ID });
+	gather(&gathering, query);
+	idmap_clear(&gathering.ids);
+	sum_subtrees(&gathering.nodes);
+	if (gathering.nodes.count > limit)
+		keep_heaviest(&gathering.nodes, limit);
+	ordered = in_depth_first_order(&gathering.nodes);
+	ARRAY_FREE(gathering.nodes);
+	return ordered;
+}
+
+bool stacks_knows_calls(const struct table *table, const struct stack_node *node)
+{
+	const uint32_t untraced = FUNCTION_SAMPLED | FUNCTION_ESTIMATED | FUNCTION_UNMEASURED;
+
+	return node->kind == STACK_FUNCTION && node->own.calls &&
+	       !(table->methods[node->id].flags & untraced);
+}
+
+static char *thread_name(const struct table *table, const struct section *section)
+{
+	const struct catalog_thread *named =
+		catalog_find_thread(table->catalog, section->thread->tid);
+	const char *comm =
+		named ? named->comm
+		      : programs_get(&table->catalog->programs, section->thread->program)->program;
+
+	return xasprintf("%s%s%s", comm, *comm ? " " : "", phrase_section(section).text);
+}
+
+char *stacks_name(const struct table *table, const struct stack_node *node)
+{
+	switch ((enum stack_kind)node->kind) {
+	case STACK_THREAD:
+		return thread_name(table, &table->threads.items[node->id]);
+	case STACK_FUNCTION:
+		return xstrdup(table_function_name(table, node->id));
+	case STACK_WAIT:
+		return node->id == WAIT_UNKNOWN
+			       ? xstrdup("suspend")
+			       : xasprintf("suspend: %s", wait_cause_label(node->id));
+	case STACK_OTHER:
+		return xstrdup("(other)");
+	case STACK_ROOT:
+		break;
+	}
+	return xstrdup("all");
+}

@@ -1,0 +1,54 @@
+/*
+ * stacks: the call paths of a table as one tree, for the formats that show paths.
+ *
+ * Its sums are the table's to the microsecond, unless a focus leaves paths out. A wait is a leaf
+ * for each cause. A recursion is folded: an inner activation is a leaf, and what it calls is beside
+ * it. Calls that were only counted have no path, and so stand under their caller alone, with no
+ * time.
+ */
+#pragma once
+
+#include "report/report.h"
+#include "report/table.h"
+
+enum stack_kind {
+	STACK_ROOT,
+	STACK_THREAD,	/* id: an index in the table's threads */
+	STACK_FUNCTION, /* id: a function, but never undefined or suspend */
+	STACK_WAIT,	/* id: enum wait_cause */
+	STACK_OTHER,	/* the paths below its parent that were left out for a limit */
+};
+
+struct stack_weight {
+	uint64_t calls; /* without suspensions */
+	uint64_t cpu_us, wait_us;
+};
+
+struct stack_node {
+	uint32_t parent; /* NO_ID for the root */
+	uint32_t depth;	 /* 0 for the root */
+	uint32_t kind;	 /* enum stack_kind */
+	uint32_t id;
+	uint64_t suspensions; /* of a wait */
+	struct stack_weight own, total;
+};
+
+struct stack_query {
+	const struct report_options
+		*options; /* the paths through its focus, and its top as a limit */
+	size_t limit; /* of function and wait nodes, or 0. Those with the most calls, CPU or waiting
+			 stay */
+	bool by_thread; /* the root's children are threads */
+};
+
+/* Depth first from the root, with the most time first among siblings. */
+typedef ARRAY(struct stack_node) stack_array;
+
+stack_array stacks_of(const struct table *table, const struct stack_query *query);
+
+/* Whether own.calls is the whole count of that path, and not a part that happened to be traced. */
+bool stacks_knows_calls(const struct table *table, const struct stack_node *node);
+
+/* Such as "parse", "suspend: lock" or "(other)". With the target's own bytes; the caller frees it.
+ */
+char *stacks_name(const struct table *table, const struct stack_node *node);

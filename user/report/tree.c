@@ -1,0 +1,7 @@
+#include "report/report.h"
+
+void report_tree(const struct table *table, const struct report_options *options, FILE *stream)
+{
+	(void)table, (void)options, (void)stream;
+	abort();
+}
