@@ -42,8 +42,8 @@ def refusal(*arguments, status=1, **options):
 class Analysis:
     """The JSON analysis of a profile or a trace."""
 
-    def __init__(self, path="fprof.profile"):
-        self.json = json.loads(fprofbpf("analyse", path, "--format", "json").stdout)
+    def __init__(self, path="fprof.profile", *options):
+        self.json = json.loads(fprofbpf("analyse", path, "--format", "json", *options).stdout)
         self.capture = self.json["capture"]
         self.functions = self.json["functions"]
         self.edges = self.json["edges"]

@@ -213,6 +213,43 @@ char *describe_profile(const struct profile *profile)
 	return join_sorted(&lines);
 }
 
+static const char *text_at(const string_array *texts, size_t index)
+{
+	return index < texts->count ? texts->items[index] : "no such node";
+}
+
+char *describe_details(const struct profile *profile)
+{
+	CLEANUP(string_array_free) string_array paths = { 0 };
+	string_array lines = { 0 };
+
+	ARRAY_FOREACH(node, profile->nodes) {
+		char *path = path_of(profile, node, &paths);
+
+		ARRAY_PUSH(paths, path);
+	}
+	ARRAY_FOREACH(wait, profile->waits.list) {
+		CLEANUP(freep)
+		char *waker = wakers_describe(&profile->catalog->wakers, wait->waker);
+
+		ARRAY_PUSH(lines,
+			   xasprintf("%s %s [%s] %" PRIu64 " %" PRIu64 " %" PRIu64,
+				     text_at(&paths, wait->node), wait_cause_name(wait->cause),
+				     waker, wait->count, wait->time_ns, wait->runnable_ns));
+	}
+	ARRAY_FOREACH(latency, profile->latencies.list) {
+		const struct histogram *histogram = &latency->histogram;
+
+		ARRAY_PUSH(lines,
+			   xasprintf("%s:%s calls=%" PRIu64 " p50=%" PRIu64 " slowest=%" PRIu64,
+				     text_at(&paths, latency->root),
+				     name_of(profile, latency->function),
+				     histogram_total(histogram),
+				     histogram_quantile_ns(histogram, 0.5), histogram->slowest_ns));
+	}
+	return join_sorted(&lines);
+}
+
 void assert_tree(const struct profile *profile, const char *expected)
 {
 	CLEANUP(freep) char *tree = describe_tree(profile);

@@ -12,5 +12,8 @@ char *describe_tree(const struct profile *profile);
 /* The tree and all the rest: threads, catalog, facts and missed hits. */
 char *describe_profile(const struct profile *profile);
 
+/* A line for each wait, "TID/f/suspend CAUSE WAKER COUNT NS RUNNABLE_NS", and for each latency. */
+char *describe_details(const struct profile *profile);
+
 void assert_tree(const struct profile *profile, const char *expected);
 void assert_same_profile(const struct profile *a, const struct profile *b);

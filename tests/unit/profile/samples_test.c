@@ -9,6 +9,8 @@
 #include "trace/block.h"
 #include "trace/trace_writer.h"
 
+#define FIRST_VERSION_WITH_WAITS 4
+
 static char *sample_path(int version, const char *extension)
 {
 	return xasprintf("tests/samples/v%d.%s", version, extension);
@@ -33,11 +35,19 @@ static struct profile *load_sample(int version, const char *extension)
 	return profile;
 }
 
+static char *describe_sample(const struct profile *profile, int version)
+{
+	CLEANUP(freep) char *description = describe_profile(profile);
+	CLEANUP(freep) char *details = describe_details(profile);
+
+	return xasprintf("%s%s", description, version >= FIRST_VERSION_WITH_WAITS ? details : "");
+}
+
 static void assert_sample_reads_whole(int version, const char *extension)
 {
 	CLEANUP(profile_freep) struct profile *profile = load_sample(version, extension);
 	CLEANUP(fclosep) FILE *stream = open_sample(version, "txt", "re");
-	CLEANUP(freep) char *actual = describe_profile(profile);
+	CLEANUP(freep) char *actual = describe_sample(profile, version);
 	CLEANUP(bytes_done) struct bytes expected = { 0 };
 
 	assert_true(getdelim(&expected.data, &expected.size, '\0', stream) > 0);
@@ -85,6 +95,7 @@ static void fill_catalog(struct catalog *catalog)
 	catalog_mark_function(catalog, 7, FUNCTION_UNMEASURED, "too short");
 	catalog_mark_function(catalog, 8, FUNCTION_SAMPLED | FUNCTION_ESTIMATED, NULL);
 	catalog_name_thread(catalog, 70, 70, "app");
+	wakers_add(&catalog->wakers, 9, "kworker");
 	catalog_describe_process(catalog, 70, &(struct process_description){ "sh", "sh", "", "" });
 }
 
@@ -97,7 +108,13 @@ static void write_sample_trace(void)
 		{ 1700, 70, EVENT_CALL, 6, 0, { 4 } },
 		{ 2500, 70, EVENT_UNWIND, 2, 0, { 8 } },
 		{ 2400, 71, EVENT_SPAWN, 5, 70, { 0 } },
-		{ 2600, 70, EVENT_OUT, 0, 0, { 0 } },
+		{ 2510, 70, EVENT_OUT, WAIT_LOCK, 0, { 0 } },
+		{ 2550, 70, EVENT_IN, 1, FIRST_WAKER, { 0 } },
+		{ 2560, 70, EVENT_INSIDE, 10, 3, { 0 } },
+		{ 2570, 70, EVENT_UNWIND, 1, 0, { 0 } },
+		{ 2580, 70, EVENT_CALL, 11, 0, { 0 } },
+		{ 2590, 70, EVENT_UNWIND, 1, 1, { 0 } },
+		{ 2600, 70, EVENT_OUT, WAIT_POLL, 0, { 0 } },
 		{ 2000000000, 71, EVENT_IN, 0, 0, { 0 } },
 		{ 2000000010, 71, EVENT_CALL, 5, 0, { 16 } },
 		{ 2000000030, 71, EVENT_GC_START, 0, 0, { 0 } },
@@ -144,7 +161,7 @@ static void write_other_samples(void)
 	CLEANUP(profile_freep) struct profile *profile = load_sample(FILE_VERSION, "trace");
 	CLEANUP(fclosep) FILE *saved = open_sample(FILE_VERSION, "profile", "wxe");
 	CLEANUP(fclosep) FILE *described = open_sample(FILE_VERSION, "txt", "wxe");
-	CLEANUP(freep) char *description = describe_profile(profile);
+	CLEANUP(freep) char *description = describe_sample(profile, FILE_VERSION);
 
 	profile_save(profile, saved);
 	fputs(description, described);
