@@ -149,9 +149,9 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	return 0;
 }
 
-static __always_inline void send_candidate(struct task_struct *task, const char *comm)
+static __always_inline void send_candidate(struct task_struct *task, const char *comm, __u32 flags)
 {
-	struct life_record record = { .head.kind = RECORD_CANDIDATE };
+	struct life_record record = { .head.kind = RECORD_CANDIDATE, .head.flags = flags };
 
 	if (!shared.scouting || !shared.recording || task->pid != task->tgid || !task->mm ||
 	    recorded_thread(task))
@@ -167,14 +167,14 @@ SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 {
 	if (task->mm && task->mm->end_code)
-		send_candidate(task, comm);
+		send_candidate(task, comm, 0);
 	return 0;
 }
 
 SEC("tp_btf/cgroup_attach_task")
 int BPF_PROG(on_cgroup_change, void *cgroup, const char *path, struct task_struct *task)
 {
-	send_candidate(task, task->comm);
+	send_candidate(task, task->comm, RECORD_MOVED);
 	return 0;
 }
 
@@ -185,7 +185,7 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	struct life_record detail = { .head.kind = RECORD_EXEC };
 
 	if (!thread) {
-		send_candidate(task, task->comm);
+		send_candidate(task, task->comm, 0);
 		return 0;
 	}
 	/* A thread that execs takes the leader's id. */

@@ -58,6 +58,7 @@ enum record_flag {
 	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
 	RECORD_HELD = 1 << 2,	 /* life_record: the thread will stop for the collector's tracer */
 	RECORD_SPAWNED = 1 << 3, /* RECORD_FORK, RECORD_CHILD: it runs only libc until its exec */
+	RECORD_MOVED = 1 << 3,	 /* RECORD_CANDIDATE: to another cgroup */
 	RECORD_ALONE = 1 << 3,	 /* RECORD_EXIT: the other threads go on */
 };
 

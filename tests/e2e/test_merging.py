@@ -25,6 +25,11 @@ def test_a_thousand_files_add_up():
     assert total["cnt"] == 1000 * one["cnt"] > 0
 
 
+def test_a_capture_that_is_given_twice_is_said():
+    assert "hold the same capture" in fprofbpf("profile", *copies(2)).stderr
+    assert any("more than once" in note for note in Analysis().json["notes"])
+
+
 def test_a_foreign_file_among_many_is_named():
     paths = copies(5)
     pathlib.Path(paths[3]).write_text("a shopping list\n")

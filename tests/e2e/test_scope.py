@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import shutil
+import signal
 import subprocess
 import time
 
@@ -54,6 +55,23 @@ def test_process_that_starts_later_is_taken_and_the_capture_outlives_it():
         assert capture.wait() == 0
     step = Analysis().function("step")
     assert (step["cnt"], step["count"]) == (20, "estimated")
+    runtime = [row for row in Analysis().functions if row["object"] == "libc.so.6" and row["cnt"]]
+    assert runtime and all(row["count"] == "estimated" for row in runtime)
+
+
+def test_process_that_is_gone_before_it_is_taken_leaves_no_exact_count():
+    program = renamed(build_servant(), PREFIX + "gone")
+    with started(program, **PIPES) as process:
+        Servant(process).do("nothing")
+        with capturing("--comm", PREFIX + "gone", "--exact") as capture:
+            Servant(process).do("work 1")
+            capture.send_signal(signal.SIGSTOP)
+            run(program, input="work 1\n")
+            capture.send_signal(signal.SIGCONT)
+            time.sleep(0.3)
+    analysis = Analysis()
+    assert analysis.function("step")["count"] == analysis.json["totals"]["count"] == "estimated"
+    assert any("ended before they could be taken" in note for note in analysis.json["notes"])
 
 
 def test_name_that_never_matches_is_said():
@@ -78,7 +96,8 @@ def test_crowd_gets_times_for_all_and_counts_for_the_busiest():
     assert asleep["acc"] == pytest.approx(30 * duration, rel=0.02)
     assert analysis.function("hot_brief")["own"] > 500
     assert analysis.function("hot_brief")["count"] == "none"
-    inner, rounds = analysis.function("inner"), history.during(analysis.capture)[0]
+    assert Analysis("fprof.profile", "--comm", "*idle").json["totals"]["count"] == "estimated"
+    inner, rounds =  analysis.function("inner"), history.during(analysis.capture)[0]
     assert inner["count"] == "estimated" and inner["own"] > 0
     assert inner["cnt"] == pytest.approx(400 * rounds, rel=0.5)
 

@@ -264,9 +264,13 @@ static void follow_unheld(struct follower *follower, struct process *process, ui
 		   (follower->credit_ns > 0 || follower->targets->options->exact ||
 		    !process->unprobed) &&
 		   has_room_for(follower, process)) {
+		bool ran_unprobed = process->unprobed;
 		size_t probes = 0;
 
 		admit(follower, process, &probes);
+		/* Only now is it known which calls into the C runtime it has missed. */
+		if (ran_unprobed)
+			life_note_gaps(recorder_of(follower), process, true);
 		process->catching_up |= probes > 0;
 		follower->credit_ns -= (double)(probes * PROBE_NS + now_ns() - time_ns);
 		*next_ns = 0;

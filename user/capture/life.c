@@ -13,9 +13,10 @@ static void note_gap(const struct recorder *recorder, const struct process *proc
 	catalog_add_gap(catalog, process->pid, module_register(module, catalog));
 	/* Its calls into the C runtime are missed too. */
 	for (uint32_t i = binary_function_count(module->binary); i < module->function_count; i++) {
-		if (module->functions[i].provider && module->functions[i].selected)
-			catalog_add_gap(catalog, process->pid,
-					module_register(module->functions[i].provider, catalog));
+		const struct function *leaf = &module->functions[i];
+
+		if (leaf->selected && (leaf->provider || module->plan))
+			catalog_add_gap(catalog, process->pid, function_object(leaf, catalog));
 	}
 	ARRAY_FOREACH(runtime, process->modules) {
 		if (!module->plan && (*runtime)->hidden && (*runtime)->inode)
@@ -227,10 +228,26 @@ static void on_exec(struct recorder *recorder, struct recorded_thread *thread,
 		process_refresh(process);
 }
 
-void life_add_candidate(struct recorder *recorder, uint32_t pid, const char *comm)
+void life_add_candidate(struct recorder *recorder, uint32_t pid, const struct life_record *record)
 {
-	memcpy(ARRAY_PUSH(recorder->candidates, (struct newcomer){ .pid = pid })->comm, comm,
-	       COMM_SIZE);
+	struct newcomer newcomer = { .pid = pid, .has_moved = record->head.flags & RECORD_MOVED };
+
+	memcpy(newcomer.comm, record->comm, COMM_SIZE);
+	ARRAY_PUSH(recorder->candidates, newcomer);
+}
+
+void life_note_missed(const struct recorder *recorder, uint32_t pid)
+{
+	struct catalog *catalog = recorder->emitter->catalog;
+
+	catalog_add_note(catalog, "Some processes ended before they could be taken, so their calls "
+				  "and times are missing.");
+	if (recorder->processes->is_crowd && !recorder->processes->registry.selection->pinned.count)
+		return;
+	catalog_add_gap(catalog, pid, catalog_add_object(catalog, OBJECT_UNKNOWN, ""));
+	/* It may have run any of them. */
+	ARRAY_FOREACH(module, recorder->processes->registry.all)
+		catalog_add_gap(catalog, pid, module_register(*module, catalog));
 }
 
 static void on_stray(struct recorder *recorder, const struct life_record *record)
@@ -241,7 +258,7 @@ static void on_stray(struct recorder *recorder, const struct life_record *record
 		return;
 	ARRAY_PUSH(recorder->strays, record->other);
 	if (recorder->processes->has_scope)
-		life_add_candidate(recorder, record->other, record->comm);
+		life_add_candidate(recorder, record->other, record);
 }
 
 void life_handle(struct recorder *recorder, struct recorded_thread *thread,

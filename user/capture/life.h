@@ -21,4 +21,6 @@ void life_note_sample(const struct recorder *recorder, struct process *process);
 /* For a process that has just become a target. @comm may be NULL. */
 void life_take_newcomer(const struct recorder *recorder, struct process *process, const char *comm);
 /* For one that may have come into the scope. @comm has COMM_SIZE bytes. */
-void life_add_candidate(struct recorder *recorder, uint32_t pid, const char *comm);
+void life_add_candidate(struct recorder *recorder, uint32_t pid, const struct life_record *record);
+/* For a process that belonged in the capture, but ended before it could be looked at. */
+void life_note_missed(const struct recorder *recorder, uint32_t pid);

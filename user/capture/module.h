@@ -97,6 +97,7 @@ static inline bool function_is_hidden(const struct function *function)
 }
 
 uint32_t module_register(const struct module *module, struct catalog *catalog);
+uint32_t function_object(const struct function *function, struct catalog *catalog);
 uint32_t function_register(struct function *function, struct catalog *catalog);
 /* At the end of a capture, adds what is slow to find or was not known before. */
 void module_complete_catalog(struct module *module, struct catalog *catalog);

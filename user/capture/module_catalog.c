@@ -9,7 +9,7 @@ uint32_t module_register(const struct module *module, struct catalog *catalog)
 				  module->binary ? binary_build_id(module->binary) : "");
 }
 
-static uint32_t object_of(const struct function *function, struct catalog *catalog)
+uint32_t function_object(const struct function *function, struct catalog *catalog)
 {
 	if (function->is_leaf && !function->provider)
 		return catalog_add_object(catalog, leaf_library(function), "");
@@ -36,8 +36,9 @@ uint32_t function_register(struct function *function, struct catalog *catalog)
 	if (function->catalog_id == NO_ID) {
 		struct function_names names = function_names(function);
 
-		function->catalog_id = catalog_add_function(catalog, object_of(function, catalog),
-							    function->called_as ?: names.demangled);
+		function->catalog_id =
+			catalog_add_function(catalog, function_object(function, catalog),
+					     function->called_as ?: names.demangled);
 		function->collector |= function->module->knows_collectors && !function->is_leaf &&
 				       is_known_collector(function->module->binary, &names);
 	}

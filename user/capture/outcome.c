@@ -31,6 +31,7 @@ void outcome_begin(struct outcome *outcome, const struct governor *governor)
 	facts->target = targets_describe(governor->targets);
 	facts->started_ns = clock_ns(CLOCK_REALTIME);
 	facts->mode = options->mode;
+	facts->is_crowd = recorder->processes->is_crowd;
 	facts->budget_ppm =
 		options->exact ? 0 : (uint32_t)ceil(options->budget * PARTS_PER_MILLION);
 	facts->emulated_ns = hit_cost_ns(recorder->costs.emulated);

@@ -170,7 +170,7 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	(void)size;
 	if (record->kind == RECORD_CANDIDATE)
 		life_add_candidate(recorder, ((const struct life_record *)record)->pid,
-				   ((const struct life_record *)record)->comm);
+				   (const struct life_record *)record);
 	if (record->kind >= RECORD_CANDIDATE)
 		return;
 	thread = threads_find(&recorder->threads, record->tid);

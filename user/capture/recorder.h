@@ -8,6 +8,7 @@
 struct newcomer {
 	uint32_t pid;
 	char comm[COMM_SIZE + 1];
+	bool has_moved; /* to another cgroup */
 };
 
 struct recorder {

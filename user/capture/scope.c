@@ -66,6 +66,12 @@ static bool matches(const struct scope *scope, uint32_t pid, const char *comm)
 	       (!scope->unit || cgroup_has_unit(cgroup, scope->unit));
 }
 
+bool scope_may_have_matched(const struct scope *scope, const char *comm, bool has_moved)
+{
+	/* Any other way into a cgroup is by a fork, which is followed. */
+	return comm_matches(scope, comm) && (has_moved || (!scope->cgroup && !scope->unit));
+}
+
 struct process *scope_take(const struct scope *scope, struct processes *processes, uint32_t pid,
 			   const char *comm)
 {

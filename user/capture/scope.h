@@ -16,3 +16,6 @@ struct process *scope_take(const struct scope *scope, struct processes *processe
 
 /* Tells @catalog the program, unit and container that @process has now. @comm may be NULL. */
 void scope_describe_process(struct process *process, const char *comm, struct catalog *catalog);
+
+/* For a process that is gone, and whose cgroup can no longer be read. */
+bool scope_may_have_matched(const struct scope *scope, const char *comm, bool has_moved);

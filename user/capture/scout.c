@@ -94,6 +94,17 @@ static bool consider(struct scout *scout, uint32_t pid, const char *comm)
 	return procfs_status_number(pid, "Threads") > 1 || !comm;
 }
 
+static bool was_missed(const struct scout *scout, const struct newcomer *candidate)
+{
+	const struct scope *scope = &scout->targets->options->scope;
+
+	if (processes_find(scout->recorder->processes, candidate->pid) ||
+	    candidate->pid == (uint32_t)getpid())
+		return false;
+	return scope_may_have_matched(scope, candidate->comm, candidate->has_moved) &&
+	       (!(scope->cgroup || scope->unit) || !procfs_live_thread(candidate->pid));
+}
+
 void scout_step(struct scout *scout)
 {
 	struct recorder *recorder = scout->recorder;
@@ -108,8 +119,11 @@ void scout_step(struct scout *scout)
 		ARRAY_FREE(pids);
 		scout->has_scanned = true;
 	}
-	ARRAY_FOREACH(candidate, recorder->candidates)
+	ARRAY_FOREACH(candidate, recorder->candidates) {
 		has_threads_to_find |= consider(scout, candidate->pid, candidate->comm);
+		if (was_missed(scout, candidate))
+			life_note_missed(recorder, candidate->pid);
+	}
 	recorder->candidates.count = 0;
 	if (has_threads_to_find)
 		kernel_find_threads(recorder->arming->kernel);

@@ -68,7 +68,8 @@ void targets_check_again(const struct targets *targets)
 	CLEANUP(freep) char *problem = NULL;
 
 	if (!targets->processes.registry.all.count)
-		log_warning("no process matched; `ps -eo pid,comm,unit` shows what there is");
+		log_warning("no process matched; `ps -eo pid,comm,unit` shows what there is, and "
+			    "each name needs a --comm of its own");
 	else if (targets->selection_may_match_later)
 		problem = selection_find_problem(&targets->selection,
 						 &targets->processes.registry.all);

@@ -1,4 +1,5 @@
 /* fprofbpf profile: traces, profiles or event scripts to one profile. */
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/outfile.h"
 #include "cli/commands.h"
@@ -6,16 +7,37 @@
 #include "profile/store.h"
 
 #include <errno.h>
+#include <string.h>
 
 static bool has_times(const struct profile *profile)
 {
 	return profile->catalog->facts.mode != MODE_CPROF;
 }
 
+/* As with overlapping globs, or an earlier sum among its parts. @starts has those seen so far. */
+static void warn_if_repeated(struct idmap *starts, struct catalog *catalog,
+			     const string_array *paths, size_t index)
+{
+	const char *host = catalog->facts.host ?: "";
+	uint64_t key = catalog->facts.started_ns + hash_name(host, strlen(host));
+	uint32_t earlier = idmap_get(starts, key);
+
+	if (!catalog->facts.started_ns)
+		return;
+	idmap_set(starts, key, index);
+	if (earlier == NO_ID)
+		return;
+	log_warning("%s and %s hold the same capture, which now counts twice; leave one out",
+		    paths->items[earlier], paths->items[index]);
+	catalog_add_note(catalog,
+			 "A capture was merged more than once, so its figures are too high.");
+}
+
 static int load_sum(const string_array *paths, int (*load)(const char *, struct profile **),
 		    struct profile **ret)
 {
 	CLEANUP(profile_freep) struct profile *sum = NULL;
+	CLEANUP(idmap_clear) struct idmap starts = { 0 };
 
 	ARRAY_FOREACH(path, *paths) {
 		CLEANUP(profile_freep) struct profile *profile = NULL;
@@ -34,6 +56,7 @@ static int load_sum(const string_array *paths, int (*load)(const char *, struct 
 					 "each kind by itself",
 					 has_times(sum) ? paths->items[0] : *path,
 					 has_times(sum) ? *path : paths->items[0]);
+		warn_if_repeated(&starts, profile->catalog, paths, path - paths->items);
 		if (sum)
 			profile_merge(sum, profile);
 		else

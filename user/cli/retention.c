@@ -65,7 +65,7 @@ int retention_parse(const char *text, struct retention *ret)
 	CLEANUP(freep) char *copy = xstrdup(text);
 	struct retention retention = { 0 };
 
-	for (char *rest = copy; rest;) {
+	for (char *rest = strcasecmp(text, "all") ? copy : NULL; rest;) {
 		if (parse_limit(strsep(&rest, ","), !strchr(text, ','), &retention))
 			return -EINVAL;
 	}

@@ -40,16 +40,20 @@ int parse_positive(const char *text, uint32_t most, uint32_t *ret)
 static uint64_t unit_ns(const char *name)
 {
 	static const struct {
-		const char *name;
+		const char *spellings[6];
 		uint64_t ns;
 	} units[] = {
-		{ "", NS_PER_S },	{ "ms", NS_PER_MS },	  { "s", NS_PER_S },
-		{ "m", 60 * NS_PER_S }, { "h", 3600 * NS_PER_S },
+		{ { "ms" }, NS_PER_MS },
+		{ { "", "s", "sec", "second", "seconds" }, NS_PER_S },
+		{ { "m", "min", "minute", "minutes" }, 60 * NS_PER_S },
+		{ { "h", "hour", "hours" }, 3600 * NS_PER_S },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (strcmp(name, units[i].name) == 0)
-			return units[i].ns;
+		for (const char *const *spelling = units[i].spellings; *spelling; spelling++) {
+			if (strcmp(name, *spelling) == 0)
+				return units[i].ns;
+		}
 	}
 	return 0;
 }

@@ -260,12 +260,17 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 	return marks;
 }
 
+static bool may_lack_calls(const struct table *table, uint32_t pid)
+{
+	return table->profile->pick_is_inexact || table->catalog->facts.is_crowd ||
+	       gaps_in_process(&table->catalog->gaps, pid);
+}
+
 /* In calls. The errors of functions share their references, so they add up in full. */
 static double count_doubt(const struct table *table, const struct section *section)
 {
 	double calls = (double)table->catalog->facts.lost_events;
-	bool is_unknown = table->profile->pick_is_inexact ||
-			  gaps_in_process(&table->catalog->gaps, section->pid);
+	bool is_unknown = may_lack_calls(table, section->pid);
 
 	ARRAY_FOREACH(edge, section->edges) {
 		uint32_t flags = table->methods[edge->function].flags;
@@ -282,8 +287,8 @@ static double count_doubt(const struct table *table, const struct section *secti
 
 static bool counts_are_exact_in(const struct table *table, uint32_t pid)
 {
-	return !table->has_inexact_counts && !table->profile->pick_is_inexact &&
-	       !table->catalog->facts.lost_events && !gaps_in_process(&table->catalog->gaps, pid);
+	return !table->has_inexact_counts && !table->catalog->facts.lost_events &&
+	       !may_lack_calls(table, pid);
 }
 
 struct marks marks_of_section(const struct table *table, const struct section *section)

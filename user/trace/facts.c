@@ -35,6 +35,7 @@ const struct fact fact_table[] = {
 	FACT(unrooted_samples, MERGE_SUM),
 	FACT(windows, MERGE_SUM),
 	FACT(inferred_stacks, MERGE_SUM),
+	FACT(is_crowd, MERGE_LARGEST),
 };
 const size_t fact_count = ARRAY_SIZE(fact_table);
 
