@@ -70,9 +70,8 @@ static void check_instructions(struct check *check)
 	insn_decoder_free(decoder);
 }
 
-static void check_sites(struct check *check)
+static void check_sites(struct check *check, struct plan_options options)
 {
-	const struct plan_options options = { .returns = RETURNS_SITES, .with_optional = true };
 	CLEANUP(plan_freep) struct plan *plan = plan_new(check->binary, &options);
 	uint32_t count = binary_function_count(check->binary) + binary_import_count(check->binary);
 
@@ -93,7 +92,9 @@ int main(int argc, char **argv)
 		return 2;
 	read_listing(&check);
 	check_instructions(&check);
-	check_sites(&check);
+	check_sites(&check,
+		    (struct plan_options){ .returns = RETURNS_SITES, .with_optional = true });
+	check_sites(&check, (struct plan_options){ .all_traced = true });
 	printf("%zu %zu\n", check.instructions, check.sites);
 	ARRAY_FREE(check.starts);
 	binary_free(check.binary);

@@ -64,9 +64,10 @@ def running_servant(*flags):
 class Text:
     """The place of a function's entry probe in a running, position-independent program."""
 
-    def __init__(self, pid, function):
+    def __init__(self, pid, function, *options):
         program = os.readlink(f"/proc/{pid}/exe")
-        row = fprofbpf("list", "--only", function, program).stdout.splitlines()[2].split()
+        listing = fprofbpf("list", *options, program).stdout.splitlines()
+        [row] = [words for words in map(str.split, listing) if words[-1:] == [function]]
         base = pathlib.Path(f"/proc/{pid}/maps").read_text().split("-")[0]
         self.pid = pid
         self.entry = int(base, 16) + int(row[0], 16) + int(row[2])

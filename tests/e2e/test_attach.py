@@ -64,15 +64,15 @@ def test_lost_events_are_counted_and_take_exact_away():
     with running_servant() as servant, capturing("--exact", "--pid", servant.pid) as capture:
         servant.do("collect 5")
         capture.send_signal(signal.SIGSTOP)
-        servant.do("work 100000")
+        servant.do("work 200000")
         capture.send_signal(signal.SIGCONT)
         time.sleep(0.5)
         servant.do("work 10")
     analysis = Analysis()
     assert analysis.capture["lost_events"] > 0
     leaf = analysis.function("leaf")
-    assert leaf["count"] == "estimated" and leaf["cnt"] < 200020
-    assert leaf["cnt"] * (1 + leaf["count_error"]) >= 200020
+    assert leaf["count"] == "estimated" and leaf["cnt"] < 400020
+    assert leaf["cnt"] * (1 + leaf["count_error"]) >= 400020
     assert {edge["caller"] for edge in analysis.edges if edge["callee"] == "leaf"} == {"step"}
     assert analysis.edge("obey", "work")["cnt"] == 2
     allocate = analysis.function("allocate")

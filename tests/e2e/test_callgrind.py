@@ -37,3 +37,6 @@ def test_counts_equal_callgrinds(driver, returns):
     analysis.edges = [edge for edge in analysis.edges if edge["callee_object"] == program.name]
     assert between_own_functions(counts(analysis)) == between_own_functions(expected)
     assert {row["count"] for row in analysis.functions if row["cnt"]} == {"exact"}
+    assert {row["time"] for row in analysis.functions if row["cnt"]} == {"exact"}
+    if returns == "auto":
+        assert analysis.capture["stepped_hits"] < 0.1 * analysis.capture["probe_hits"]

@@ -14,6 +14,7 @@ struct finder {
 	const struct binary *binary;
 	const struct surveys *surveys;
 	struct call_site_table *table;
+	bool for_all;
 	struct idmap explained; /* the ends of the instructions whose calls are counted */
 };
 
@@ -56,11 +57,12 @@ static uint32_t counted_callee(const struct finder *finder, uint32_t function, u
 	const struct surveys *surveys = finder->surveys;
 
 	if (slot == NO_ID)
-		return function != NO_ID && surveys->functions[function].countable_by_callers
+		return function != NO_ID && (finder->for_all ||
+					     surveys->functions[function].countable_by_callers)
 			       ? function
 			       : NO_ID;
 	/* What passes a stub is counted there. */
-	if (is_relative || surveys->got->slots.items[slot].leads_to_stub)
+	if ((is_relative && !finder->for_all) || surveys->got->slots.items[slot].leads_to_stub)
 		return NO_ID;
 	return import_number(finder, slot);
 }
@@ -102,7 +104,9 @@ static void add_stubs(struct finder *finder)
 	ARRAY_FOREACH(jump, finder->surveys->got->stub_jumps) {
 		uint32_t callee = import_number(finder, jump->slot);
 
-		if (callee != NO_ID && jump->probeable)
+		if (finder->for_all && callee != NO_ID)
+			idmap_set(&finder->explained, jump->address + jump->length, callee);
+		else if (callee != NO_ID && jump->probeable)
 			add_entry(finder, callee,
 				  (struct site){ .address = jump->address,
 						 .function = NO_ID,
@@ -198,6 +202,18 @@ static void list_functions(struct finder *finder, struct idmap *targets)
 	}
 }
 
+static void list_stubs(const struct finder *finder, struct idmap *targets)
+{
+	const struct idmap *stubs = &finder->surveys->got->by_stub;
+
+	for (size_t i = 0; stubs->slots && i <= stubs->mask; i++) {
+		uint32_t callee = import_number(finder, stubs->slots[i].id);
+
+		if (callee != NO_ID && find(finder->table, callee))
+			idmap_set(targets, stubs->slots[i].key, callee);
+	}
+}
+
 static void look_for_other_ways(struct finder *finder)
 {
 	struct idmap slots = {}, functions = {};
@@ -205,6 +221,8 @@ static void look_for_other_ways(struct finder *finder)
 
 	list_slots(finder, &slots, &references);
 	list_functions(finder, &functions);
+	if (finder->for_all)
+		list_stubs(finder, &functions);
 	references_to_slots(finder->binary, &slots, &references);
 	references_to_code(finder->binary, &functions, &references);
 	ARRAY_FOREACH(reference, references)
@@ -215,9 +233,12 @@ static void look_for_other_ways(struct finder *finder)
 }
 
 void call_sites_find(const struct binary *binary, const struct surveys *surveys,
-		     struct call_site_table *ret)
+		     enum call_site_use use, struct call_site_table *ret)
 {
-	struct finder finder = { .binary = binary, .surveys = surveys, .table = ret };
+	struct finder finder = { .binary = binary,
+				 .surveys = surveys,
+				 .table = ret,
+				 .for_all = use == CALL_SITES_OF_ALL };
 
 	*ret = (struct call_site_table){};
 	add_stubs(&finder);

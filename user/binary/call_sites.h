@@ -16,8 +16,14 @@ struct call_site_table {
 	struct idmap by_callee;
 };
 
+enum call_site_use {
+	CALL_SITES_OF_NEED, /* for imports, at their stubs, and for functions without an entry site
+			     */
+	CALL_SITES_OF_ALL,  /* for every function and import, at the calls and jumps themselves */
+};
+
 void call_sites_find(const struct binary *binary, const struct surveys *surveys,
-		     struct call_site_table *ret);
+		     enum call_site_use use, struct call_site_table *ret);
 void call_sites_done(struct call_site_table *table);
 
 /* NULL if it has none. */

@@ -72,6 +72,12 @@ static inline bool insn_is_call(const struct insn *insn)
 	return insn->flow == FLOW_CALL || insn->flow == FLOW_CALL_INDIRECT;
 }
 
+/* Whether the next instruction runs at once, and always. */
+static inline bool insn_is_plain(const struct insn *insn)
+{
+	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_REPEATS));
+}
+
 static inline bool insn_is_direct_jump(const struct insn *insn)
 {
 	return insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH;

@@ -6,8 +6,8 @@
 
 #include "binary/go_code.h"
 #include "binary/jump_tables.h"
+#include "binary/loops.h"
 
-#define MAX_SLIDE 64		   /* instructions */
 #define MAX_ENTRY_DEPTH (32 << 10) /* a probe's cookie holds only offsets below this */
 
 bool placement_cfi_is_believable(const struct body *body, struct cfi_reader *cfi)
@@ -47,12 +47,6 @@ struct site placement_site(const struct placement *placement, const struct insn 
 			      .emulated = insn->flags & INSN_EMULATED };
 }
 
-/* Whether the next instruction runs at once, and always. */
-static bool is_plain(const struct insn *insn)
-{
-	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_REPEATS));
-}
-
 static bool knows_slot(const struct placement *placement, const struct insn *insn, int64_t depth)
 {
 	return !depth || (placement->trust_cfi && depth > 0 && depth < MAX_ENTRY_DEPTH &&
@@ -68,11 +62,18 @@ static void take_entry(const struct placement *placement, const struct insn *ins
 		choice->at_slot = choice->best;
 }
 
+/* An exit is stepped, but it has a probe anyway. */
+static bool is_exit(const struct insn *insn)
+{
+	return insn->flow == FLOW_RETURN || insn->flow == FLOW_JUMP_INDIRECT;
+}
+
 /* Looks past a stepped entry site for an emulated one that runs just as often. */
 static void slide_entry(const struct placement *placement, const struct insn *insn, int64_t depth,
 			struct entry_choice *choice)
 {
-	for (int i = 0; i < MAX_SLIDE && is_plain(insn) && !(insn->flags & INSN_SETS_SP); i++) {
+	for (int i = 0; i < MAX_SLIDE && insn_is_plain(insn) && !(insn->flags & INSN_SETS_SP);
+	     i++) {
 		/* In Go a nil pointer is a mere panic, and the call must have been counted by then.
 		 */
 		if (placement->body->is_go && insn->flags & INSN_MAY_FAULT)
@@ -83,7 +84,8 @@ static void slide_entry(const struct placement *placement, const struct insn *in
 			return;
 		/* Of the targets of a jump table, only a push can be ruled out: the stack would
 		 * grow. */
-		if (insn->flags & INSN_EMULATED && placement_can_probe(placement, insn) &&
+		if ((insn->flags & INSN_EMULATED || (placement->all_traced && is_exit(insn))) &&
+		    placement_can_probe(placement, insn) &&
 		    (!placement->unknown_targets || insn->flags & INSN_PUSH) &&
 		    knows_slot(placement, insn, depth)) {
 			take_entry(placement, insn, depth, choice);
@@ -141,42 +143,61 @@ static bool may_lower_stack(const struct insn *insn)
 	       (insn->flags & (INSN_SETS_SP | INSN_RELEASES)) == INSN_SETS_SP;
 }
 
-/* An exit is stepped, but it has a probe anyway. */
 static bool is_cheap_resume(const struct placement *placement, const struct insn *insn)
 {
 	return placement_can_probe(placement, insn) &&
-	       (insn->flags & INSN_EMULATED || insn->flow == FLOW_RETURN ||
-		insn->flow == FLOW_JUMP_INDIRECT);
+	       (insn->flags & INSN_EMULATED || is_exit(insn));
 }
 
-static const struct insn *slide_resume(const struct placement *placement, const struct insn *first)
+static bool is_in_traffic(const struct placement *placement, const struct insn *insn)
+{
+	return loops_may_repeat(placement->body, insn, placement->unknown_targets);
+}
+
+/* Only where all is traced does it go past a jump's target, which other paths then pay for. */
+static const struct insn *slide_resume(const struct placement *placement, const struct insn *first,
+				       enum sequel *ret_sequel)
 {
 	const struct insn *insn = first;
-	bool lowered = false;
+	bool lowered = false, joined = false;
 
 	for (int i = 0; !is_cheap_resume(placement, insn); i++) {
-		if (i == MAX_SLIDE || !is_plain(insn))
+		if (i == MAX_SLIDE || !insn_is_plain(insn))
 			return first;
 		lowered |= may_lower_stack(insn);
 		insn = body_next(placement->body, insn);
-		if (!insn || body_is_target(insn))
+		if (!insn || (body_is_target(insn) && !placement->all_traced))
 			return first;
+		joined |= body_is_target(insn);
 	}
+	if (!lowered && (insn->flow == FLOW_RETURN || insn->flow == FLOW_CALL))
+		*ret_sequel = insn->flow == FLOW_RETURN ? SEQUEL_RETURN : SEQUEL_CALL;
+	if (joined && !body_is_target(first) && is_in_traffic(placement, insn))
+		return first;
 	return lowered && slot_offset_at(placement, insn) < 0 ? first : insn;
 }
 
-bool placement_resume(const struct placement *placement, const struct insn *first, struct site *ret)
+bool placement_resume(const struct placement *placement, const struct insn *first,
+		      struct resume_choice *ret)
 {
 	const struct insn *insn = first;
+	enum sequel sequel = SEQUEL_OTHER;
+	bool joined = first && body_is_target(first);
 
 	for (int i = 0; insn && !placement_can_probe(placement, insn); i++) {
 		if (i == MAX_SLIDE || (insn->flow != FLOW_NEXT && !insn_is_call(insn)))
 			return false;
 		insn = body_next(placement->body, insn);
+		joined |= insn && body_is_target(insn);
 	}
 	if (!insn)
 		return false;
-	insn = slide_resume(placement, insn);
-	*ret = placement_site(placement, insn, SITE_RESUME, slot_offset_at(placement, insn));
+	insn = slide_resume(placement, insn, &sequel);
+	*ret = (struct resume_choice){
+		.site = placement_site(placement, insn, SITE_RESUME,
+				       slot_offset_at(placement, insn)),
+		.sequel = sequel,
+		.is_in_traffic = placement->all_traced && joined && is_in_traffic(placement, insn),
+	};
 	return true;
 }

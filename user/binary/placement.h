@@ -5,12 +5,14 @@
 #include "binary/cfi.h"
 #include "binary/plan.h"
 
+#define MAX_SLIDE 64 /* instructions */
+
 /* One decoded function. */
 struct placement {
 	const struct body *body;
 	struct cfi_reader *cfi;
 	uint32_t function;
-	bool shadow_stack;
+	bool shadow_stack, all_traced;
 	bool trust_cfi;	      /* it agrees with the code, as far as was checked */
 	bool unknown_targets; /* an indirect jump may lead to any of its instructions */
 };
@@ -31,6 +33,19 @@ struct site placement_site(const struct placement *placement, const struct insn 
 /* Returns NULL, or why there is no place for an entry probe. */
 const char *placement_entry(const struct placement *placement, struct entry_choice *ret);
 
+/* What straight-line code leads to after a call. Either may have an event of its own. */
+enum sequel {
+	SEQUEL_OTHER,
+	SEQUEL_RETURN,
+	SEQUEL_CALL
+};
+
+struct resume_choice {
+	struct site site;
+	enum sequel sequel;
+	bool is_in_traffic; /* a loop may hit the site many times without making the call */
+};
+
 /* A site at or soon after @first, which may be NULL. False if there is none. */
 bool placement_resume(const struct placement *placement, const struct insn *first,
-		      struct site *ret);
+		      struct resume_choice *ret);

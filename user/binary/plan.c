@@ -4,8 +4,8 @@
  */
 #include "binary/plan.h"
 
-#include "binary/call_sites.h"
 #include "binary/imports.h"
+#include "binary/plan_state.h"
 #include "records.h"
 
 /* Half of the kernel's limit on pending uretprobes, which leaves room for a signal handler. */
@@ -18,29 +18,6 @@ enum {
 	COST_STEPPED = 8
 };
 
-struct decision {
-	struct function_plan plan; /* its sites are gathered on demand */
-	uint8_t depth; /* of the calls below it, from 1, if they are all known to be safe */
-	bool uretprobe;
-	bool by_callers; /* it is counted at its call sites */
-};
-
-/* For each function, a list of numbers. */
-struct lists {
-	uint32_t *first; /* by function, into @next; NO_ID ends a list */
-	uint32_t *next;
-};
-
-struct plan {
-	struct binary *binary;
-	struct plan_options options;
-	uint32_t count, import_count;
-	struct surveys surveys;
-	struct decision *decisions;
-	struct call_site_table call_sites;
-	struct lists calls_to;
-};
-
 struct plan *plan_new(struct binary *binary, const struct plan_options *options)
 {
 	struct plan *plan = NEW(struct plan);
@@ -50,6 +27,7 @@ struct plan *plan_new(struct binary *binary, const struct plan_options *options)
 	/* Go dies on a return address that it does not know. */
 	if (binary_is_go(binary))
 		plan->options.returns = RETURNS_SITES;
+	plan->options.all_traced &= plan->options.returns == RETURNS_AUTO && !options->shadow_stack;
 	plan->count = binary_function_count(binary);
 	plan->import_count = binary_import_count(binary);
 	return plan;
@@ -81,10 +59,13 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
-	for (uint32_t i = 0; plan->decisions && i < plan->count + plan->import_count; i++)
+	for (uint32_t i = 0; plan->decisions && i < plan->count + plan->import_count; i++) {
 		free((void *)plan->decisions[i].plan.sites);
+		free((void *)plan->decisions[i].plan.seen_returns);
+	}
 	free(plan->decisions);
 	call_sites_done(&plan->call_sites);
+	call_sites_done(&plan->direct_sites);
 	lists_done(&plan->calls_to);
 	surveys_done(&plan->surveys);
 	free(plan);
@@ -173,6 +154,7 @@ static void decide(struct plan *plan, uint32_t function)
 		decision->plan.reason = "other code enters it in the middle";
 	if (decision->plan.reason)
 		return;
+	decision->is_probed_inside = true;
 	decision->plan.entry_repeats = survey->entry.repeats;
 	decision->plan.jumps_unseen = survey->jumps_unseen;
 	decision->uretprobe = takes_uretprobe(plan, function);
@@ -199,7 +181,7 @@ static void find_open_ends(struct plan *plan)
 		const struct survey *survey = &plan->surveys.functions[function];
 		struct span span = survey->sites;
 
-		if (survey->jumps_unseen)
+		if (survey->jumps_unseen || plan->decisions[function].plan.ends_in_callers)
 			set_open_ended(plan, function, &pending);
 		for (uint32_t i = span.first; i < span.first + span.count; i++) {
 			uint32_t target = sites[i].tail_target;
@@ -230,8 +212,7 @@ static void index_calls(struct plan *plan)
 
 		for (uint32_t i = span.first; i < span.first + span.count; i++) {
 			const struct call *call = &plan->surveys.calls.items[i];
-			uint32_t import = got_import(plan->surveys.got, call->slot);
-			uint32_t callee = import == NO_ID ? call->callee : plan->count + import;
+			uint32_t callee = plan_callee(plan, call);
 
 			if (call->has_site && callee != NO_ID)
 				lists_add(&plan->calls_to, callee, i);
@@ -250,7 +231,7 @@ static void decide_by_callers(struct plan *plan, uint32_t callee)
 	} else if (sites->entries.count > MAX_SITES) {
 		decision->plan.reason = "it is called from too many places";
 	} else {
-		decision->by_callers = true;
+		decision->entries = decision->entries ?: sites;
 		decision->plan = (struct function_plan){ .incomplete = sites->incomplete,
 							 .jumps_unseen = callee < plan->count,
 							 .open_ended = true };
@@ -264,118 +245,13 @@ static void decide_all(struct plan *plan)
 	measure_depths(plan);
 	for (uint32_t i = 0; i < plan->count; i++)
 		decide(plan, i);
-	find_open_ends(plan);
 	index_calls(plan);
-	call_sites_find(plan->binary, &plan->surveys, &plan->call_sites);
+	if (plan->options.all_traced)
+		plan_economise(plan);
+	find_open_ends(plan);
+	call_sites_find(plan->binary, &plan->surveys, CALL_SITES_OF_NEED, &plan->call_sites);
 	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
 		decide_by_callers(plan, i);
-}
-
-static int compare_sites(const void *left, const void *right)
-{
-	const struct site *a = left, *b = right;
-
-	return COMPARE(a->address, b->address) ?: COMPARE(a->return_address, b->return_address);
-}
-
-static void merge_site(struct site *into, const struct site *site)
-{
-	into->roles |= site->roles;
-	into->optional &= site->optional;
-	if (site->roles & SITE_RESUME) {
-		into->return_address = site->return_address;
-	} else {
-		into->slot_offset = site->slot_offset;
-		into->length = site->length;
-	}
-	if (site->roles & (SITE_TAIL | SITE_AT_JUMP)) {
-		into->tail_target = site->tail_target;
-		into->tail_slot = site->tail_slot;
-		into->condition = site->condition;
-	}
-}
-
-static void merge_sites(site_array *sites)
-{
-	size_t kept = 0;
-
-	ARRAY_SORT(*sites, compare_sites);
-	ARRAY_FOREACH(site, *sites) {
-		if (kept && sites->items[kept - 1].address == site->address)
-			merge_site(&sites->items[kept - 1], site);
-		else
-			sites->items[kept++] = *site;
-	}
-	sites->count = kept;
-}
-
-static void keep_sites(struct function_plan *planned, site_array sites)
-{
-	planned->sites = xreallocarray(sites.items, sites.count, sizeof(*sites.items));
-	planned->site_count = sites.count;
-}
-
-static void drop_resume_sites(site_array *sites, size_t excess)
-{
-	size_t kept = 0;
-
-	ARRAY_FOREACH(site, *sites) {
-		if (excess && site->roles == SITE_RESUME)
-			excess--;
-		else
-			sites->items[kept++] = *site;
-	}
-	sites->count = kept;
-}
-
-static void gather_call_sites(struct plan *plan, uint32_t callee)
-{
-	struct function_plan *planned = &plan->decisions[callee].plan;
-	const struct call_sites *found = call_sites_of(&plan->call_sites, callee);
-	site_array sites = {};
-
-	ARRAY_FOREACH(entry, found->entries)
-		ARRAY_PUSH(sites, *entry);
-	for (uint32_t i = plan->calls_to.first[callee]; i != NO_ID; i = plan->calls_to.next[i])
-		ARRAY_PUSH(sites, call_resume_site(&plan->surveys.calls.items[i]));
-	merge_sites(&sites);
-	planned->resumes_dropped = sites.count > MAX_SITES;
-	if (planned->resumes_dropped)
-		drop_resume_sites(&sites, sites.count - MAX_SITES);
-	keep_sites(planned, sites);
-}
-
-static void gather_sites(struct plan *plan, uint32_t function)
-{
-	const struct survey *survey = &plan->surveys.functions[function];
-	struct decision *decision = &plan->decisions[function];
-	const struct call *calls = plan->surveys.calls.items;
-	site_array sites = {};
-
-	ARRAY_PUSH(sites, decision->uretprobe ? survey->entry.at_slot : survey->entry.best);
-	if (decision->uretprobe)
-		sites.items[0].roles |= SITE_URETPROBE;
-	for (uint32_t i = 0; i < survey->sites.count; i++) {
-		const struct site *site = &plan->surveys.sites.items[survey->sites.first + i];
-
-		if (!(decision->uretprobe && site->roles & SITE_EXIT))
-			ARRAY_PUSH(sites, *site);
-	}
-	for (uint32_t i = 0; i < survey->calls.count; i++) {
-		const struct call *call = &calls[survey->calls.first + i];
-
-		if (call->has_site && call->always_watched)
-			ARRAY_PUSH(sites, call_resume_site(call));
-	}
-	if (decision->plan.open_ended ||
-	    (plan->options.with_optional && survey->has_tail_jump && !decision->uretprobe)) {
-		for (uint32_t i = plan->calls_to.first[function]; i != NO_ID;
-		     i = plan->calls_to.next[i])
-			ARRAY_PUSH(sites, call_resume_site(&calls[i]))->optional =
-				!decision->plan.open_ended;
-	}
-	merge_sites(&sites);
-	keep_sites(&decision->plan, sites);
 }
 
 const struct function_plan *plan_function(struct plan *plan, uint32_t function)
@@ -385,12 +261,8 @@ const struct function_plan *plan_function(struct plan *plan, uint32_t function)
 	if (!plan->decisions)
 		decide_all(plan);
 	result = &plan->decisions[function].plan;
-	if (result->reason || result->sites)
-		return result;
-	if (plan->decisions[function].by_callers)
-		gather_call_sites(plan, function);
-	else
-		gather_sites(plan, function);
+	if (!result->reason && !result->sites)
+		plan_gather_sites(plan, function);
 	return result;
 }
 

@@ -20,6 +20,8 @@ struct plan_options {
 	bool shadow_stack;   /* no call instruction may be probed, and no uretprobe used */
 
 	bool with_optional; /* some functions may go untraced, so give the optional sites too */
+	/* Every function is traced throughout, so one may rely on the probes of another. */
+	bool all_traced;
 	/* Whether another file has a probed function of this name. NULL if there is no other. */
 	bool (*is_probed_elsewhere)(const void *context, const char *symbol);
 	const void *context;
@@ -27,9 +29,11 @@ struct plan_options {
 
 /* What a hit means. It comes before the instruction runs. One instruction may have several. */
 enum site_role {
-	SITE_RESUME = 1 << 0,	 /* a call has returned: every frame below this stack is gone */
-	SITE_ENTRY = 1 << 1,	 /* the function was entered */
-	SITE_EXIT = 1 << 2,	 /* it returns */
+	SITE_RESUME = 1 << 0, /* a call has returned: every frame below this stack is gone */
+	SITE_ENTRY = 1 << 1,  /* the function was entered */
+	SITE_EXIT =
+		1
+		<< 2, /* it returns, at once or after straight-line code, if the condition holds */
 	SITE_TAIL = 1 << 3,	 /* it jumps to another function, if the condition holds */
 	SITE_URETPROBE = 1 << 4, /* with SITE_ENTRY: its return is reported by a uretprobe */
 	/* With SITE_ENTRY: the instruction is in a caller, and is about to enter the function. */
@@ -47,12 +51,18 @@ struct site {
 	uint32_t tail_slot;	 /* SITE_TAIL: the GOT slot that it leads through, or NO_ID */
 	int32_t slot_offset;	 /* slot = stack pointer + this; -1 if unknown (SITE_RESUME only) */
 	uint8_t roles;		 /* enum site_role */
+	uint8_t otherwise;	 /* SITE_EXIT or SITE_TAIL, where the condition does not hold */
 	uint8_t condition;	 /* of a jump: an x86 condition code, 0 to 15, or SITE_ALWAYS */
 	uint8_t length;		 /* of the instruction, but for a mere SITE_RESUME */
 	bool emulated;		 /* by the kernel, so cheap; otherwise single-stepped */
 	bool optional; /* a resume site that is needed only if a jump leads to an untraced function
 			*/
 };
+
+static inline bool site_only_resumes(const struct site *site)
+{
+	return site->roles == SITE_RESUME && !site->otherwise;
+}
 
 struct function_plan {
 	const char *reason;	/* why it cannot be traced, or NULL */
@@ -64,6 +74,10 @@ struct function_plan {
 	 */
 	const struct site *sites;
 	size_t site_count;
+	/* Of its calls whose return some probe shows, besides the return addresses of its sites. */
+	const uint64_t *seen_returns;
+	size_t seen_return_count;
+	bool ends_in_callers; /* it has no exit sites, since all its callers show its return */
 	bool entry_repeats;   /* a loop may reach the entry site again within one call */
 	bool never_called;    /* like _start: the slot holds no return address */
 	bool jumps_unseen;    /* it may jump to another function at no SITE_TAIL */

@@ -1,11 +1,13 @@
 #include "binary/survey.h"
 
+#include "binary/early_exits.h"
 #include "binary/go_code.h"
 #include "binary/internal.h"
 #include "binary/known_names.h"
 
 #define SLOT_SIZE 8
-#define LOOK_BACK 12 /* instructions before an indirect jump */
+#define LOOK_BACK 12	   /* instructions before an indirect jump */
+#define MAX_EARLY_EXITS 32 /* each search reads the whole function */
 #define MAX_PADDING 64
 #define MAX_NORETURN_ROUNDS 8
 
@@ -171,7 +173,7 @@ static void add_call(struct surveyor *surveyor, const struct insn *insn)
 			     .always_watched = needs_watching(surveyor->options, &callee),
 			     .sole_way_in = callee.direct && !callee.never_returns &&
 					    is_sole_way_in(&surveyor->body, next) };
-	struct site site;
+	struct resume_choice resume;
 
 	/* As a retpoline does: then a ret no longer means that the function returns. */
 	if (callee.intruded == call.caller)
@@ -180,11 +182,13 @@ static void add_call(struct surveyor *surveyor, const struct insn *insn)
 		surveyor->surveys->entrances[callee.intruded] |= ENTERED_IN_MIDDLE;
 	surveyor->survey->opaque |= !callee.direct || callee.returns_twice;
 
-	if (!callee.never_returns && placement_resume(&surveyor->placement, next, &site)) {
+	if (!callee.never_returns && placement_resume(&surveyor->placement, next, &resume)) {
 		call.has_site = true;
-		call.emulated = site.emulated;
-		call.slot_offset = site.slot_offset;
-		call.distance = site.address - call.return_address;
+		call.emulated = resume.site.emulated;
+		call.slot_offset = resume.site.slot_offset;
+		call.distance = resume.site.address - call.return_address;
+		call.is_in_traffic = resume.is_in_traffic;
+		call.sequel = callee.returns_twice ? SEQUEL_OTHER : resume.sequel;
 	}
 	ARRAY_PUSH(surveyor->surveys->calls, call);
 }
@@ -254,11 +258,11 @@ static void add_instructions(struct surveyor *surveyor)
 
 static void add_landing_pad(struct surveyor *surveyor, const struct insn *pad)
 {
-	struct site site;
+	struct resume_choice resume;
 
 	surveyor->survey->opaque = true;
-	if (placement_resume(&surveyor->placement, pad, &site))
-		ARRAY_PUSH(surveyor->surveys->sites, site);
+	if (placement_resume(&surveyor->placement, pad, &resume))
+		ARRAY_PUSH(surveyor->surveys->sites, resume.site);
 }
 
 static bool is_recovery_point(const struct surveyor *surveyor, const struct insn *insn)
@@ -332,6 +336,25 @@ static const char *check_start(struct surveyor *surveyor, uint32_t function)
 	return NULL;
 }
 
+static void add_cheap_sites(struct surveyor *surveyor)
+{
+	struct surveys *surveys = surveyor->surveys;
+	struct survey *survey = surveyor->survey;
+
+	survey->cheap_sites.first = surveys->cheap_sites.count;
+	for (uint32_t i = 0; i < survey->sites.count; i++) {
+		struct site site = surveys->sites.items[survey->sites.first + i];
+		/* A jump through the GOT is probed for its import in any case. */
+		bool is_dear = site.roles != SITE_RESUME && !site.emulated &&
+			       site.tail_slot == NO_ID && i < MAX_EARLY_EXITS;
+
+		if (!is_dear ||
+		    !early_exits_find(&surveyor->placement, &site, &surveys->cheap_sites))
+			ARRAY_PUSH(surveys->cheap_sites, site);
+	}
+	survey->cheap_sites.count = surveys->cheap_sites.count - survey->cheap_sites.first;
+}
+
 static void survey_body(struct surveyor *surveyor, uint32_t function)
 {
 	struct survey *survey = surveyor->survey;
@@ -344,6 +367,7 @@ static void survey_body(struct surveyor *surveyor, uint32_t function)
 		.cfi = &surveyor->cfi,
 		.function = function,
 		.shadow_stack = surveyor->options->shadow_stack,
+		.all_traced = surveyor->options->all_traced,
 		.trust_cfi =
 			!survey->never_called && placement_cfi_is_believable(body, &surveyor->cfi),
 		.unknown_targets = body->may_hide_code,
@@ -356,6 +380,8 @@ static void survey_body(struct surveyor *surveyor, uint32_t function)
 	add_landing_pads(surveyor);
 	survey->sites.count = surveys->sites.count - survey->sites.first;
 	survey->calls.count = surveys->calls.count - survey->calls.first;
+	if (placement->all_traced)
+		add_cheap_sites(surveyor);
 
 	if (!survey->reason) {
 		survey->reason = placement_entry(placement, &survey->entry);
@@ -440,5 +466,6 @@ void surveys_done(struct surveys *surveys)
 	free(surveys->functions);
 	free(surveys->entrances);
 	ARRAY_FREE(surveys->sites);
+	ARRAY_FREE(surveys->cheap_sites);
 	ARRAY_FREE(surveys->calls);
 }

@@ -18,6 +18,8 @@ struct call {
 	bool probeable : 1;
 	bool has_site : 1;
 	bool emulated : 1;
+	bool is_in_traffic : 1;	 /* as in a resume_choice */
+	uint8_t sequel : 2;	 /* enum sequel. A call is the next one in the list */
 	bool always_watched : 1; /* the caller needs the site, whatever the callee is like */
 	bool sole_way_in : 1;	 /* nothing else shows that what follows it is code */
 };
@@ -29,7 +31,8 @@ struct span {
 struct survey {
 	const char *reason;
 	struct entry_choice entry;
-	struct span sites; /* exits, tail jumps and landing pads */
+	struct span sites;	 /* exits, tail jumps and landing pads */
+	struct span cheap_sites; /* the same with early exits, if all is traced */
 	struct span calls;
 	bool never_called;
 	bool decoded, undecodable; /* neither, if it was refused before that was tried */
@@ -53,7 +56,7 @@ struct surveys {
 	const struct got *got;
 	struct survey *functions;
 	uint8_t *entrances; /* for each function, a set of enum entrance */
-	site_array sites;
+	site_array sites, cheap_sites;
 	ARRAY(struct call) calls;
 };
 

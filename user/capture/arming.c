@@ -319,6 +319,9 @@ static void list_traced(const struct arming *arming, const struct function *func
 			idmap_set(&function->module->return_watchers, site->return_address,
 				  function->index);
 	}
+	for (size_t i = 0; i < function->plan->seen_return_count; i++)
+		idmap_set(&function->module->return_watchers, function->plan->seen_returns[i],
+			  function->index);
 }
 
 static struct shard_probes list_probes(const struct arming *arming, const struct shard *shard,
@@ -344,7 +347,7 @@ static void give_up_on(const struct arming *arming, union cookie cookie)
 	const struct site *site = &function->plan->sites[cookie.site];
 
 	idmap_remove(&function->module->return_watchers, site->return_address);
-	if (site->roles == SITE_RESUME)
+	if (site_only_resumes(site))
 		return;
 	function->wanted_level = LEVEL_NONE;
 	function->reason = "the kernel refuses to probe one of its instructions";

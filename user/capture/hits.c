@@ -78,6 +78,8 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		      false);
 	called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
 
+	/* Some caller was hidden from the planner, and will not show the return. */
+	function->cut_short |= called && !entry.watched && function->plan->ends_in_callers;
 	/* Its time had better stay with its caller than take some of the caller's. */
 	if (called && !entry.watched && function->is_leaf && function->plan->resumes_dropped) {
 		function->cut_short = true;
@@ -106,6 +108,8 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 	bool is_in_caller = site->roles & (SITE_AT_CALL | SITE_AT_JUMP);
 	uint64_t time_ns = record->head.time_ns, slot = record->sp + MAX(site->slot_offset, 0);
 	struct function *all = function->module->functions;
+	bool is_taken = record->head.flags & RECORD_TAKEN;
+	uint8_t way_out = is_taken ? site->roles : site->otherwise;
 
 	if (!(site->roles & SITE_ENTRY))
 		paths_note_stack(&recorder->paths, thread, &record->head);
@@ -115,17 +119,18 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 			      site->slot_offset >= 0);
 	if (site->roles & SITE_RESUME)
 		frames_leave(&thread->frames, time_ns, slot);
-	if (is_in_caller && !(record->head.flags & RECORD_TAKEN))
+	if (is_in_caller && !is_taken)
 		return;
 	if (site->roles & SITE_ENTRY && is_traced(function))
 		on_entry(recorder, thread, function, site, (const struct call_record *)record);
 	else if (site->roles & SITE_ENTRY) /* its level is changing */
 		on_count(recorder, thread, function, (const struct call_record *)record);
-	if (site->roles & SITE_EXIT)
+	if (way_out & SITE_EXIT)
 		frames_leave(&thread->frames, time_ns, slot + 1);
-	if (site->roles & SITE_TAIL && record->head.flags & RECORD_TAKEN)
+	if (way_out & SITE_TAIL)
 		frames_jump(&thread->frames, time_ns, slot,
-			    site->tail_target == NO_ID ? NULL : &all[site->tail_target]);
+			    site->tail_target == NO_ID || !is_taken ? NULL
+								    : &all[site->tail_target]);
 }
 
 static bool is_same_trap(const struct trap *trap, const struct site *site, uint64_t sp)
@@ -214,6 +219,7 @@ static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
 	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
 
 	recorder->probe_hits += !echo;
+	recorder->stepped_hits += !echo && !site->emulated && record->kind != RECORD_RETURN;
 	if (site->roles & SITE_ENTRY && record->kind != RECORD_RETURN && !function->pinned)
 		note_entry(recorder, function, record);
 	if (function->pinned)
@@ -234,7 +240,7 @@ static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
 		frames_leave(&thread->frames, record->time_ns, call->sp);
 	else if (site->roles & (SITE_AT_CALL | SITE_AT_JUMP))
 		defer_call(recorder, thread, function, call);
-	else if (!echo || site->roles != SITE_RESUME)
+	else if (!echo || !site_only_resumes(site))
 		on_site(recorder, thread, function, site, (const struct short_record *)record);
 	thread_charge(thread, cost.after_ns);
 }

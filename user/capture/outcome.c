@@ -53,6 +53,7 @@ static void update_totals(struct outcome *outcome)
 
 	facts->lost_events = kernel_shared(kernel_of(outcome))->lost_records;
 	facts->probe_hits = MAX(facts->probe_hits, recorder->probe_hits);
+	facts->stepped_hits = recorder->stepped_hits;
 	facts->sample_interval_ns = governor->sampling.interval_ns;
 	facts->samples = recorder->paths.samples;
 	facts->unrooted_samples = recorder->paths.unrooted_samples;

@@ -52,8 +52,7 @@ void probe_list_add(struct probe_list *list, const struct function *function,
 	cookie.site = site - function->plan->sites;
 	cookie.entry = entry_kind_of(site);
 	cookie.slot_words = cookie.entry == ENTRY_INSIDE ? site->slot_offset / sizeof(uint64_t) : 0;
-	cookie.is_conditional =
-		site->roles & (SITE_TAIL | SITE_AT_JUMP) && site->condition != SITE_ALWAYS;
+	cookie.is_conditional = site->condition != SITE_ALWAYS;
 	cookie.condition = cookie.is_conditional ? site->condition : 0;
 	cookie.is_stepped = !site->emulated;
 	cookie.is_pinned = function->pinned;

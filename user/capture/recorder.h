@@ -24,7 +24,7 @@ struct recorder {
 	struct tally tally;
 	struct counting counting;
 
-	uint64_t probe_hits;
+	uint64_t probe_hits, stepped_hits;
 	/* Costs that the BPF side does not add up. */
 	uint64_t pinned_ns, observing_ns;
 	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */

@@ -76,3 +76,8 @@ bool selection_needs_names(const struct selection *selection)
 	return selection->only.count || selection->exclude.count || selection->collectors.count ||
 	       selection->pinned.count;
 }
+
+bool selection_leaves_some_out(const struct selection *selection)
+{
+	return selection->only.count || selection->exclude.count || selection->objects.count;
+}

@@ -40,4 +40,5 @@ bool selection_is_collector(const struct selection *selection, const struct func
 bool selection_is_pinned(const struct selection *selection, const struct function_names *names);
 
 /* False if every function of an object is treated alike, so that none need be demangled. */
+bool selection_leaves_some_out(const struct selection *selection);
 bool selection_needs_names(const struct selection *selection);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "binary/imports.h"
+#include "capture/attach.h"
 #include "capture/scope.h"
 #include "capture/selection_check.h"
 
@@ -160,14 +161,15 @@ void targets_plan(const struct targets *targets, const struct process *process,
 	}
 	options.with_optional =
 		!targets->options->exact || targets_have_unselected_functions(targets);
+	/* Where probes are few, some functions may go without. */
+	options.all_traced = !options.with_optional && targets->options->mode != MODE_CPROF &&
+			     !attach_is_by_events();
 	module_plan(module, &process->modules, options);
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)
 {
-	const struct selection *selection = &targets->options->selection;
-
-	return selection->only.count || selection->exclude.count || selection->objects.count;
+	return selection_leaves_some_out(&targets->options->selection);
 }
 
 char *targets_describe(const struct targets *targets)

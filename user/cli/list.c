@@ -30,8 +30,8 @@ static struct site_counts count_sites(const struct function_plan *plan, uint32_t
 		if (roles & SITE_ENTRY)
 			counts.entry = site;
 		counts.entries += !!(roles & SITE_ENTRY);
-		counts.exits += !!(roles & SITE_EXIT);
-		counts.tails += !!(roles & SITE_TAIL);
+		counts.exits += !!((roles | site->otherwise) & SITE_EXIT);
+		counts.tails += !!((roles | site->otherwise) & SITE_TAIL);
 		counts.resumes += !!(roles & SITE_RESUME);
 	}
 	return counts;
@@ -64,6 +64,8 @@ static void print_function(const struct function *function)
 			 counts.entry->address - start);
 	if (counts.entry->roles & SITE_URETPROBE)
 		snprintf(returns, sizeof(returns), "uretprobe");
+	else if (plan->ends_in_callers)
+		snprintf(returns, sizeof(returns), "in callers");
 	else
 		snprintf(returns, sizeof(returns), "%zu site%s", counts.exits,
 			 counts.exits == 1 ? "" : "s");
@@ -111,6 +113,11 @@ static int check_selection(const module_array *modules, const struct selection *
 	return problem ? log_error(-ENODATA, "%s", problem) : 0;
 }
 
+static bool traces_all(const struct capture_options *options)
+{
+	return options->exact && !selection_leaves_some_out(&options->selection);
+}
+
 static int list_process(uint32_t pid, const struct capture_options *options)
 {
 	CLEANUP(registry_done)
@@ -123,6 +130,7 @@ static int list_process(uint32_t pid, const struct capture_options *options)
 	if (err)
 		return err;
 	plan_options = process_plan_options(process, options->returns);
+	plan_options.all_traced = traces_all(options);
 	ARRAY_FOREACH(module, process->modules)
 		print_module(*module, &process->modules, &plan_options);
 	return 0;
@@ -134,7 +142,8 @@ static int list_file(const char *path, const struct capture_options *options)
 	CLEANUP(freep) char *real_path = realpath(path, NULL);
 	const module_array alone = { &module, 1, 1 };
 	struct selection selection = options->selection;
-	struct plan_options plan_options = { .returns = options->returns };
+	struct plan_options plan_options = { .returns = options->returns,
+					     .all_traced = traces_all(options) };
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), err = -errno;
 	char everything[] = "*", *globs[] = { everything };
 

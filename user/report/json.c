@@ -155,6 +155,7 @@ static void put_capture(const struct writer *writer)
 		", \"lost_events\": %" PRIu64 ", \"probe_hits\": %" PRIu64
 		", \"overhead_percent\": %.3f, \"overhead_known\": %s",
 		facts->lost_events, facts->probe_hits, overhead, overhead_known ? "true" : "false");
+	put_count(writer, "stepped_hits", facts->stepped_hits);
 	put_ms(writer, "overhead_ms", facts->overhead_ns / NS_PER_US);
 	put_ms(writer, "target_cpu_ms", facts->target_cpu_ns / NS_PER_US);
 	put_method(writer);

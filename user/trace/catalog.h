@@ -90,7 +90,7 @@ struct capture_facts {
 	uint64_t started_ns; /* since 1970 */
 	uint64_t duration_ns;
 	uint64_t lost_events;
-	uint64_t probe_hits;
+	uint64_t probe_hits, stepped_hits;
 	uint64_t overhead_ns;	/* CPU time that the probes cost the target */
 	uint64_t target_cpu_ns; /* all of the target's CPU time, that included */
 	/* The calibrated cost of one probe hit. */

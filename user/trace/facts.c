@@ -36,6 +36,7 @@ const struct fact fact_table[] = {
 	FACT(windows, MERGE_SUM),
 	FACT(inferred_stacks, MERGE_SUM),
 	FACT(is_crowd, MERGE_LARGEST),
+	FACT(stepped_hits, MERGE_SUM),
 };
 const size_t fact_count = ARRAY_SIZE(fact_table);
 

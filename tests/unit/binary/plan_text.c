@@ -28,6 +28,8 @@ static void describe_site(struct binary *binary, uint32_t function, const struct
 		fprintf(out, "/%d", site->slot_offset);
 	if (site->condition != SITE_ALWAYS)
 		fprintf(out, "?%d", site->condition);
+	if (site->otherwise)
+		fprintf(out, ":%c", letters[__builtin_ctz(site->otherwise)]);
 	if (site->tail_target != NO_ID)
 		fprintf(out, ">%s", binary_function_name(binary, site->tail_target));
 }

@@ -1,7 +1,7 @@
 /*
  * plan_text: plans of the test program's own fixtures, spelt out. A site is its offset in its
  * function, its roles (Resume, Entry, eXit, Tail, Uretprobe, at a Call of some length, at a Jump),
- * and its slot offset unless that is 0.
+ * and its slot offset unless that is 0. A condition follows "?", and the role where it fails ":".
  */
 #pragma once
 

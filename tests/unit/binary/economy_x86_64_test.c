@@ -1,0 +1,86 @@
+/* Plans for a capture that traces every function. The fixtures never run. */
+#include "plan_text.h"
+
+#define FRAMED(body) PUSH(rbx) body POP(rbx) "ret"
+#define POINTER_TO(name) __asm__(".pushsection .data; .balign 8; .quad " #name "; .popsection")
+#define PUBLIC(name, body)                                                                         \
+	FIXTURE(name, body);                                                                       \
+	POINTER_TO(name)
+
+/* clang-format off */
+FIXTURE(tiny, "mov %edi,%eax; ret");
+FIXTURE(framed, FRAMED(""));
+PUBLIC(caller, FRAMED("call tiny; mov %eax,%edi; call framed; test %eax,%eax; jz 1f; call framed; 1:"));
+FIXTURE(rare, FRAMED(""));
+PUBLIC(loops, FRAMED("1: test %edi,%edi; jz 2f; call rare; 2: dec %ebx; jnz 1b;"));
+FIXTURE(seldom, FRAMED(""));
+PUBLIC(joins_loop, FRAMED("1: test %edi,%edi; jz 2f; call seldom; inc %eax; 2: dec %ebx; jnz 1b;"));
+FIXTURE(spins, "1: dec %edi; jnz 1b; ret");
+PUBLIC(calls_spins, FRAMED("call spins; nop;"));
+FIXTURE(jumped_to, FRAMED(""));
+PUBLIC(jumper, "jmp jumped_to");
+PUBLIC(calls_jumped_to, FRAMED("call jumped_to;"));
+PUBLIC(calls_import, FRAMED("call getppid@PLT;"));
+
+PUBLIC(straight, "mov %edi,%eax; ret");
+PUBLIC(guard, "test %rdi,%rdi; jz 1f; mov (%rdi),%rax; jmp *%rax; 1: ret");
+PUBLIC(two_ways, FRAMED("test %edi,%edi; jz 1f; inc %eax; jmp 1f; 1:"));
+PUBLIC(loop_exit, FRAMED("1: dec %edi; jnz 1b; test %eax,%eax; jnz 1b; mov 16(%rsp),%eax;"));
+PUBLIC(slow_exit, FRAMED("test %edi,%edi; jz 1f; rep stosb; 1: mov 16(%rsp),%eax;"));
+/* clang-format on */
+
+static const struct plan_options all_traced = { .all_traced = true };
+
+static void callers_show_the_entry_and_the_return(void **state)
+{
+	static const struct expectation cases[] = {
+		{ "tiny", "caller+1EC5/-8 open" },
+		{ "framed", "0E open" },
+		{ "caller", "0E 15R/8 23X" },
+		{ "spins", "calls_spins+1EC5/-8 open" },
+		{ "getppid", "calls_import+1EC5/-8 open" },
+	};
+
+	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
+}
+
+static void no_probe_goes_where_a_loop_would_hit_it_without_the_call(void **state)
+{
+	static const struct expectation cases[] = {
+		{ "rare", "0EU" },	    { "loops", "0E 15X" },     { "seldom", "0EU" },
+		{ "joins_loop", "0E 17X" }, { "loop_exit", "0E 14X" },
+	};
+
+	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
+}
+
+static void a_function_that_others_may_call_shows_its_own_return(void **state)
+{
+	static const struct expectation cases[] = {
+		{ "jumped_to", "0E 2X" },    { "straight", "2EX" },
+		{ "guard", "3EX?4:T open" }, { "two_ways", "0E 3X/8?4 7X/8" },
+		{ "slow_exit", "0E 12X" },
+	};
+
+	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
+}
+
+static void a_shadow_stack_keeps_the_probes_inside(void **state)
+{
+	static const struct expectation cases[] = { { "tiny", "0E 2X" } };
+
+	expect_plans((struct plan_options){ .all_traced = true, .shadow_stack = true }, cases,
+		     ARRAY_SIZE(cases));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(callers_show_the_entry_and_the_return),
+		cmocka_unit_test(no_probe_goes_where_a_loop_would_hit_it_without_the_call),
+		cmocka_unit_test(a_function_that_others_may_call_shows_its_own_return),
+		cmocka_unit_test(a_shadow_stack_keeps_the_probes_inside),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

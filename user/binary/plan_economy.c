@@ -1,0 +1,147 @@
+/*
+ * Where every function is traced, one that only this file's direct calls and jumps can reach needs
+ * no stepped probe of its own. The `call` stands for its entry, and its return shows at the next
+ * emulated instruction in the caller, or at the next event if that comes first.
+ */
+#include "binary/plan_state.h"
+#include "records.h"
+
+/* Leaves room for the function's other sites. */
+#define MAX_PART_SITES (MAX_SITES / 4)
+
+/* All the calls and jumps that enter @callee, or NULL if there may be another way in. */
+static const struct call_sites *only_ways_into(const struct plan *plan, uint32_t callee)
+{
+	const struct call_sites *sites = call_sites_of(&plan->direct_sites, callee);
+
+	if (!sites || sites->incomplete)
+		return NULL;
+	if (callee < plan->count && (!plan->decisions[callee].is_probed_inside ||
+				     plan->surveys.entrances[callee] & ~ENTERED_BY_TAIL_JUMP))
+		return NULL;
+	return sites;
+}
+
+/* One that needs too many probes gets none. */
+static bool surely_has_probes(const struct plan *plan, uint32_t function)
+{
+	const struct survey *survey = &plan->surveys.functions[function];
+
+	return plan->decisions[function].is_probed_inside &&
+	       survey->calls.count + survey->cheap_sites.count < MAX_PART_SITES;
+}
+
+bool plan_return_is_free(const struct plan *plan, const struct call *call)
+{
+	if (!plan->options.all_traced || !plan->decisions[call->caller].is_probed_inside)
+		return false;
+	if (call->sequel == SEQUEL_CALL)
+		return call[1].slot == NO_ID && call[1].callee != NO_ID &&
+		       surely_has_probes(plan, call[1].callee);
+	return call->sequel == SEQUEL_RETURN && !plan->surveys.functions[call->caller].jumps_unseen;
+}
+
+static bool has_stepped_site(const struct plan *plan, uint32_t function, enum site_role role,
+			     uint64_t address)
+{
+	struct span span = plan->surveys.functions[function].cheap_sites;
+
+	for (uint32_t i = span.first; i < span.first + span.count; i++) {
+		const struct site *site = &plan->surveys.cheap_sites.items[i];
+
+		if (site->roles & role && !site->emulated && (!address || site->address == address))
+			return true;
+	}
+	return false;
+}
+
+static bool is_better_ended_in_callers(const struct plan *plan, uint32_t function)
+{
+	const struct call_sites *ways = only_ways_into(plan, function);
+	bool ends_cheaply = (!has_stepped_site(plan, function, SITE_EXIT, 0) &&
+			     !plan->surveys.functions[function].has_tail_jump) ||
+			    plan->decisions[function].uretprobe;
+	size_t calls = 0, watched = 0;
+
+	if (!ways)
+		return false;
+	ARRAY_FOREACH(entry, ways->entries)
+		calls += !!(entry->roles & SITE_AT_CALL);
+	for (uint32_t i = plan->calls_to.first[function]; i != NO_ID; i = plan->calls_to.next[i]) {
+		const struct call *call = &plan->surveys.calls.items[i];
+
+		if (!plan_return_is_free(plan, call) &&
+		    (call->is_in_traffic || (!call->emulated && ends_cheaply)))
+			return false;
+		watched++;
+	}
+	return watched == calls;
+}
+
+/* After a tail jump, the return goes to the callers of the function that jumped. */
+static void keep_exits_after_jumps(struct plan *plan)
+{
+	u32_array pending = {};
+
+	for (uint32_t i = 0; i < plan->count; i++) {
+		if (!plan->decisions[i].plan.ends_in_callers)
+			ARRAY_PUSH(pending, i);
+	}
+	while (pending.count) {
+		struct span span = plan->surveys.functions[pending.items[--pending.count]].sites;
+
+		for (uint32_t i = span.first; i < span.first + span.count; i++) {
+			uint32_t target = plan->surveys.sites.items[i].tail_target;
+
+			if (target != NO_ID && plan->decisions[target].plan.ends_in_callers) {
+				plan->decisions[target].plan.ends_in_callers = false;
+				ARRAY_PUSH(pending, target);
+			}
+		}
+	}
+	ARRAY_FREE(pending);
+}
+
+static bool has_dear_entry(const struct plan *plan, uint32_t function)
+{
+	const struct decision *decision = &plan->decisions[function];
+	const struct entry_choice *entry = &plan->surveys.functions[function].entry;
+	enum site_role kept = decision->plan.ends_in_callers ? SITE_TAIL : SITE_TAIL | SITE_EXIT;
+
+	if (decision->uretprobe)
+		return false;
+	return entry->repeats || (!entry->best.emulated &&
+				  !has_stepped_site(plan, function, kept, entry->best.address));
+}
+
+static void choose_entries(struct plan *plan, uint32_t callee)
+{
+	const struct call_sites *ways = only_ways_into(plan, callee);
+
+	if (!ways || ways->entries.count > MAX_PART_SITES ||
+	    (callee < plan->count && !has_dear_entry(plan, callee)))
+		return;
+	/* One site cannot be both its way out and its way in. */
+	ARRAY_FOREACH(entry, ways->entries) {
+		if (entry->function == callee)
+			return;
+	}
+	plan->decisions[callee].entries = ways;
+	plan->decisions[callee].plan.entry_repeats = false;
+}
+
+void plan_economise(struct plan *plan)
+{
+	call_sites_find(plan->binary, &plan->surveys, CALL_SITES_OF_ALL, &plan->direct_sites);
+	for (uint32_t i = 0; i < plan->count; i++)
+		plan->decisions[i].plan.ends_in_callers = is_better_ended_in_callers(plan, i);
+	keep_exits_after_jumps(plan);
+	for (uint32_t i = 0; i < plan->count; i++) {
+		struct decision *decision = &plan->decisions[i];
+
+		if (decision->plan.ends_in_callers || !has_stepped_site(plan, i, SITE_EXIT, 0))
+			decision->uretprobe = false;
+	}
+	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
+		choose_entries(plan, i);
+}
