@@ -36,7 +36,7 @@ static void callers_show_the_entry_and_the_return(void **state)
 	static const struct expectation cases[] = {
 		{ "tiny", "caller+1EC5/-8 open" },
 		{ "framed", "0E open" },
-		{ "caller", "0E 15R/8 23X" },
+		{ "caller", "0EU 15R/8" },
 		{ "spins", "calls_spins+1EC5/-8 open" },
 		{ "getppid", "calls_import+1EC5/-8 open" },
 	};
@@ -47,8 +47,8 @@ static void callers_show_the_entry_and_the_return(void **state)
 static void no_probe_goes_where_a_loop_would_hit_it_without_the_call(void **state)
 {
 	static const struct expectation cases[] = {
-		{ "rare", "0EU" },	    { "loops", "0E 15X" },     { "seldom", "0EU" },
-		{ "joins_loop", "0E 17X" }, { "loop_exit", "0E 14X" },
+		{ "rare", "0EU" },	 { "loops", "0EU" },	    { "seldom", "0EU" },
+		{ "joins_loop", "0EU" }, { "loop_exit", "0E 14X" },
 	};
 
 	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
