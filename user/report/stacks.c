@@ -3,6 +3,7 @@
 
 #include "report/narrowing.h"
 #include "report/phrases.h"
+#include "report/ranking.h"
 
 #include <math.h>
 
@@ -75,6 +76,21 @@ static uint32_t *find_sections(const struct table *table)
 	return sections;
 }
 
+/* By tree, an index in the table's programs. NULL if the paths do not start with one. */
+static uint32_t *find_programs(const struct table *table, const struct stack_query *query)
+{
+	uint32_t *programs;
+
+	if (!query->by_program || !table->programs.count)
+		return NULL;
+	programs = xcalloc(table->profile->threads.count, sizeof(*programs));
+	for (size_t i = 0; i < table->programs.count; i++) {
+		ARRAY_FOREACH(tree, table->programs.items[i].sum.trees)
+			programs[*tree] = i;
+	}
+	return programs;
+}
+
 static void add_wait(struct gathering *gathering, uint32_t parent, const struct wait_part *part)
 {
 	uint32_t id = child(gathering, parent, STACK_WAIT, part->cause);
@@ -115,19 +131,24 @@ static void gather(struct gathering *gathering, const struct stack_query *query)
 	const struct profile_node *nodes = table->profile->nodes.items;
 	CLEANUP(freep) uint8_t *bearings = find_bearings(table, query->options);
 	CLEANUP(freep) uint32_t *sections = find_sections(table);
+	CLEANUP(freep) uint32_t *programs = find_programs(table, query);
 	CLEANUP(freep) uint32_t *places = xcalloc(table->profile->nodes.count, sizeof(*places));
 	size_t next_wait = 0;
 
 	for (size_t i = 0; i < table->profile->nodes.count; i++) {
 		const struct profile_node *node = &nodes[i];
 		uint32_t parent;
+		bool is_outermost;
 
 		if (node->parent == NO_ID || (bearings && !bearings[i]))
 			continue;
 		parent = places[node->parent];
-		if (nodes[node->parent].parent == NO_ID && query->by_thread)
-			parent = child(gathering, 0, STACK_THREAD, sections[node->thread]);
-		if (nodes[node->parent].parent == NO_ID && node->caller != FUNCTION_UNDEFINED)
+		is_outermost = !parent; /* only a thread's root has no place */
+		if (is_outermost && programs)
+			parent = child(gathering, parent, STACK_PROGRAM, programs[node->thread]);
+		if (is_outermost && query->by_thread)
+			parent = child(gathering, parent, STACK_THREAD, sections[node->thread]);
+		if (is_outermost && node->caller != FUNCTION_UNDEFINED)
 			parent = child(gathering, parent, STACK_FUNCTION, node->caller);
 		if (node->function == FUNCTION_SUSPEND) {
 			add_waits(gathering, parent, i, &next_wait);
@@ -170,6 +191,12 @@ static double largest_share(const struct stack_weight *part, const struct stack_
 			 (double)part->wait_us / (double)MAX(whole->wait_us, 1)));
 }
 
+static double time_of(const struct stack_node *node, const struct stack_query *query)
+{
+	return (double)stack_time_us(&node->total,
+				     query->by_time ? query->options->times : TIMES_BOTH);
+}
+
 /* Reorders @items so that the first @count of them are those that would sort first. */
 static void select_first(struct ranked *items, size_t total, size_t count)
 {
@@ -197,18 +224,22 @@ static void select_first(struct ranked *items, size_t total, size_t count)
 }
 
 /* By node: whether it is among the @limit heaviest, which hang together. */
-static bool *choose(const stack_array *nodes, size_t limit)
+static bool *choose(const stack_array *nodes, const struct stack_query *query, size_t limit)
 {
 	CLEANUP(freep) struct ranked *ranking = xcalloc(nodes->count, sizeof(*ranking));
 	bool *stays = xcalloc(nodes->count, sizeof(*stays));
 	size_t count = 0;
 
 	for (uint32_t i = 0; i < nodes->count; i++) {
-		stays[i] = nodes->items[i].kind <= STACK_THREAD;
-		if (!stays[i])
-			ranking[count++] = (struct ranked){
-				largest_share(&nodes->items[i].total, &nodes->items[0].total), i
-			};
+		const struct stack_node *node = &nodes->items[i];
+
+		stays[i] = node->kind != STACK_FUNCTION && node->kind != STACK_WAIT;
+		if (stays[i])
+			continue;
+		ranking[count].node = i;
+		ranking[count++].key =
+			query->by_time ? time_of(node, query)
+				       : largest_share(&node->total, &nodes->items[0].total);
 	}
 	select_first(ranking, count, limit);
 	for (size_t i = 0; i < MIN(count, limit); i++)
@@ -216,9 +247,9 @@ static bool *choose(const stack_array *nodes, size_t limit)
 	return stays;
 }
 
-static void keep_heaviest(stack_array *nodes, size_t limit)
+static void keep_heaviest(stack_array *nodes, const struct stack_query *query, size_t limit)
 {
-	CLEANUP(freep) bool *stays = choose(nodes, limit);
+	CLEANUP(freep) bool *stays = choose(nodes, query, limit);
 	CLEANUP(freep) uint32_t *places = xcalloc(nodes->count, sizeof(*places));
 	CLEANUP(freep) struct stack_node *all = nodes->items;
 	CLEANUP(idmap_clear) struct idmap others = { 0 };
@@ -250,7 +281,8 @@ static void keep_heaviest(stack_array *nodes, size_t limit)
 }
 
 /* The children of node n are from starts[n] to starts[n + 1], in order. */
-static struct ranked *list_children(const stack_array *nodes, uint32_t *starts)
+static struct ranked *list_children(const stack_array *nodes, const struct stack_query *query,
+				    uint32_t *starts)
 {
 	struct ranked *children = xcalloc(nodes->count, sizeof(*children));
 
@@ -260,10 +292,9 @@ static struct ranked *list_children(const stack_array *nodes, uint32_t *starts)
 		starts[i + 2] += starts[i + 1];
 	for (uint32_t i = 1; i < nodes->count; i++) {
 		const struct stack_node *node = &nodes->items[i];
-		double time_us = (double)node->total.cpu_us + (double)node->total.wait_us;
 
 		children[starts[node->parent + 1]++] =
-			(struct ranked){ node->kind == STACK_OTHER ? -1 : time_us, i };
+			(struct ranked){ node->kind == STACK_OTHER ? -1 : time_of(node, query), i };
 	}
 	for (size_t i = 0; i < nodes->count; i++) {
 		if (starts[i + 1] - starts[i] > 1)
@@ -273,10 +304,10 @@ static struct ranked *list_children(const stack_array *nodes, uint32_t *starts)
 	return children;
 }
 
-static stack_array in_depth_first_order(const stack_array *nodes)
+static stack_array in_depth_first_order(const stack_array *nodes, const struct stack_query *query)
 {
 	CLEANUP(freep) uint32_t *starts = xcalloc(nodes->count + 2, sizeof(*starts));
-	CLEANUP(freep) struct ranked *children = list_children(nodes, starts);
+	CLEANUP(freep) struct ranked *children = list_children(nodes, query, starts);
 	CLEANUP(freep) uint32_t *sizes = xcalloc(nodes->count, sizeof(*sizes));
 	CLEANUP(freep) uint32_t *places = xcalloc(nodes->count, sizeof(*places));
 	stack_array ordered = { xcalloc(nodes->count, sizeof(struct stack_node)), nodes->count,
@@ -309,8 +340,8 @@ stack_array stacks_of(const struct table *table, const struct stack_query *query
 	idmap_clear(&gathering.ids);
 	sum_subtrees(&gathering.nodes);
 	if (gathering.nodes.count > limit)
-		keep_heaviest(&gathering.nodes, limit);
-	ordered = in_depth_first_order(&gathering.nodes);
+		keep_heaviest(&gathering.nodes, query, limit);
+	ordered = in_depth_first_order(&gathering.nodes, query);
 	ARRAY_FREE(gathering.nodes);
 	return ordered;
 }
@@ -339,6 +370,8 @@ char *stacks_name(const struct table *table, const struct stack_node *node)
 	switch ((enum stack_kind)node->kind) {
 	case STACK_THREAD:
 		return thread_name(table, &table->threads.items[node->id]);
+	case STACK_PROGRAM:
+		return ranking_title(&table->programs.items[node->id].description);
 	case STACK_FUNCTION:
 		return xstrdup(table_function_name(table, node->id));
 	case STACK_WAIT:

@@ -17,6 +17,7 @@ enum stack_kind {
 	STACK_FUNCTION, /* id: a function, but never undefined or suspend */
 	STACK_WAIT,	/* id: enum wait_cause */
 	STACK_OTHER,	/* the paths below its parent that were left out for a limit */
+	STACK_PROGRAM,	/* id: an index in the table's programs */
 };
 
 struct stack_weight {
@@ -38,8 +39,16 @@ struct stack_query {
 		*options; /* the paths through its focus, and its top as a limit */
 	size_t limit; /* of function and wait nodes, or 0. Those with the most calls, CPU or waiting
 			 stay */
-	bool by_thread; /* the root's children are threads */
+	bool by_thread;	 /* the root's children are threads */
+	bool by_program; /* or programs, above any threads, if the profile has them */
+	bool by_time;	 /* only the time that the options weigh decides the limit and the order */
 };
+
+static inline uint64_t stack_time_us(const struct stack_weight *weight, enum time_choice times)
+{
+	return (times != TIMES_WAIT ? weight->cpu_us : 0) +
+	       (times != TIMES_CPU ? weight->wait_us : 0);
+}
 
 /* Depth first from the root, with the most time first among siblings. */
 typedef ARRAY(struct stack_node) stack_array;

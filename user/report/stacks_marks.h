@@ -1,0 +1,15 @@
+/* stacks_marks: the marks of a frame, which are those of its function on all paths together. */
+#pragma once
+
+#include "report/marks.h"
+
+/* After the name of a frame whose time with its callees is an estimate. */
+#define ESTIMATE_SUFFIX " [~]"
+
+/* By function. Those of suspend hold for the waits of any one caller. The caller frees them. */
+struct marks *stacks_marks(const struct table *table);
+
+static inline bool marks_acc_is_measured(const struct marks *marks)
+{
+	return marks->time == TIME_EXACT || (marks->time == TIME_SAMPLED && marks->acc_measured);
+}
