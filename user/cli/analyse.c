@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "cli/commands.h"
+#include "cli/timeline.h"
 #include "profile/pick.h"
 #include "profile/store.h"
 #include "report/narrowing.h"
@@ -19,6 +20,8 @@ int command_analyse(const struct options *options)
 				   options->capture.scope.unit };
 	int err = outfile_open(options->dest, options->append, &dest);
 
+	if (!err && options->report.format == FORMAT_PERFETTO)
+		return analyse_timeline(options, &pick, dest);
 	if (!err)
 		err = profile_load(path, &profile);
 	if (!err)

@@ -1,0 +1,38 @@
+/* perfetto: the slices of a timeline, as the JSON trace events that Perfetto and Chromium open. */
+#pragma once
+
+#include "report/report.h"
+#include "report/stacks_marks.h"
+
+struct perfetto;
+
+/* Where and when something happens. */
+struct moment {
+	uint32_t pid, tid;
+	uint64_t time_ns; /* since the first event */
+};
+
+/* Why a slice ends without a return, or may be wrong. */
+enum slice_flag {
+	SLICE_UNFINISHED = 1 << 0,
+	SLICE_SET_ASIDE = 1 << 1,
+	SLICE_DAMAGED = 1 << 2,
+};
+
+/* Write errors stay in @stream, for its owner to report. */
+struct perfetto *perfetto_new(const struct table *table, FILE *stream);
+void perfetto_finish(struct perfetto *out, const struct report_options *options);
+void perfetto_free(struct perfetto *out);
+
+void perfetto_name_thread(struct perfetto *out, const struct moment *at);
+
+/* A thread's slices nest, and each end is that of its last open one. */
+void perfetto_begin_frame(struct perfetto *out, const struct moment *at, uint32_t function,
+			  bool is_call);
+void perfetto_end_frame(struct perfetto *out, const struct moment *at, uint32_t flags);
+void perfetto_begin_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause);
+void perfetto_end_wait(struct perfetto *out, const struct moment *at, uint32_t flags,
+		       uint32_t waker, uint64_t runnable_ns);
+
+void perfetto_sample(struct perfetto *out, const struct moment *at, uint32_t function);
+void perfetto_loss(struct perfetto *out, const struct moment *at);
