@@ -101,26 +101,33 @@ static const char *write_flags(struct perfetto *out, uint32_t flags)
 	return separator;
 }
 
-void perfetto_end_frame(struct perfetto *out, const struct moment *at, uint32_t flags)
+void perfetto_end_frame(struct perfetto *out, const struct moment *at, uint32_t function,
+			bool is_call, uint32_t flags)
 {
-	start_event(out, 'E', at);
+	start_named(out, 'E', at, is_call ? "call" : "inside", out->labels[function]);
 	if (flags)
 		write_flags(out, flags);
 	fputs(flags ? "}}" : "}", out->stream);
 }
 
-void perfetto_begin_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause)
+static void start_wait(struct perfetto *out, char phase, const struct moment *at,
+		       enum wait_cause cause)
 {
 	CLEANUP(freep)
 	char *name =
 		stacks_name(out->table, &(struct stack_node){ .kind = STACK_WAIT, .id = cause });
 
-	start_named(out, 'B', at, "wait", name);
+	start_named(out, phase, at, "wait", name);
+}
+
+void perfetto_begin_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause)
+{
+	start_wait(out, 'B', at, cause);
 	fputc('}', out->stream);
 }
 
-void perfetto_end_wait(struct perfetto *out, const struct moment *at, uint32_t flags,
-		       uint32_t waker, uint64_t runnable_ns)
+void perfetto_end_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause,
+		       uint32_t flags, uint32_t waker, uint64_t runnable_ns)
 {
 	const char *separator;
 
@@ -129,9 +136,10 @@ void perfetto_end_wait(struct perfetto *out, const struct moment *at, uint32_t f
 			    &(struct moment){ at->pid, at->tid, at->time_ns - runnable_ns },
 			    "runnable", "runnable");
 		fputc('}', out->stream);
-		perfetto_end_frame(out, at, 0);
+		start_named(out, 'E', at, "runnable", "runnable");
+		fputc('}', out->stream);
 	}
-	start_event(out, 'E', at);
+	start_wait(out, 'E', at, cause);
 	separator = write_flags(out, flags);
 	if (waker != NO_WAKER) {
 		CLEANUP(freep) char *name = wakers_describe(&out->table->catalog->wakers, waker);

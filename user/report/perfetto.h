@@ -26,13 +26,14 @@ void perfetto_free(struct perfetto *out);
 
 void perfetto_name_thread(struct perfetto *out, const struct moment *at);
 
-/* A thread's slices nest, and each end is that of its last open one. */
+/* A thread's slices nest, and each end is that of its last open one, whose name it repeats. */
 void perfetto_begin_frame(struct perfetto *out, const struct moment *at, uint32_t function,
 			  bool is_call);
-void perfetto_end_frame(struct perfetto *out, const struct moment *at, uint32_t flags);
+void perfetto_end_frame(struct perfetto *out, const struct moment *at, uint32_t function,
+			bool is_call, uint32_t flags);
 void perfetto_begin_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause);
-void perfetto_end_wait(struct perfetto *out, const struct moment *at, uint32_t flags,
-		       uint32_t waker, uint64_t runnable_ns);
+void perfetto_end_wait(struct perfetto *out, const struct moment *at, enum wait_cause cause,
+		       uint32_t flags, uint32_t waker, uint64_t runnable_ns);
 
 void perfetto_sample(struct perfetto *out, const struct moment *at, uint32_t function);
 void perfetto_loss(struct perfetto *out, const struct moment *at);

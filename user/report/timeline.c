@@ -19,7 +19,7 @@ struct slice {
 	bool in_focus;	/* itself, or a frame above it */
 	bool is_joined; /* a tail call made it, so its caller returns with it */
 	bool repeats;	/* its function is in its tail chain already */
-	bool is_damaged;
+	bool is_call, is_damaged;
 };
 
 struct track {
@@ -62,6 +62,7 @@ static bool is_wanted(const struct timeline *timeline, const struct slice *slice
 static void open_slice(struct timeline *timeline, struct track *track, struct slice *slice,
 		       bool is_call)
 {
+	slice->is_call = is_call;
 	slice->is_open = !slice->is_hidden && is_wanted(timeline, slice);
 	if (slice->is_open)
 		perfetto_begin_frame(timeline->out, &track->now, slice->function, is_call);
@@ -90,7 +91,7 @@ static bool pop(struct timeline *timeline, struct track *track, uint32_t flags)
 	const struct slice *slice = &track->stack.items[--track->stack.count];
 
 	if (slice->is_open)
-		perfetto_end_frame(timeline->out, &track->now,
+		perfetto_end_frame(timeline->out, &track->now, slice->function, slice->is_call,
 				   flags | (slice->is_damaged ? SLICE_DAMAGED : 0));
 	return slice->is_joined;
 }
@@ -166,7 +167,8 @@ static void end_wait(struct timeline *timeline, struct track *track, const struc
 			waker = event->other;
 	}
 	if (track->wait_is_open)
-		perfetto_end_wait(timeline->out, &track->now, flags, waker, runnable_ns);
+		perfetto_end_wait(timeline->out, &track->now, track->cause, flags, waker,
+				  runnable_ns);
 	track->is_waiting = track->wait_is_open = false;
 }
 

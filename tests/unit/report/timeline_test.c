@@ -31,7 +31,8 @@ static char *abridge(char *json)
 			continue;
 		put_value(line, "\"ph\":\"", "\"", stream);
 		put_value(line, "\"ts\":", ".", stream);
-		put_value(line, "\"name\":\"", "\"", stream);
+		if (!strstr(line, "\"ph\":\"E"))
+			put_value(line, "\"name\":\"", "\"", stream);
 		put_value(line, "\"args\":{\"", "\"", stream);
 		fputc(' ', stream);
 	}
