@@ -208,6 +208,7 @@ static bool get_child(struct loader *loader, struct wire *in, uint32_t parent)
 	size_t function_count = loader->profile->catalog->functions.count;
 	uint32_t caller = get_optional_id(in, function_count);
 	uint32_t function = wire_get_below(in, function_count);
+	struct profile_node node;
 
 	if (caller == NO_ID)
 		caller = above->function;
@@ -216,10 +217,18 @@ static bool get_child(struct loader *loader, struct wire *in, uint32_t parent)
 	if (function == FUNCTION_UNDEFINED || above->function == FUNCTION_SUSPEND ||
 	    above->flags & NODE_INNER)
 		return false;
-	if (node_index_find(&loader->index, node_index_site(&loader->index, parent, caller),
-			    function) != NO_ID)
-		return false;
-	node_index_add(&loader->index, parent, caller, function, 0);
+	/* Only these few need the index: has_twin_nodes() checks the rest without hashing. */
+	if (caller != above->function) {
+		if (node_index_find(&loader->index, node_index_site(&loader->index, parent, caller),
+				    function) != NO_ID)
+			return false;
+		node_index_add(&loader->index, parent, caller, function, 0);
+		return true;
+	}
+	node = (struct profile_node){
+		.parent = parent, .thread = above->thread, .caller = caller, .function = function
+	};
+	ARRAY_PUSH(loader->profile->nodes, node);
 	return true;
 }
 
@@ -305,6 +314,33 @@ static int read_block(struct loader *loader, struct block_reader *reader)
 	return 0;
 }
 
+/* Whether the function of some node calls one function in two of its children. */
+static bool has_twin_nodes(const struct profile *profile)
+{
+	const struct profile_node *nodes = profile->nodes.items;
+	CLEANUP(freep) uint32_t *last_child = xcalloc(profile->nodes.count, sizeof(uint32_t));
+	CLEANUP(freep) uint32_t *sibling = xcalloc(profile->nodes.count, sizeof(uint32_t));
+	CLEANUP(freep)
+	uint32_t *seen_under = xcalloc(profile->catalog->functions.count, sizeof(uint32_t));
+
+	/* Node 0 is a root, and so can end each list. */
+	for (uint32_t i = 0; i < profile->nodes.count; i++) {
+		if (nodes[i].parent != NO_ID &&
+		    nodes[i].caller == nodes[nodes[i].parent].function) {
+			sibling[i] = last_child[nodes[i].parent];
+			last_child[nodes[i].parent] = i;
+		}
+	}
+	for (uint32_t parent = 0; parent < profile->nodes.count; parent++) {
+		for (uint32_t i = last_child[parent]; i; i = sibling[i]) {
+			if (seen_under[nodes[i].function] == parent + 1)
+				return true;
+			seen_under[nodes[i].function] = parent + 1;
+		}
+	}
+	return false;
+}
+
 int profile_file_read(struct block_reader *reader, struct profile *profile)
 {
 	CLEANUP(loader_done)
@@ -329,5 +365,7 @@ int profile_file_read(struct block_reader *reader, struct profile *profile)
 		return log_error(-ENODATA, "%s is cut short; copy or make it again", reader->path);
 	if (loader.roots.count != profile->threads.count)
 		return block_damaged(reader, "a thread has no call tree");
+	if (has_twin_nodes(profile))
+		return block_damaged(reader, "a call path is listed twice");
 	return 0;
 }

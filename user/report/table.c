@@ -88,12 +88,39 @@ static void find_edges(struct summing *summing)
 	free(ids);
 }
 
-static int compare_by_function(const void *left, const void *right, void *edges)
-{
-	const struct row *a = (struct row *)edges + *(const uint32_t *)left;
-	const struct row *b = (struct row *)edges + *(const uint32_t *)right;
+struct keyed_edge {
+	uint64_t key;
+	uint32_t edge;
+};
 
-	return COMPARE(a->function, b->function) ?: COMPARE(a->caller, b->caller);
+/* The edges by function and then by caller. A radix sort, as there may be millions. */
+static struct keyed_edge *order_edges(const struct section *section)
+{
+	size_t count = section->edges.count;
+	struct keyed_edge *order = xcalloc(count, sizeof(*order));
+	CLEANUP(freep) struct keyed_edge *spare = xcalloc(count, sizeof(*spare));
+	uint64_t used_bits = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct row *edge = &section->edges.items[i];
+
+		order[i] = (struct keyed_edge){ idmap_pair(edge->function, edge->caller), i };
+		used_bits |= order[i].key;
+	}
+	for (unsigned int shift = 0; shift < 64; shift += 8) {
+		uint32_t starts[UINT8_MAX + 2] = { 0 };
+
+		if (!(uint8_t)(used_bits >> shift))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			starts[(uint8_t)(order[i].key >> shift) + 1]++;
+		for (size_t i = 0; i < UINT8_MAX; i++)
+			starts[i + 1] += starts[i];
+		for (size_t i = 0; i < count; i++)
+			spare[starts[(uint8_t)(order[i].key >> shift)]++] = order[i];
+		SWAP(order, spare);
+	}
+	return order;
 }
 
 /*
@@ -103,19 +130,15 @@ static int compare_by_function(const void *left, const void *right, void *edges)
  */
 static void pass_on_remainders(const struct section *section, u32_array *remainders)
 {
-	CLEANUP(freep) uint32_t *order = xcalloc(remainders->count, sizeof(*order));
+	CLEANUP(freep) struct keyed_edge *order = order_edges(section);
 	uint32_t carried = NS_PER_US / 2, carried_by_suspend = NS_PER_US / 2;
 
-	for (size_t i = 0; i < remainders->count; i++)
-		order[i] = i;
-	qsort_r(order, remainders->count, sizeof(*order), compare_by_function,
-		section->edges.items);
 	for (size_t i = 0; i < remainders->count; i++) {
-		bool suspend = section->edges.items[order[i]].function == FUNCTION_SUSPEND;
+		bool suspend = order[i].key >> 32 == FUNCTION_SUSPEND;
 		uint32_t *carry = suspend ? &carried_by_suspend : &carried;
-		uint32_t left_over = (*carry + remainders->items[order[i]]) % NS_PER_US;
+		uint32_t left_over = (*carry + remainders->items[order[i].edge]) % NS_PER_US;
 
-		remainders->items[order[i]] = *carry;
+		remainders->items[order[i].edge] = *carry;
 		*carry = left_over;
 	}
 }
