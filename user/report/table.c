@@ -4,6 +4,7 @@
 #include "report/atom.h"
 #include "report/ranking.h"
 #include "report/table_details.h"
+#include "report/table_order.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -88,41 +89,6 @@ static void find_edges(struct summing *summing)
 	free(ids);
 }
 
-struct keyed_edge {
-	uint64_t key;
-	uint32_t edge;
-};
-
-/* The edges by function and then by caller. A radix sort, as there may be millions. */
-static struct keyed_edge *order_edges(const struct section *section)
-{
-	size_t count = section->edges.count;
-	struct keyed_edge *order = xcalloc(count, sizeof(*order));
-	CLEANUP(freep) struct keyed_edge *spare = xcalloc(count, sizeof(*spare));
-	uint64_t used_bits = 0;
-
-	for (uint32_t i = 0; i < count; i++) {
-		const struct row *edge = &section->edges.items[i];
-
-		order[i] = (struct keyed_edge){ idmap_pair(edge->function, edge->caller), i };
-		used_bits |= order[i].key;
-	}
-	for (unsigned int shift = 0; shift < 64; shift += 8) {
-		uint32_t starts[UINT8_MAX + 2] = { 0 };
-
-		if (!(uint8_t)(used_bits >> shift))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			starts[(uint8_t)(order[i].key >> shift) + 1]++;
-		for (size_t i = 0; i < UINT8_MAX; i++)
-			starts[i + 1] += starts[i];
-		for (size_t i = 0; i < count; i++)
-			spare[starts[(uint8_t)(order[i].key >> shift)]++] = order[i];
-		SWAP(order, spare);
-	}
-	return order;
-}
-
 /*
  * Rounding each edge alone would lose all the time of many short ones. Instead each starts with
  * what the one before it leaves over, so the OWN of an edge, of a function and of a thread each
@@ -130,7 +96,7 @@ static struct keyed_edge *order_edges(const struct section *section)
  */
 static void pass_on_remainders(const struct section *section, u32_array *remainders)
 {
-	CLEANUP(freep) struct keyed_edge *order = order_edges(section);
+	CLEANUP(freep) struct keyed_edge *order = table_order_edges(section);
 	uint32_t carried = NS_PER_US / 2, carried_by_suspend = NS_PER_US / 2;
 
 	for (size_t i = 0; i < remainders->count; i++) {
@@ -368,43 +334,6 @@ static void count_threads(struct table *table)
 			named->has_other_pids || named->pid != catalog->threads.items[0].pid;
 }
 
-struct term {
-	uint32_t function;
-	char *object, *name;
-};
-
-/* A pseudo-function is an atom, and atoms come before tuples. */
-static int compare_terms(const void *left, const void *right)
-{
-	const struct term *a = left, *b = right;
-	int order = COMPARE(a->function >= FIRST_REAL_FUNCTION, b->function >= FIRST_REAL_FUNCTION);
-
-	if (!order)
-		order = strcmp(a->object, b->object);
-	if (!order)
-		order = strcmp(a->name, b->name);
-	return order ?: COMPARE(a->function, b->function);
-}
-
-static void rank_names(struct table *table)
-{
-	size_t count = table->catalog->functions.count;
-	CLEANUP(freep) struct term *terms = xcalloc(count, sizeof(*terms));
-
-	for (size_t i = 0; i < count; i++) {
-		terms[i].function = i;
-		terms[i].object = atom_text(table_object_name(table, i));
-		terms[i].name = atom_text(table_function_name(table, i));
-	}
-	qsort(terms, count, sizeof(*terms), compare_terms);
-	table->name_ranks = xcalloc(count, sizeof(*table->name_ranks));
-	for (size_t i = 0; i < count; i++) {
-		table->name_ranks[terms[i].function] = i;
-		free(terms[i].object);
-		free(terms[i].name);
-	}
-}
-
 struct table *table_new(const struct profile *profile)
 {
 	struct table *table = NEW(struct table);
@@ -421,7 +350,7 @@ struct table *table_new(const struct profile *profile)
 	table->has_inexact_counts = has_inexact_counts(table);
 	order_threads(table);
 	count_threads(table);
-	rank_names(table);
+	table_rank_names(table);
 	if (catalog_has_programs(table->catalog)) {
 		ranking_make(table);
 		order_threads(table);

@@ -84,15 +84,19 @@ static struct cells cells_of(const struct tree *tree, const struct stack_node *n
 	return cells;
 }
 
+static char *label_of(const struct table *table, const struct stack_node *node)
+{
+	CLEANUP(freep) char *name = stacks_name(table, node);
+
+	if (node->kind != STACK_FUNCTION || node->id < FIRST_REAL_FUNCTION)
+		return TAKE(name);
+	return xasprintf("%s [%s]", name, table_object_name(table, node->id));
+}
+
 static void write_node(const struct tree *tree, const struct stack_node *node)
 {
-	bool has_object = node->kind == STACK_FUNCTION && node->id >= FIRST_REAL_FUNCTION;
-	CLEANUP(freep) char *name = stacks_name(tree->table, node);
-	CLEANUP(freep)
-	char *label =
-		has_object ? xasprintf("%s [%s]", name, table_object_name(tree->table, node->id))
-			   : NULL;
-	CLEANUP(freep) char *printable = text_printable(label ?: name);
+	CLEANUP(freep) char *label = label_of(tree->table, node);
+	CLEANUP(freep) char *printable = text_printable(label);
 	struct cells cells = cells_of(tree, node);
 
 	start_line(tree, &cells, node->depth);
