@@ -4,6 +4,7 @@
 #include "report/atom.h"
 #include "report/ranking.h"
 #include "report/table_details.h"
+#include "report/table_order.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -88,14 +89,6 @@ static void find_edges(struct summing *summing)
 	free(ids);
 }
 
-static int compare_by_function(const void *left, const void *right, void *edges)
-{
-	const struct row *a = (struct row *)edges + *(const uint32_t *)left;
-	const struct row *b = (struct row *)edges + *(const uint32_t *)right;
-
-	return COMPARE(a->function, b->function) ?: COMPARE(a->caller, b->caller);
-}
-
 /*
  * Rounding each edge alone would lose all the time of many short ones. Instead each starts with
  * what the one before it leaves over, so the OWN of an edge, of a function and of a thread each
@@ -103,19 +96,15 @@ static int compare_by_function(const void *left, const void *right, void *edges)
  */
 static void pass_on_remainders(const struct section *section, u32_array *remainders)
 {
-	CLEANUP(freep) uint32_t *order = xcalloc(remainders->count, sizeof(*order));
+	CLEANUP(freep) struct keyed_edge *order = table_order_edges(section);
 	uint32_t carried = NS_PER_US / 2, carried_by_suspend = NS_PER_US / 2;
 
-	for (size_t i = 0; i < remainders->count; i++)
-		order[i] = i;
-	qsort_r(order, remainders->count, sizeof(*order), compare_by_function,
-		section->edges.items);
 	for (size_t i = 0; i < remainders->count; i++) {
-		bool suspend = section->edges.items[order[i]].function == FUNCTION_SUSPEND;
+		bool suspend = order[i].key >> 32 == FUNCTION_SUSPEND;
 		uint32_t *carry = suspend ? &carried_by_suspend : &carried;
-		uint32_t left_over = (*carry + remainders->items[order[i]]) % NS_PER_US;
+		uint32_t left_over = (*carry + remainders->items[order[i].edge]) % NS_PER_US;
 
-		remainders->items[order[i]] = *carry;
+		remainders->items[order[i].edge] = *carry;
 		*carry = left_over;
 	}
 }
@@ -345,43 +334,6 @@ static void count_threads(struct table *table)
 			named->has_other_pids || named->pid != catalog->threads.items[0].pid;
 }
 
-struct term {
-	uint32_t function;
-	char *object, *name;
-};
-
-/* A pseudo-function is an atom, and atoms come before tuples. */
-static int compare_terms(const void *left, const void *right)
-{
-	const struct term *a = left, *b = right;
-	int order = COMPARE(a->function >= FIRST_REAL_FUNCTION, b->function >= FIRST_REAL_FUNCTION);
-
-	if (!order)
-		order = strcmp(a->object, b->object);
-	if (!order)
-		order = strcmp(a->name, b->name);
-	return order ?: COMPARE(a->function, b->function);
-}
-
-static void rank_names(struct table *table)
-{
-	size_t count = table->catalog->functions.count;
-	CLEANUP(freep) struct term *terms = xcalloc(count, sizeof(*terms));
-
-	for (size_t i = 0; i < count; i++) {
-		terms[i].function = i;
-		terms[i].object = atom_text(table_object_name(table, i));
-		terms[i].name = atom_text(table_function_name(table, i));
-	}
-	qsort(terms, count, sizeof(*terms), compare_terms);
-	table->name_ranks = xcalloc(count, sizeof(*table->name_ranks));
-	for (size_t i = 0; i < count; i++) {
-		table->name_ranks[terms[i].function] = i;
-		free(terms[i].object);
-		free(terms[i].name);
-	}
-}
-
 struct table *table_new(const struct profile *profile)
 {
 	struct table *table = NEW(struct table);
@@ -398,7 +350,7 @@ struct table *table_new(const struct profile *profile)
 	table->has_inexact_counts = has_inexact_counts(table);
 	order_threads(table);
 	count_threads(table);
-	rank_names(table);
+	table_rank_names(table);
 	if (catalog_has_programs(table->catalog)) {
 		ranking_make(table);
 		order_threads(table);
