@@ -52,7 +52,7 @@ def test_lintian_finds_nothing(deb):
 def test_package_needs_only_libraries_and_enables_nothing(deb, root):
     depends = run("dpkg-deb", "--field", deb, "Depends").stdout.split(", ")
     assert all(re.match(r"z?lib(?!debuginfod)", name) and "-dev" not in name for name in depends)
-    assert run("dpkg-deb", "--field", deb, "Recommends").stdout == "libdebuginfod1\n"
+    assert run("dpkg-deb", "--field", deb, "Recommends").stdout == "libcurl4, libdebuginfod1\n"
     assert run("dpkg-deb", "--info", deb, "conffiles").stdout == "/etc/fprofbpf.conf\n"
     assert not re.search("enable|start", run("dpkg-deb", "--info", deb, "postinst").stdout)
     assert not list(root.rglob("*.wants"))

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "cli/commands.h"
+#include "cli/upload.h"
 #include "profile/pick.h"
 #include "profile/store.h"
 #include "report/narrowing.h"
@@ -13,11 +14,12 @@ int command_analyse(const struct options *options)
 	CLEANUP(outfile_freep) struct outfile *dest = NULL;
 	CLEANUP(profile_freep) struct profile *profile = NULL;
 	CLEANUP(table_freep) struct table *table = NULL;
+	CLEANUP(upload_freep) struct upload *upload = NULL;
 	const char *path = options->files.items[0];
 	const char *idle_glob;
 	const struct pick pick = { &options->capture.pids, &options->capture.scope.comms,
 				   options->capture.scope.unit };
-	int err = outfile_open(options->dest, options->append, &dest);
+	int err = options->dest ? outfile_open(options->dest, options->append, &dest) : 0;
 
 	if (!err)
 		err = profile_load(path, &profile);
@@ -42,6 +44,10 @@ int command_analyse(const struct options *options)
 				 "--focus '%s' matches no function in %s; see their names with "
 				 "--no-callers --totals",
 				 idle_glob, path);
-	report_write(table, &options->report, outfile_stream(dest));
-	return outfile_commit(dest);
+	err = upload_open(&options->upload, &upload);
+	if (!err && dest) {
+		report_write(table, &options->report, outfile_stream(dest));
+		err = outfile_commit(dest);
+	}
+	return err || !upload ? err : upload_send(upload, table, &options->report, path);
 }

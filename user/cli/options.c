@@ -7,6 +7,7 @@
 #include "cli/settings.h"
 #include "cli/spelling.h"
 #include "cli/syntax.h"
+#include "cli/upload_settings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -24,17 +25,25 @@ static bool captures(enum command command)
 	return command == COMMAND_RUN || command == COMMAND_TRACE;
 }
 
+static bool is_for_upload(const struct option_syntax *option)
+{
+	return option->group && strcmp(option->group, option_named("upload")->group) == 0;
+}
+
 static int unknown_option(const char *argument)
 {
 	const char *start = argument + strspn(argument, "-");
 	CLEANUP(freep) char *name = xasprintf("%.*s", (int)strcspn(start, "="), start);
+	/* A URL's password must not reach a log. */
+	int shown = (int)strcspn(argument, strchr(argument, '@') ? "=" : "");
 	struct guess guess = { .typed = name };
 
 	for (const struct option_syntax *option = option_table; option->name; option++)
 		guess_consider(&guess, option->name);
 	if (guess.best)
-		return usage_error("unknown option '%s'; did you mean --%s?", argument, guess.best);
-	return usage_error("unknown option '%s'; see 'fprofbpf --help'", argument);
+		return usage_error("unknown option '%.*s'; did you mean --%s?", shown, argument,
+				   guess.best);
+	return usage_error("unknown option '%.*s'; see 'fprofbpf --help'", shown, argument);
 }
 
 /* *@ret_value is the value within @argument, as in --pid=1 and -p1, or NULL. */
@@ -61,8 +70,12 @@ static const struct option_syntax *find_option(const char *argument, const char 
 
 void options_note(struct options *options, const char *name, const char *value)
 {
-	CLEANUP(freep) char *before = options->as_typed;
+	CLEANUP(freep) char *before = NULL;
 
+	/* A profile is passed around, and where it was sent is no fact of its capture. */
+	if (is_for_upload(option_named(name)))
+		return;
+	before = options->as_typed;
 	options->as_typed = xasprintf("%s%s--%s%s%s", before ?: "", before ? " " : "", name,
 				      value ? " " : "", value ?: "");
 }
@@ -261,6 +274,28 @@ static int check_format(const struct options *options)
 	return 0;
 }
 
+/* A file of settings may keep the rest while its upload is commented out. */
+static int check_upload(const struct parser *parser)
+{
+	const struct options *options = parser->options;
+	enum report_format format = options->report.format;
+
+	ARRAY_FOREACH(given, parser->given) {
+		if (!options->upload.url && is_for_upload(*given))
+			return usage_error("--%s is for an upload; give --upload URL",
+					   (*given)->name);
+	}
+	if (!options->upload.url)
+		return 0;
+	if (format == FORMAT_PERFETTO)
+		return usage_error("a timeline and an upload take a run each; leave out --upload");
+	if (options->command == COMMAND_ANALYSE && !options->dest && format != FORMAT_OF_MODE &&
+	    format != FORMAT_PPROF)
+		return usage_error("an upload is always pprof; for %s as well, give --dest FILE",
+				   report_formats[format].name);
+	return upload_settings_check(&options->upload);
+}
+
 /* The viewers know their files by their endings. */
 static const char *default_dest(struct options *options)
 {
@@ -301,7 +336,8 @@ static void fill_in_defaults(struct options *options)
 		options->dest = options->dest ?: "-";
 		break;
 	case COMMAND_ANALYSE:
-		options->dest = options->dest ?: "-";
+		if (!options->upload.url)
+			options->dest = options->dest ?: "-";
 		if (!has_input)
 			ARRAY_PUSH(options->files, xstrdup(DEFAULT_PROFILE));
 		break;
@@ -369,7 +405,7 @@ static int check(const struct parser *parser)
 	if (err)
 		return err;
 	fill_in_defaults(parser->options);
-	return check_format(parser->options) ?: check_outputs(parser->options);
+	return check_format(parser->options) ?: check_upload(parser) ?: check_outputs(parser->options);
 }
 
 int options_parse(int argc, char **argv, struct options *options)

@@ -5,6 +5,7 @@
 #include "cli/archive.h"
 #include "cli/commands.h"
 #include "cli/recording.h"
+#include "cli/upload.h"
 #include "profile/builder.h"
 #include "profile/store.h"
 #include "report/narrowing.h"
@@ -19,10 +20,13 @@ struct run {
 	struct outfile *profile_file, *analysis_file;
 	struct profile *profile;
 	struct builder *builder;
+	struct upload *upload; /* with --upload */
+	int upload_err;
 };
 
 static void run_done(struct run *run)
 {
+	upload_free(run->upload);
 	builder_free(run->builder);
 	profile_free(run->profile);
 	outfile_free(run->analysis_file);
@@ -57,17 +61,23 @@ static void announce(const struct run *run, const struct table *table)
 		analysis, profile);
 }
 
-static int save_analysis(const struct run *run, bool has_profile)
+static struct table *tabulate(const struct run *run)
 {
-	CLEANUP(table_freep) struct table *table = table_new(run->profile);
+	struct table *table = table_new(run->profile);
 	const char *idle_glob = narrowing_idle_glob(table, &run->options->report);
-	int err;
 
 	log_progress_clear();
 	if (idle_glob)
 		log_warning("--focus '%s' matches no function that ran; try another with 'fprofbpf "
 			    "analyse'",
 			    idle_glob);
+	return table;
+}
+
+static int save_analysis(const struct run *run, const struct table *table, bool has_profile)
+{
+	int err;
+
 	report_write(table, &run->options->report, outfile_stream(run->analysis_file));
 	err = outfile_commit(run->analysis_file);
 	if (!err && has_profile)
@@ -78,19 +88,26 @@ static int save_analysis(const struct run *run, bool has_profile)
 /* Either file is worth having without the other. */
 static int save(void *context)
 {
-	const struct run *run = context;
+	struct run *run = context;
+	CLEANUP(table_freep) struct table *table = NULL;
 	int profile_err, analysis_err = 0;
 
 	builder_finish(run->builder);
 	profile_save(run->profile, outfile_stream(run->profile_file));
 	profile_err = outfile_commit(run->profile_file);
+	if (run->analysis_file || run->upload)
+		table = tabulate(run);
 	if (run->analysis_file)
-		analysis_err = save_analysis(run, !profile_err);
+		analysis_err = save_analysis(run, table, !profile_err);
 	else if (!profile_err)
 		log_notice("wrote %s: %s", profile_path(run),
 			   phrase_outcome(&run->profile->catalog->facts).text);
 	if (!profile_err && run->archive)
 		profile_err = archive_prune(run->archive, &run->options->keep, time(NULL));
+	/* Last, so that a slow server or a signal cannot cost a file. */
+	if (run->upload)
+		run->upload_err = upload_send(run->upload, table, &run->options->report,
+					      profile_err ? "the profile" : profile_path(run));
 	return profile_err ?: analysis_err;
 }
 
@@ -110,7 +127,7 @@ int command_run(const struct options *options)
 {
 	CLEANUP(run_done) struct run run = { .options = options };
 	struct recording recording = { .save = save, .context = &run };
-	int err = capture_check_privileges();
+	int err = capture_check_privileges() ?: upload_open(&options->upload, &run.upload);
 
 	if (!err && options->output_dir) {
 		err = archive_open(options->output_dir, &run.archive);
@@ -128,5 +145,6 @@ int command_run(const struct options *options)
 	run.builder = builder_new(run.profile);
 	recording.catalog = run.profile->catalog;
 	recording.sink = builder_sink(run.builder);
-	return recording_run(&recording, options);
+	/* A command's own failure says more than that of the upload. */
+	return recording_run(&recording, options) ?: run.upload_err;
 }
