@@ -17,11 +17,12 @@
 /* The signal that ended a capture may have come twice, which must not cost its upload. */
 #define GRACE_NS (2 * NS_PER_S)
 
-#define FUNCTIONS(X)                                                                               \
-	X(easy_init)                                                                               \
-	X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) X(easy_cleanup)            \
-		X(slist_append) X(slist_free_all) X(url) X(url_set) X(url_get) X(url_cleanup)      \
-			X(free)
+/* clang-format off */
+#define FUNCTIONS(X) \
+	X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) \
+	X(easy_cleanup) X(slist_append) X(slist_free_all) \
+	X(url) X(url_set) X(url_get) X(url_cleanup) X(free)
+/* clang-format on */
 #define DECLARE(name) __typeof__(curl_##name) *(name);
 #define LOAD(name) &&(curl.name = dlsym(library, "curl_" #name))
 

@@ -13,6 +13,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 /* Pyroscope takes 30. The rest are for its own labels, and for those of the samples. */
 #define MAX_LABELS 15
+#define APP_OF_HOST "host"
 #define MAX_NAME 200
 #define MAX_SECRET 16384
 
@@ -166,21 +167,24 @@ static const char *name_of_programs(const struct table *table)
 	}
 	if (is_one_program)
 		return first->program;
-	return is_one_unit ? first->unit : "host";
+	return is_one_unit ? first->unit : APP_OF_HOST;
 }
 
-/* The target's first word is its program, as in "redis-server (pid 812)". */
+/* A target that is no scope starts with its program, as in "redis-server (pid 812)". */
 static char *default_name(const struct table *table)
 {
 	const struct catalog *catalog = table->catalog;
 	const char *target = catalog->facts.target ?: "";
-	CLEANUP(freep) char *program = xasprintf("%.*s", (int)strcspn(target, " ,"), target);
+	const char *end = strstr(target, " (pid ") ?: target;
+	CLEANUP(freep) char *program = xasprintf("%.*s", (int)(end - target), target);
 
 	if (table->programs.count)
 		return as_name(name_of_programs(table));
 	if (*program)
 		return as_name(program);
-	return as_name(catalog->objects.count ? catalog->objects.items[0].name : OBJECT_UNKNOWN);
+	if (catalog->facts.captured || !catalog->objects.count)
+		return xstrdup(APP_OF_HOST);
+	return as_name(catalog->objects.items[0].name);
 }
 
 static void add_label(char **list, const char *start, const char *end)
