@@ -38,7 +38,7 @@ $(BUILD)/tests/boundaries: tests/e2e/boundaries.c \
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
-.PHONY: test test-programs lint lint-all lint-format lint-shell lint-python
+.PHONY: test test-programs lint lint-all lint-format lint-shell lint-python lint-js
 
 # Debian's, which has the packaged pytest, whatever comes first on the PATH.
 PYTHON ?= /usr/bin/python3
@@ -62,7 +62,7 @@ lint:
 	@scripts/install-deps build lint
 	@$(HAND_OVER) $(MAKE) $(PARALLEL) --keep-going --output-sync lint-all
 
-lint-all: lint-format lint-shell lint-python $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+lint-all: lint-format lint-shell lint-python lint-js $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -75,6 +75,16 @@ lint-python:
 	@$(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy tests/e2e
 	@$(if $(TYPED_PYTHON),MYPYPATH=tests/e2e $(PYTHON) -B -m mypy --cache-dir=$(BUILD)/mypy \
 		--strict --allow-untyped-calls --follow-imports=silent $(TYPED_PYTHON))
+
+# The scripts of a page share one scope with the common ones, so it is tsc that finds unknown names.
+# NODE_PATH: only Debian's own node looks there for the modules of Debian's eslint.
+WEB_PAGES = $(filter-out %/common/,$(sort $(dir $(WEB_FILES))))
+lint-js:
+	@NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$(WEB_FILES))
+	@for page in $(WEB_PAGES); do \
+		tsc --allowJs --checkJs --noEmit --strict --target es2019 --lib es2019,dom \
+			user/report/web/common/*.js $$page*.js || exit; \
+	done
 
 # One file at a time: make tidy/user/cli/main.c
 TIDY_FLAGS = $(PROJECT_FLAGS) $(UNIT_FLAGS) -isystem /usr/include/lua5.4

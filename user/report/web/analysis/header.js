@@ -1,0 +1,74 @@
+// What was captured, the totals of a view, and the choice of views.
+
+function showCapture() {
+    const target = printable(capture.target) || "Profile";
+    const started = new Date(capture.startedMs).toISOString().replace(/T(.{8}).*/, " $1 UTC");
+    const origin = [capture.host, capture.kernel && `Linux ${capture.kernel}`,
+        capture.startedMs ? started : "", "fprofbpf"];
+    const facts = [...capture.facts, ...capture.notes.map(note => ["Note", note])];
+    const narrowed = [
+        capture.picked && `Picked by ${capture.picked}; the overhead is that of the whole capture.`,
+        capture.narrowed && `Narrowed by ${capture.narrowed}; the totals are those of all functions.`,
+    ];
+
+    document.title = `${target} – fprofbpf`;
+    say(byId("target"), target);
+    say(byId("origin"), printable(origin.filter(Boolean).join(" · ")));
+    say(byId("narrowed"), printable(narrowed.join(" ").trim()));
+    say(byId("note-count"), capture.notes.length ? `· ${formatCounted(capture.notes.length, "note")}` : "");
+    byId("facts").append(...facts.flatMap(([label, text]) =>
+        [element("dt", label), element("dd", printable(text))]));
+}
+
+/** @param {View} view */
+function showTotals(view) {
+    /** @type {(label: string, ...value: Content[]) => HTMLElement} */
+    const tile = (label, ...value) => element("div", element("dt", label), element("dd", ...value));
+    const tiles = [
+        tile("Duration", formatDuration(capture.duration)),
+        tile("CPU time", ...markedFigure(formatDuration(view.cpu), "OWN", view)),
+        tile("Waiting", formatDuration(view.wait)),
+        tile("Calls", ...markedFigure(formatCount(view.cnt), "CNT", view)),
+    ];
+    if (view === views.all)
+        tiles.push(tile("Threads", formatCount(capture.threads)));
+    if (capture.overhead !== undefined)
+        tiles.push(tile("Overhead", `${capture.overhead.toFixed(capture.overhead < 100 ? 1 : 0)}%`));
+    tiles.push(tile("Events lost", element(capture.lost ? "span.doubt" : "span", formatCount(capture.lost))));
+    byId("tiles").replaceChildren(...tiles);
+}
+
+/** @param {HTMLSelectElement} select */
+function offerViews(select) {
+    /** @type {[string, View[]][]} */
+    const groups = [["Programs", views.programs], ["Threads", views.threads]];
+    select.append(new Option(views.all.name, "0"));
+    for (const [label, members] of groups) {
+        const options = members.filter(view => view.section).map(view => new Option(
+            `${printable(view.name)} · ${formatDuration(view.cpu)} CPU`, String(view.section)));
+        if (options.length)
+            select.append(withAttributes(element("optgroup", ...options), {label}));
+    }
+    if (views.omitted) {
+        const rest = `and ${formatCount(views.omitted)} less busy, only in “${views.all.name}”`;
+        select.append(withAttributes(new Option(rest), {disabled: ""}));
+    }
+    select.hidden = select.length === 1;
+}
+
+/** @param {(view: View) => string} addressOf */
+function showPrograms(addressOf) {
+    const rows = views.programs.map(program => element("tr",
+        element("td", program.section
+            ? withAttributes(element("a", printable(program.name)), {href: addressOf(program)})
+            : printable(program.name)),
+        element("td", meter("cpu", program.cpu, views.all.cpu)),
+        element("td.number", formatShare(program.cpu, views.all.cpu)),
+        element("td.number", ...markedFigure(formatMs(program.cpu), "OWN", program)),
+        element("td.number", formatCount(program.processes)),
+        element("td.code", printable(program.hottest))));
+    const numeric = ["Share", "CPU ms", "Processes"];
+    byId("programs-card").hidden = !rows.length;
+    byId("programs").replaceChildren(
+        smallTable("programs", ["Program", "", ...numeric, "Hottest function"], numeric, rows));
+}

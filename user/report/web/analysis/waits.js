@@ -1,0 +1,26 @@
+// Waits by cause, with the threads that ended them.
+
+/** @param {Wait[]} waits */
+function waitsTable(waits) {
+    const whole = waits.reduce((sum, [, , time]) => sum + time, 0);
+    const rows = waits.map(([cause, count, time, runnable, wakers]) => element("tr",
+        element("td", capture.causes[cause]),
+        element("td", meter("wait", time, whole)),
+        element("td.number", formatMs(time)),
+        element("td.number", formatCount(count)),
+        element("td.number", formatMs(runnable)),
+        element("td", ...wakers.map(([name, part]) =>
+            element("p", `${printable(name)} `, element("span.dim", formatShare(part, time)))))));
+    const numeric = ["ms", "Waits", "Runnable ms"];
+    return smallTable("waits", ["Cause", "", ...numeric, "Woken by"], numeric, rows);
+}
+
+/**
+ * @param {View} view
+ * @param {Section} section
+ */
+function showWaits(view, section) {
+    const why = view.wait ? "This profile does not say why its threads waited." : "Nothing waited.";
+    say(byId("waits-scope"), printable(view.name));
+    byId("waits").replaceChildren(section.waits.length ? waitsTable(section.waits) : element("p.dim", why));
+}
