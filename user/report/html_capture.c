@@ -82,8 +82,9 @@ void html_put_capture(const struct html_writer *writer)
 		(uint64_t)(facts->started_ns / NS_PER_MS),
 		(uint64_t)(facts->duration_ns / NS_PER_US) ?: table->span_us, facts->lost_events,
 		table->thread_count);
+	fprintf(stream, ",\"overhead\":%" PRIu64, (uint64_t)(facts->overhead_ns / NS_PER_US));
 	if (marks_overhead_percent(facts, &overhead))
-		fprintf(stream, ",\"overhead\":%.3f", overhead);
+		fprintf(stream, ",\"overheadPercent\":%.3f", overhead);
 	put_settings(writer);
 	put_notes(writer);
 	html_put_string(",\"facts\":[[\"Counts\",", phrase_counts(table).text, stream);

@@ -23,6 +23,21 @@ const FUNCTION_COLUMNS = [
 ];
 
 /**
+ * The grid's rows are laid out one by one, so they must be told how wide the longest figure is.
+ * @param {HTMLElement} table
+ * @param {Section} section
+ */
+function fitColumns(table, section) {
+    const rows = Array.from(section.paragraphs.values(), paragraph => paragraph.sum);
+    for (const column of /** @type {const} */ (["cnt", "acc", "own"])) {
+        const largest = rows.reduce((most, row) => Math.max(most, row[column]), 0);
+        const digits = (column === "cnt" ? formatCount : formatMs)(largest).length;
+        const hasErrors = rows.some(row => row.marks.includes(`${column.toUpperCase()}+-`));
+        table.style.setProperty(`--${column}`, `${Math.max(digits + (hasErrors ? 9 : 4), 11)}ch`);
+    }
+}
+
+/**
  * The function to show until the reader chooses one.
  * @param {Section} section
  */

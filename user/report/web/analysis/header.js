@@ -32,8 +32,10 @@ function showTotals(view) {
     ];
     if (view === views.all)
         tiles.push(tile("Threads", formatCount(capture.threads)));
-    if (capture.overhead !== undefined)
-        tiles.push(tile("Overhead", `${capture.overhead.toFixed(capture.overhead < 100 ? 1 : 0)}%`));
+    if (capture.overheadPercent !== undefined)
+        tiles.push(tile("Overhead", `${capture.overheadPercent.toFixed(capture.overheadPercent < 100 ? 1 : 0)}%`));
+    else if (capture.overhead)
+        tiles.push(tile("Overhead", element("span.doubt", `${formatDuration(capture.overhead)} of CPU`)));
     tiles.push(tile("Events lost", element(capture.lost ? "span.doubt" : "span", formatCount(capture.lost))));
     byId("tiles").replaceChildren(...tiles);
 }

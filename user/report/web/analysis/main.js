@@ -110,6 +110,7 @@ class AnalysisPage {
         const {omitted} = this.section;
         this.select.value = String(this.place.view.section);
         showTotals(this.place.view);
+        fitColumns(byId("functions"), this.section);
         showWaits(this.place.view, this.section);
         say(byId("functions-notice"), omitted
             ? `Left out: the ${formatCounted(omitted, "function")} with the least ` +

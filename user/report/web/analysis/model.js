@@ -9,7 +9,8 @@
  * @property {number} duration
  * @property {number} lost
  * @property {number} threads
- * @property {number} [overhead] in percent
+ * @property {number} overhead
+ * @property {number} [overheadPercent]
  * @property {string} sort
  * @property {string} time
  * @property {string} narrowed
