@@ -193,10 +193,10 @@ def test_focus_and_top_narrow_the_page(page):
     assert "(other)" in page.texts(".frame")
 
 
-def test_an_empty_profile_and_a_wrong_address_are_shown(page):
-    show(page, "0 1 exit\n")
+def test_a_profile_without_time_and_a_wrong_address_are_shown(page):
+    show(page, "0 1 call app main\n")
     page.open("x.html", "#view=7&time=constructor&function=99")
-    assert page.texts("#detail") == ["No call was seen."]
+    assert chosen(page) == "main"
     assert page.find("#flame-notice").text == "There is no time to show."
 
 

@@ -3,10 +3,9 @@
  * which the page parses when it is chosen. Every figure and mark is worked out here.
  */
 #include "profile/histogram.h"
-#include "report/html_data.h"
+#include "report/html_stacks.h"
 #include "report/phrases.h"
 #include "report/ranking.h"
-#include "report/stacks.h"
 
 #include <inttypes.h>
 
@@ -177,16 +176,6 @@ static void put_bucket_starts(const struct html_writer *writer)
 	fputc(']', writer->stream);
 }
 
-static void put_merged_stacks(const struct html_writer *writer)
-{
-	html_put_stacks(writer, false);
-}
-
-static void put_thread_stacks(const struct html_writer *writer)
-{
-	html_put_stacks(writer, true);
-}
-
 static void put_data(const struct html_writer *writer, const char *name,
 		     void (*put)(const struct html_writer *))
 {
@@ -201,6 +190,7 @@ void report_html(const struct table *table, const struct report_options *options
 					html_analysis_script };
 	CLEANUP(freep) bool *named = xcalloc(table->catalog->functions.count, sizeof(*named));
 	const struct html_writer writer = { table, options, stream, named };
+	struct html_stacks stacks = { .writer = &writer };
 	section_list views;
 
 	html_page_begin(&page, stream);
@@ -208,10 +198,10 @@ void report_html(const struct table *table, const struct report_options *options
 	html_data_begin("views", stream);
 	views = put_views(&writer);
 	html_data_end(stream);
+	stacks.by_thread_too = views.count > 1;
+	html_stacks_start(&stacks);
 	put_sections(&writer, &views);
-	put_data(&writer, "stacks", put_merged_stacks);
-	if (views.count > 1)
-		put_data(&writer, "thread-stacks", put_thread_stacks);
+	html_stacks_finish(&stacks);
 	put_data(&writer, "buckets", put_bucket_starts);
 	put_data(&writer, "names", put_names);
 	html_page_end(&page, stream);

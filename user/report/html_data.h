@@ -14,7 +14,6 @@ struct html_writer {
 
 /* Each of these writes one JSON value. */
 void html_put_capture(const struct html_writer *writer);
-void html_put_stacks(const struct html_writer *writer, bool by_thread);
 /* Keeps to about @row_limit functions and edges, and returns how many it wrote. */
 size_t html_put_section(const struct html_writer *writer, const struct section *section,
 			size_t row_limit);

@@ -36,6 +36,7 @@ class Grid {
         scroller.append(head, this.sheet);
         scroller.addEventListener("scroll", () => this.draw());
         scroller.addEventListener("keydown", event => this.press(event));
+        addEventListener("resize", () => this.draw());
     }
 
     /** @param {GridColumn<Item>} column */
@@ -74,7 +75,7 @@ class Grid {
 
     draw() {
         const first = Math.floor(this.scroller.scrollTop / GRID_ROW);
-        const inSight = this.items.slice(first, first + screen.height / GRID_ROW + 1);
+        const inSight = this.items.slice(first, first + this.scroller.clientHeight / GRID_ROW + 2);
         this.sheet.replaceChildren(...inSight.map((item, i) => this.rowOf(item, first + i)));
     }
 
