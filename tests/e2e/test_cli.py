@@ -68,7 +68,7 @@ def test_wrong_usage_gets_one_line_and_writes_nothing(arguments, hint):
     assert os.listdir() == []
 
 
-@pytest.mark.parametrize("command", ["", "trace", "profile", "analyse", "list", "check"])
+@pytest.mark.parametrize("command", ["", "trace", "profile", "analyse", "diff", "list", "check"])
 def test_help_fits_a_terminal_and_ends_in_examples(command):
     result = fprofbpf(*command.split(), "--help")
     assert result.stderr == ""

@@ -357,7 +357,7 @@ static bool same_file(const char *a, const char *b)
 static int check_inputs_survive(const string_array *inputs, const char *output, const char *option)
 {
 	ARRAY_FOREACH(input, *inputs) {
-		if (same_file(*input, output))
+		if (strcmp(*input, "-") != 0 && same_file(*input, output))
 			return usage_error("%s is both input and output; name another file with %s",
 					   *input, option);
 	}
