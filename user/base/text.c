@@ -52,3 +52,14 @@ char *text_printable(const char *text)
 	}
 	return copy;
 }
+
+char *text_put_number(char *out, uint64_t number)
+{
+	char *end = out + 1;
+
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		end++;
+	for (char *digit = end; digit > out; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}

@@ -11,3 +11,9 @@ size_t text_decode(const char *text, size_t size, uint32_t *ret_code);
 
 /* A copy with '?' for each control character and invalid byte. The caller frees it. */
 char *text_printable(const char *text);
+
+#define TEXT_NUMBER_SIZE 20
+
+/* Writes the digits, with no NUL, and returns their end. In a large report, printf() takes too
+ * long. */
+char *text_put_number(char *out, uint64_t number);

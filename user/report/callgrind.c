@@ -144,15 +144,10 @@ static uint64_t *sum_edge_waits(const struct table *table)
 /* Numbers are the bulk of the file, and fprintf() is slow at them. */
 static void put_number(const char *before, uint64_t number, FILE *stream)
 {
-	char digits[20], *end = digits + sizeof(digits), *start = end;
+	char digits[TEXT_NUMBER_SIZE];
 
-	do
-		*--start = (char)('0' + number % 10);
-	while (number /= 10);
-	while (*before)
-		putc_unlocked(*before++, stream);
-	while (start < end)
-		putc_unlocked(*start++, stream);
+	fputs_unlocked(before, stream);
+	fwrite_unlocked(digits, 1, text_put_number(digits, number) - digits, stream);
 }
 
 static void put_cost(uint32_t line, struct cost cost, FILE *stream)

@@ -47,15 +47,40 @@ static const char *term(struct printer *printer, uint32_t function)
 	return printer->terms[function];
 }
 
+static void pad(FILE *stream, int count)
+{
+	static const char spaces[] = "                                ";
+
+	for (; count > 0; count -= (int)strlen(spaces))
+		fwrite_unlocked(spaces, 1, MIN((size_t)count, strlen(spaces)), stream);
+}
+
+static void print_aligned(FILE *stream, const char *text, int width)
+{
+	pad(stream, width - (int)strlen(text));
+	fputs_unlocked(text, stream);
+}
+
 /* Leaves the line open for a comment. */
 static void print_line(const struct printer *printer, const struct line *line)
 {
-	int padding = MAX(printer->name_width - 1 - atom_width(line->name), 0);
+	char cnt[TEXT_NUMBER_SIZE + 1];
 	int width = printer->count_width;
+	FILE *stream = printer->stream;
 
-	fprintf(printer->stream, "%s%s,%*s%*" PRIu64 ",%*s,%*s%-4s%4s", line->head, line->name,
-		padding, "", width - 1, line->cnt, 2 * width - 1, line->acc, 2 * width - 1,
-		phrase_ms(line->own_us).text, line->tail, line->mark);
+	*text_put_number(cnt, line->cnt) = '\0';
+	fputs_unlocked(line->head, stream);
+	fputs_unlocked(line->name, stream);
+	fputc_unlocked(',', stream);
+	pad(stream, printer->name_width - 1 - atom_width(line->name));
+	print_aligned(stream, cnt, width - 1);
+	fputc_unlocked(',', stream);
+	print_aligned(stream, line->acc, 2 * width - 1);
+	fputc_unlocked(',', stream);
+	print_aligned(stream, phrase_ms(line->own_us).text, 2 * width - 1);
+	fputs_unlocked(line->tail, stream);
+	pad(stream, 4 - (int)strlen(line->tail));
+	print_aligned(stream, line->mark, 4);
 }
 
 static void print_comment(const struct printer *printer, const char *prefix, const char *text)
@@ -73,7 +98,8 @@ static void print_marks(const struct printer *printer, const struct row *row, bo
 
 	if (!*phrase.text)
 		return;
-	fprintf(printer->stream, "  %c %s", in_comment ? ' ' : '%', phrase.text);
+	fputs_unlocked(in_comment ? "    " : "  % ", printer->stream);
+	fputs_unlocked(phrase.text, printer->stream);
 	if (row->caller == NO_ID && !marks.routine &&
 	    (marks.count != COUNT_EXACT || marks.time != TIME_EXACT))
 		print_comment(printer, ": ", marks.reason);

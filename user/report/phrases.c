@@ -1,6 +1,7 @@
 #include "report/phrases.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -28,9 +29,12 @@ static PRINTF_LIKE(2) void add(struct phrase *phrase, const char *format, ...)
 
 struct phrase phrase_ms(uint64_t time_us)
 {
-	struct phrase phrase = { "" };
+	struct phrase phrase;
+	char *point = text_put_number(phrase.text, time_us / 1000);
 
-	add(&phrase, "%" PRIu64 ".%03" PRIu64, time_us / 1000, time_us % 1000);
+	/* The 1 keeps the leading zeros, and then gives way. */
+	*text_put_number(point, 1000 + time_us % 1000) = '\0';
+	*point = '.';
 	return phrase;
 }
 
@@ -171,15 +175,20 @@ struct phrase phrase_owner(const struct table *table, const struct section *sect
 static void add_mark(struct phrase *phrase, const char *column, bool estimate, double error,
 		     bool too_small)
 {
+	char *end = phrase->text + strlen(phrase->text);
+
 	if (!column || (!estimate && !too_small && error < NOTABLE_ERROR))
 		return;
-	add(phrase, "%s%s%s", *phrase->text ? " " : "", estimate ? "~" : "", column);
-	if (too_small)
-		add(phrase, "?");
-	else if (error >= BOUNDLESS_ERROR)
-		add(phrase, "+->%.0f%%", 100 * BOUNDLESS_ERROR);
-	else if (error > 0)
-		add(phrase, "+-%.0f%%", ceil(100 * error - 1e-9));
+	end = stpcpy(stpcpy(stpcpy(end, end > phrase->text ? " " : ""), estimate ? "~" : ""),
+		     column);
+	if (too_small) {
+		stpcpy(end, "?");
+	} else if (error > 0) {
+		end = stpcpy(end, error >= BOUNDLESS_ERROR ? "+->" : "+-");
+		stpcpy(text_put_number(end,
+				       (uint64_t)ceil(100 * fmin(error, BOUNDLESS_ERROR) - 1e-9)),
+		       "%");
+	}
 }
 
 struct phrase phrase_marks(const struct marks *marks, const struct columns *columns)
