@@ -272,6 +272,10 @@ static size_t first_missing(struct frames *frames, struct path path)
 		if ((!step->slot || step->slot == known->entry.slot) &&
 		    step->function == known->entry.function)
 			return i;
+		/* Its entry would have been seen, so this is a slot that a short walk has
+		 * misjudged. */
+		if (step->function == known->entry.function && will_report_its_end(known))
+			return i;
 		/* A path that was seen earlier may have had another function in this place. */
 		if (step->slot == known->entry.slot && !known->jumped &&
 		    !known->entry.function->jumps_unseen)

@@ -154,6 +154,15 @@ static void preemption_does_not_part_a_jump_from_its_entry(void **state)
 	expect("out:1@4 in:0@5 tail:c@6");
 }
 
+static void a_wait_does_not_repeat_the_traced_frame_that_it_is_in(void **state)
+{
+	(void)state;
+	F('c')->level = LEVEL_NONE;
+	enter_a_and_b();
+	frames_out(&frames, 4, 700, WAIT_UNKNOWN, PATH({ F('b'), 760 }, { F('c'), 720 }));
+	expect("inside:c@4 out:0@4");
+}
+
 static void an_untraced_function_in_a_tail_chain_is_the_caller(void **state)
 {
 	(void)state;
@@ -254,6 +263,7 @@ int main(void)
 		TEST(a_watched_frame_keeps_the_time_of_its_jump_to_unprobed_code),
 		TEST(an_unwatched_frame_ends_at_its_jump_with_the_cost_until_then),
 		TEST(preemption_does_not_part_a_jump_from_its_entry),
+		TEST(a_wait_does_not_repeat_the_traced_frame_that_it_is_in),
 		TEST(an_untraced_function_in_a_tail_chain_is_the_caller),
 		TEST(untraced_callers_come_and_go_with_their_callee),
 		TEST(a_caller_whose_entry_was_lost_is_put_back),
