@@ -7,9 +7,12 @@ import tempfile
 import budget
 import crowd
 import exact
+import formats
+import page
 import scale
 
-BENCHMARKS = [*exact.BENCHMARKS, *budget.BENCHMARKS, *scale.BENCHMARKS, *crowd.BENCHMARKS]
+GROUPS = (exact, budget, scale, crowd, formats, page)
+BENCHMARKS = [benchmark for group in GROUPS for benchmark in group.BENCHMARKS]
 
 
 def main(names: list[str]) -> int:

@@ -13,7 +13,7 @@ from live import build_servant
 from support import BUILD, CASES, ROOT, Analysis, compile_c, fprofbpf, run
 
 MANUAL = ROOT / "docs" / "scheduling.md"
-COMMANDS = ["", "trace", "profile", "analyse", "list", "check"]
+COMMANDS = ["", "trace", "profile", "analyse", "diff", "list", "check"]
 
 
 def make(*arguments):
@@ -52,7 +52,7 @@ def test_lintian_finds_nothing(deb):
 def test_package_needs_only_libraries_and_enables_nothing(deb, root):
     depends = run("dpkg-deb", "--field", deb, "Depends").stdout.split(", ")
     assert all(re.match(r"z?lib(?!debuginfod)", name) and "-dev" not in name for name in depends)
-    assert run("dpkg-deb", "--field", deb, "Recommends").stdout == "libdebuginfod1\n"
+    assert run("dpkg-deb", "--field", deb, "Recommends").stdout == "libcurl4, libdebuginfod1\n"
     assert run("dpkg-deb", "--info", deb, "conffiles").stdout == "/etc/fprofbpf.conf\n"
     assert not re.search("enable|start", run("dpkg-deb", "--info", deb, "postinst").stdout)
     assert not list(root.rglob("*.wants"))
@@ -137,7 +137,8 @@ def test_make_install_works_from_its_prefix_and_keeps_changed_settings(folder):
     [command] = re.findall("ExecStart=(.*)", unit.replace("\\\n", ""))
     settings = prefix / "etc/fprofbpf.conf"
     settings.write_text("exact\noutput = fprof.profile\n")
-    run(*command.replace("/run/fprofbpf", ".").split(), "--", build_servant(), input="work 5\n", env={})
+    words = command.replace("/run/fprofbpf", ".").split()
+    run(*words, "--", build_servant(), input="work 5\n", env={})
     assert Analysis().function("step")["cnt"] == 5
     make("install", f"PREFIX={prefix}")
     make("uninstall", f"PREFIX={prefix}")

@@ -110,6 +110,12 @@ def test_causes_are_only_comments_in_the_fprof_format():
     assert "suspend:" not in pathlib.Path("without").read_text()
 
 
+def test_profile_can_come_through_a_pipe():
+    profile_script()
+    with open("fprof.profile") as profile:
+        assert fprofbpf("analyse", "-", stdin=profile).stdout == fprofbpf("analyse").stdout
+
+
 def test_unknown_cause_is_refused():
     pathlib.Path("x.events").write_text("0 1 call app f\n1 1 out lunch\n")
     assert 'x.events:2: unknown cause "lunch"' in refusal("profile", "--events", "x.events")
