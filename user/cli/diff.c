@@ -12,6 +12,8 @@ static int write_diff(const struct diff_output *output, enum report_format forma
 {
 	if (format == FORMAT_JSON)
 		diff_write_json(output, outfile_stream(dest));
+	else if (format == FORMAT_HTML)
+		diff_write_html(output, outfile_stream(dest));
 	else
 		diff_write_text(output, outfile_stream(dest));
 	return outfile_commit(dest);

@@ -89,3 +89,10 @@ static inline bool diff_has_times(const struct diff *diff)
 	return diff->tables[SIDE_OLD]->catalog->facts.mode != MODE_CPROF &&
 	       diff->tables[SIDE_NEW]->catalog->facts.mode != MODE_CPROF;
 }
+
+static inline bool diff_is_sampled(const struct diff *diff, enum diff_side side, uint32_t id)
+{
+	uint32_t function = diff->names.list.items[id].functions[side];
+
+	return function != NO_ID && diff->tables[side]->methods[function].flags & FUNCTION_SAMPLED;
+}

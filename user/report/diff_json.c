@@ -8,8 +8,14 @@
 
 static const char *const column_keys[DIFF_COLUMNS] = { "cnt", "own", "acc" };
 static const char *const side_keys[SIDE_COUNT] = { "old", "new" };
-static const char *const status_names[STATUS_COUNT] = { "same", "changed", "new", "vanished",
-							"not_comparable" };
+
+const char *diff_status_name(enum diff_status status)
+{
+	static const char *const names[STATUS_COUNT] = { "same", "changed", "new", "vanished",
+							 "not_comparable" };
+
+	return names[status];
+}
 
 const char *diff_verdict_name(enum verdict verdict)
 {
@@ -66,7 +72,7 @@ static void put_list(const struct diff *diff, const char *kind, const struct dif
 
 	fprintf(stream, ",\n \"%s_counts\": ", kind);
 	for (enum diff_status status = 0; status < STATUS_COUNT; status++)
-		fprintf(stream, "%s\"%s\": %zu", status ? ", " : "{", status_names[status],
+		fprintf(stream, "%s\"%s\": %zu", status ? ", " : "{", diff_status_name(status),
 			list->counts[status]);
 	fprintf(stream, "},\n \"%ss\": [", kind);
 	for (size_t i = 0; i < count; i++) {
@@ -74,7 +80,7 @@ static void put_list(const struct diff *diff, const char *kind, const struct dif
 
 		fputs(i ? ",\n  {" : "\n  {", stream);
 		put_names(diff, row, stream);
-		put_string(", \"status\": ", status_names[row->status], stream);
+		put_string(", \"status\": ", diff_status_name(row->status), stream);
 		put_string(", \"reason\": ", row->reason, stream);
 		for (enum diff_column column = 0; column < DIFF_COLUMNS; column++)
 			put_change(&row->changes[column], column, stream);

@@ -87,19 +87,12 @@ static struct change change_of(const struct diff *diff, const struct tally_pair 
 	return change;
 }
 
-static bool is_sampled(const struct diff *diff, enum diff_side side, uint32_t id)
-{
-	uint32_t function = diff->names.list.items[id].functions[side];
-
-	return function != NO_ID && diff->tables[side]->methods[function].flags & FUNCTION_SAMPLED;
-}
-
 static bool changed_level(const struct diff *diff, uint32_t id)
 {
 	const uint32_t *functions = diff->names.list.items[id].functions;
 
 	return functions[SIDE_OLD] != NO_ID && functions[SIDE_NEW] != NO_ID &&
-	       is_sampled(diff, SIDE_OLD, id) != is_sampled(diff, SIDE_NEW, id);
+	       diff_is_sampled(diff, SIDE_OLD, id) != diff_is_sampled(diff, SIDE_NEW, id);
 }
 
 /* Returns NULL if both captures would give a call the same caller. */

@@ -17,3 +17,4 @@ void diff_write_html(const struct diff_output *output, FILE *stream);
 char *diff_describe_worst(const struct diff_output *output);
 
 const char *diff_verdict_name(enum verdict verdict);
+const char *diff_status_name(enum diff_status status);
