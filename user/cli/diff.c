@@ -24,6 +24,7 @@ static int enforce_gate(const struct diff_output *output)
 	const struct diff_list *functions = &output->diff->functions;
 	const struct diff_gate *gate = &output->gate;
 	CLEANUP(freep) char *worst = NULL;
+	CLEANUP(freep) char *rank = NULL;
 
 	/* To pass would say that something had been checked. */
 	if (gate->limit >= 0 && !functions->counts[STATUS_SAME] &&
@@ -34,9 +35,12 @@ static int enforce_gate(const struct diff_output *output)
 		return 0;
 	worst = diff_describe_worst(output);
 	if (gate->offenders > 1)
-		return log_error(-ERANGE, "%s, the worst of %zu; --fail-over allows %g%%", worst,
-				 gate->offenders, 100 * gate->limit);
-	return log_error(-ERANGE, "%s; --fail-over allows %g%%", worst, 100 * gate->limit);
+		rank = xasprintf(", the worst of %zu", gate->offenders);
+	return log_error(-ERANGE, "%s%s; --fail-over allows %g%%%s", worst, rank ?: "",
+			 100 * gate->limit,
+			 output->diff->is_window && output->diff->per == NO_ID
+				 ? ", and needs --per if the load differed"
+				 : "");
 }
 
 int command_diff(const struct options *options)

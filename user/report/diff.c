@@ -43,6 +43,9 @@ static void add_notes(struct diff *diff)
 		ARRAY_PUSH(diff->notes,
 			   "The captures are from different hosts, so a change in time "
 			   "may be the machine's.");
+	if (diff->functions.uncounted)
+		ARRAY_PUSH(diff->notes, "Some functions have no count, and are compared by time "
+					"alone; capture with --exact or --func to count them.");
 	if (old->lost_events || new->lost_events)
 		ARRAY_PUSH(diff->notes, "Events were lost, which widens the errors.");
 }
@@ -115,6 +118,9 @@ static void add_row(const struct diff *diff, struct diff_list *list, const struc
 		return;
 	row = diff_judge(diff, pair);
 	list->counts[row.status]++;
+	list->uncounted += row.status != STATUS_NOT_COMPARABLE &&
+			   row.function != FUNCTION_SUSPEND &&
+			   row.changes[DIFF_CNT].verdict == VERDICT_UNKNOWN;
 	if (row.status == STATUS_SAME)
 		return;
 	row.weight = weight_of(diff, &row);
@@ -164,8 +170,8 @@ int diff_new(const struct table *old, const struct table *new, const char *per,
 		return err;
 	sum_totals(diff, SIDE_OLD);
 	sum_totals(diff, SIDE_NEW);
-	add_notes(diff);
 	compare(diff);
+	add_notes(diff);
 	*ret = TAKE(diff);
 	return 0;
 }

@@ -50,6 +50,7 @@ struct diff_row {
 struct diff_list {
 	ARRAY(struct diff_row) rows;
 	size_t counts[STATUS_COUNT];
+	size_t uncounted; /* those that were compared by time alone */
 };
 
 struct diff {
