@@ -55,6 +55,12 @@ def test_one_stalled_call_is_noise_unless_it_is_long():
     assert Diff().figure("f", "own")[0] == "grew"
 
 
+def test_preempted_calls_do_not_hide_a_slowdown():
+    preempted = call("f", 800, wait("preempted", 40000), times=2)
+    pair(call("f", 400, times=100), call("f", 800, times=98) + preempted)
+    assert Diff().figure("f", "own") == ("grew", 40, 80)
+
+
 @pytest.mark.parametrize(
     "steps, is_change",
     [
@@ -98,7 +104,9 @@ def test_per_evens_out_the_work_and_leaves_fixed_costs_alone():
     assert Diff().figure("handle", "cnt") == ("shrank", 100, 20)
     assert not Diff("--per", "handle", "--fail-over", "0").changes()
     pair(server(requests=100), server(requests=20, headers=2))
-    assert Diff("--per", "app:handle").figure("parse_header", "cnt") == ("grew", 1, 2)
+    diff = Diff("--per", "app:handle")
+    assert diff.figure("parse_header", "cnt") == ("grew", 1, 2)
+    assert diff.functions["parse_header"]["cnt"]["old_range"] == [0.99, 1.01]
 
 
 def test_per_needs_one_function_that_both_call():

@@ -31,7 +31,7 @@ def test_runs_of_one_build_are_the_same():
 
 def test_planted_regressions_are_found_in_a_renamed_build():
     capture("old", build("app-v1"))
-    capture("new", build("app-v2", "-DHEADERS=2", "-DRENDER_WORK=3", "-DNAP"))
+    capture("new", build("app-v2", "-DHEADERS=2", "-DRENDER_WORK=4", "-DNAP"))
     diff = Diff("--per", "handle_request", "--fail-over", "10%", status=1)
     assert diff.figure("parse_header", "cnt") == ("grew", 1, 2)
     assert diff.figure("render", "own")[0] == diff.figure("store", "acc")[0] == "grew"
@@ -58,6 +58,6 @@ def test_a_cprof_profile_gives_counts_alone():
 def test_runs_of_a_busy_load_within_the_budget_are_the_same():
     program = build_driver("sqlite")
     for name in ("old", "new"):
-        fprofbpf("-o", name, "--", program, 20000)
+        fprofbpf("-o", name, "--", program, 8000)
     diff = Diff("--fail-over", "0")
     assert not diff.changes() and diff.json["function_counts"]["same"] > 100

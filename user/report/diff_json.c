@@ -3,6 +3,10 @@
 #include "report/diff_output.h"
 #include "report/json_text.h"
 
+#include <math.h>
+
+#define NINE_DECIMALS 1000000000
+
 /* Raised when a key goes away or changes its meaning, not when one is added. */
 #define DIFF_JSON_VERSION 1
 
@@ -30,6 +34,32 @@ static void put_string(const char *before, const char *text, FILE *stream)
 	json_put_string(text, stream);
 }
 
+/* To nine decimals, in integers: formatting a double is slow, and there may be millions. */
+static void put_number(const char *before, double value, FILE *stream)
+{
+	char text[48], *end = text + sizeof(text), *start = end;
+	uint64_t whole, fraction;
+
+	fputs(before, stream);
+	if (value >= (double)INT64_MAX) {
+		fprintf(stream, "%.0f", value);
+		return;
+	}
+	whole = (uint64_t)value;
+	fraction = (uint64_t)llround((value - (double)whole) * NINE_DECIMALS);
+	whole += fraction / NINE_DECIMALS;
+	for (uint64_t left = NINE_DECIMALS; left > 1; left /= 10, fraction /= 10) {
+		if (fraction % 10 || start < end)
+			*--start = (char)('0' + fraction % 10);
+	}
+	if (start < end)
+		*--start = '.';
+	do
+		*--start = (char)('0' + whole % 10);
+	while (whole /= 10);
+	fwrite(start, 1, end - start, stream);
+}
+
 static void put_change(const struct change *change, enum diff_column column, FILE *stream)
 {
 	double unit = column == DIFF_CNT ? 1 : 1000;
@@ -39,13 +69,17 @@ static void put_change(const struct change *change, enum diff_column column, FIL
 	for (enum diff_side side = 0; side < SIDE_COUNT; side++) {
 		const struct range *range = &change->sides[side];
 
-		if (change->is_known[side])
-			fprintf(stream, ", \"%s\": %.15g, \"%s_range\": [%.15g, %.15g]",
-				side_keys[side], range->value / unit, side_keys[side],
-				range->low / unit, range->high / unit);
-		else
+		if (!change->is_known[side]) {
 			fprintf(stream, ", \"%s\": null, \"%s_range\": null", side_keys[side],
 				side_keys[side]);
+			continue;
+		}
+		put_number(side == SIDE_OLD ? ", \"old\": " : ", \"new\": ", range->value / unit,
+			   stream);
+		put_number(side == SIDE_OLD ? ", \"old_range\": [" : ", \"new_range\": [",
+			   range->low / unit, stream);
+		put_number(", ", range->high / unit, stream);
+		fputc(']', stream);
 	}
 	fputc('}', stream);
 }

@@ -13,6 +13,7 @@
 #define STALLED_SHARE 0.01
 #define LEAST_STALLED_CALLS 2
 #define MOST_STALLED_US 50000
+#define HIDDEN_STALLS 0.1 /* of OWN: what preemption in the same calls may hide */
 #define WINDOW_SIGMAS 3
 
 void time_parts_add(struct time_parts *sum, const struct time_parts *part)
@@ -66,7 +67,7 @@ static void add_waits(const struct table *table, struct time_parts *parts)
 }
 
 /* What the slowest calls took beyond the median. */
-static double stalled_us(const struct histogram *histogram)
+static double excess_us(const struct histogram *histogram)
 {
 	double median_ns = (double)histogram_quantile_ns(histogram, 0.5), excess_ns = 0;
 	double left = MAX(STALLED_SHARE * (double)histogram_total(histogram), LEAST_STALLED_CALLS);
@@ -78,22 +79,29 @@ static double stalled_us(const struct histogram *histogram)
 		excess_ns += calls * MAX(time_ns - median_ns, 0);
 		left -= calls;
 	}
-	return MIN(excess_ns / NS_PER_US, MOST_STALLED_US);
+	return excess_ns / NS_PER_US;
 }
 
-/* By function: the share of its OWN that stalls may account for. */
-static double *find_stalled_shares(const struct table *table)
+/* By function: the share of its OWN that stalls may account for. @parts has the waits. */
+static double *find_stalled_shares(const struct table *table, const struct time_parts *parts)
 {
 	size_t count = table->catalog->functions.count;
 	CLEANUP(call_times_done) struct call_times times = call_times_of(table, &table->totals);
+	CLEANUP(freep) double *own = xcalloc(count, sizeof(*own));
+	CLEANUP(freep) double *queued = xcalloc(count, sizeof(*queued));
 	double *shares = xcalloc(count, sizeof(*shares));
 
 	ARRAY_FOREACH(edge, table->totals.edges)
-		shares[edge->function] += (double)edge->own_us;
+		own[edge->function] += (double)edge->own_us;
+	for (size_t i = 0; i < table->profile->nodes.count; i++)
+		queued[table->profile->nodes.items[i].caller] += parts[i].queued;
 	for (size_t i = 0; i < count; i++) {
 		const struct histogram *histogram = call_times_for(&times, i);
+		double excess = histogram ? excess_us(histogram) : 0;
+		/* A call that was preempted is slow too, and that time is left out already. */
+		double stalled = fmax(excess - queued[i], fmin(excess, HIDDEN_STALLS * own[i]));
 
-		shares[i] = histogram ? fmin(stalled_us(histogram) / MAX(shares[i], 1), 1) : 0;
+		shares[i] = fmin(fmin(stalled, MOST_STALLED_US) / fmax(own[i], 1), 1);
 	}
 	return shares;
 }
@@ -101,8 +109,10 @@ static double *find_stalled_shares(const struct table *table)
 struct time_parts *diff_noise_of_nodes(const struct table *table)
 {
 	struct time_parts *parts = xcalloc(table->profile->nodes.count, sizeof(*parts));
-	CLEANUP(freep) double *shares = find_stalled_shares(table);
+	CLEANUP(freep) double *shares = NULL;
 
+	add_waits(table, parts);
+	shares = find_stalled_shares(table, parts);
 	for (size_t i = 0; i < table->profile->nodes.count; i++) {
 		uint32_t function = table->profile->nodes.items[i].function;
 
@@ -111,7 +121,6 @@ struct time_parts *diff_noise_of_nodes(const struct table *table)
 		parts[i].running = (double)table->node_us[i];
 		parts[i].stalled = parts[i].running * shares[function];
 	}
-	add_waits(table, parts);
 	return parts;
 }
 

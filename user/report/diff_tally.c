@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "report/marks.h"
 
+#include <math.h>
 #include <string.h>
 
 #define UNSEEN_SAMPLES 3 /* as many as may be due where none fell */
+#define MOST_UNSAMPLED_US 25000
 #define REASON_UNSEEN "one capture could have missed its calls"
 
 static void give_up(struct tally *tally, enum diff_column column, const char *reason)
@@ -33,6 +35,17 @@ static double unseen_samples_us(const struct table *table)
 	return UNSEEN_SAMPLES * (double)table->catalog->facts.sample_interval_ns / NS_PER_US;
 }
 
+/* A function that was traced at first may keep measured time that no sample bears out. */
+static double unsampled_us(const struct table *table, const struct row *row)
+{
+	double known_us =
+		((double)row->acc_basis.shared_ns + (double)row->acc_basis.waited_ns) / NS_PER_US;
+
+	if (!(table->methods[row->function].flags & FUNCTION_SAMPLED))
+		return 0;
+	return fmin(fmax((double)row->acc_us - known_us, 0), MOST_UNSAMPLED_US);
+}
+
 /* The marks give 100% both for a time of few samples and for one that is only a lower bound. */
 void diff_tally_doubts(struct tally *tally, const struct table *table, const struct row *row)
 {
@@ -45,6 +58,7 @@ void diff_tally_doubts(struct tally *tally, const struct table *table, const str
 	tally->errors[DIFF_OWN] += MAX(marks.own_error * (double)MAX(row->own_us, 1), unseen_us);
 	tally->errors[DIFF_ACC] += MAX(marks.acc_error * (double)MAX(row->acc_us, 1),
 				       marks.acc_measured ? 0 : unseen_us);
+	tally->errors[DIFF_ACC] += unsampled_us(table, row);
 	if (marks.count == COUNT_NONE || marks.count_error >= 1)
 		give_up(tally, DIFF_CNT, marks.reason);
 	if (marks.time == TIME_NONE || table->methods[row->function].flags & FUNCTION_CUT_SHORT) {
@@ -217,6 +231,9 @@ struct tallies_by_name diff_tally(const struct diff *diff)
 	struct tallies_by_name tallies = { .functions = xcalloc(diff->names.list.count,
 								sizeof(struct tally_pair)) };
 
+	/* Room that goes unused costs nothing, while growing would copy. */
+	ARRAY_RESERVE(tallies.edges, diff->tables[SIDE_OLD]->totals.edges.count +
+					     diff->tables[SIDE_NEW]->totals.edges.count);
 	for (size_t i = 0; i < diff->names.list.count; i++)
 		tallies.functions[i] = (struct tally_pair){ .caller = NO_ID, .function = i };
 	for (enum diff_side side = 0; side < SIDE_COUNT; side++) {
