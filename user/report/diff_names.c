@@ -193,3 +193,10 @@ void diff_names_done(struct diff_names *names)
 	free(names->ids[SIDE_OLD]);
 	free(names->ids[SIDE_NEW]);
 }
+
+bool diff_names_is_split(const struct diff_names *names, const struct table *table,
+			 enum diff_side side, uint32_t caller, uint32_t function)
+{
+	return caller != function && names->ids[side][caller] == names->ids[side][function] &&
+	       strstr(table_function_name(table, function), ".part.");
+}

@@ -28,3 +28,7 @@ struct diff_names {
 
 struct diff_names diff_names_match(const struct table *const tables[SIDE_COUNT]);
 void diff_names_done(struct diff_names *names);
+
+/* Whether the compiler split a function in two, and this edge of @table joins the halves. */
+bool diff_names_is_split(const struct diff_names *names, const struct table *table,
+			 enum diff_side side, uint32_t caller, uint32_t function);

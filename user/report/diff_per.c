@@ -41,10 +41,8 @@ static int find_divisor(struct diff *diff, enum diff_side side)
 	struct marks marks = { .count = COUNT_EXACT };
 
 	ARRAY_FOREACH(edge, table->totals.edges) {
-		bool is_from_clone =
-			edge->caller != edge->function && ids[edge->caller] == diff->per;
-
-		if (ids[edge->function] != diff->per || is_from_clone)
+		if (ids[edge->function] != diff->per ||
+		    diff_names_is_split(&diff->names, table, side, edge->caller, edge->function))
 			continue;
 		row_add(&sum, edge);
 		sum.pid = edge->pid;

@@ -4,7 +4,6 @@
 #include "report/marks.h"
 
 #include <math.h>
-#include <string.h>
 
 #define UNSEEN_SAMPLES 3 /* as many as may be due where none fell */
 #define MOST_UNSAMPLED_US 25000
@@ -123,15 +122,6 @@ static struct tally *edge_tally(struct tallies_by_name *tallies, enum diff_side 
 	return &tallies->edges.items[id].sides[side];
 }
 
-/* The compiler split the function in two, and this is one half calling the other. */
-static bool is_split(const struct diff *diff, enum diff_side side, uint32_t caller,
-		     uint32_t function)
-{
-	return caller != function &&
-	       diff->names.ids[side][caller] == diff->names.ids[side][function] &&
-	       strstr(table_function_name(diff->tables[side], function), ".part.");
-}
-
 static bool is_outside(const struct diff *diff, uint32_t caller, uint32_t function)
 {
 	return diff->is_under_per && !diff->is_under_per[caller] && function != diff->per;
@@ -158,7 +148,8 @@ static void add_rows(const struct diff *diff, struct tallies_by_name *tallies, e
 		sums[edge->function].function = edge->function;
 		sums[edge->function].pid = edge->pid;
 		row_add(&sums[edge->function], edge);
-		if (is_split(diff, side, edge->caller, edge->function))
+		if (diff_names_is_split(&diff->names, diff->tables[side], side, edge->caller,
+					edge->function))
 			continue;
 		tally = edge_tally(tallies, side, caller, function);
 		diff_tally_doubts(tally, table, edge);
@@ -220,7 +211,8 @@ static void add_times(const struct diff *diff, struct tallies_by_name *tallies, 
 		if (is_inner(diff, side, node))
 			acc = (struct time_parts){ 0 };
 		add_time(&tallies->functions[function].sides[side], &own[i], &acc, outside);
-		if (!is_split(diff, side, node->caller, node->function))
+		if (!diff_names_is_split(&diff->names, diff->tables[side], side, node->caller,
+					 node->function))
 			add_time(edge_tally(tallies, side, caller, function), &own[i], &acc,
 				 outside);
 	}

@@ -41,11 +41,18 @@ static struct phrase side_phrase(const struct diff_row *row, enum diff_column co
 			     column == DIFF_CNT && !row->is_exact && value > 0 ? "~" : "");
 }
 
+static struct phrase percent_phrase(double fraction)
+{
+	struct phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), fabs(fraction) < 0.1 ? "%+.2g%%" : "%+.0f%%",
+		 100 * fraction);
+	return phrase;
+}
+
 static struct phrase growth_phrase(const struct diff_row *row, enum diff_column column)
 {
 	const struct change *change = &row->changes[column];
-	struct phrase phrase;
-	double percent;
 
 	if (row->status == STATUS_VANISHED)
 		return (struct phrase){ "vanished" };
@@ -53,10 +60,7 @@ static struct phrase growth_phrase(const struct diff_row *row, enum diff_column 
 		return (struct phrase){ "new" };
 	if (change->sides[SIDE_OLD].value <= 0)
 		return (struct phrase){ "from 0" };
-	percent = 100 * change_amount(change) / change->sides[SIDE_OLD].value;
-	snprintf(phrase.text, sizeof(phrase.text), fabs(percent) < 10 ? "%+.2g%%" : "%+.0f%%",
-		 percent);
-	return phrase;
+	return percent_phrase(change_amount(change) / change->sides[SIDE_OLD].value);
 }
 
 static char *row_name(const struct diff *diff, const struct diff_row *row)
@@ -77,12 +81,13 @@ char *diff_describe_worst(const struct diff_output *output)
 	CLEANUP(freep) char *name = row_name(diff, gate->worst);
 	bool is_from_zero = gate->worst->changes[gate->column].sides[SIDE_OLD].value <= 0;
 
-	return xasprintf("%s of %s went from %s to %s%s%s (%+.0f%%%s)", column_names[gate->column],
-			 name, side_phrase(gate->worst, gate->column, SIDE_OLD).text,
+	return xasprintf("%s of %s went from %s to %s%s%s (%s%s)", column_names[gate->column], name,
+			 side_phrase(gate->worst, gate->column, SIDE_OLD).text,
 			 side_phrase(gate->worst, gate->column, SIDE_NEW).text,
 			 diff->per == NO_ID ? "" : " per ",
 			 diff->per == NO_ID ? "" : diff->names.list.items[diff->per].name,
-			 100 * gate->growth, is_from_zero ? " of the old total" : "");
+			 percent_phrase(gate->growth).text,
+			 is_from_zero ? " of the old total" : "");
 }
 
 static void print_side(const struct diff_output *output, enum diff_side side, FILE *stream)
