@@ -51,6 +51,8 @@ def test_one_stalled_call_is_noise_unless_it_is_long():
 
     pair(steps(100), steps(30000))
     assert not Diff().changes()
+    pair(call("once", 50), call("once", 6000))
+    assert not Diff().changes()
     pair(steps(100), steps(300000))
     assert Diff().figure("f", "own")[0] == "grew"
 

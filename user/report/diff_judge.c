@@ -8,10 +8,13 @@
 static struct range range_of(const struct tally *tally, enum diff_column column)
 {
 	struct time_parts own = { .running = tally->running_us, .stalled = tally->stalled_us };
+	struct range range;
 
 	if (column == DIFF_CNT)
 		return diff_noise_of_count(tally->calls, tally->errors[column]);
-	return diff_noise_of_time(column == DIFF_OWN ? &own : &tally->acc, tally->errors[column]);
+	range = diff_noise_of_time(column == DIFF_OWN ? &own : &tally->acc, tally->errors[column]);
+	range.high += diff_noise_of_few_calls_us(tally->calls);
+	return range;
 }
 
 static void allow_for_workload(const struct diff *diff, const struct tally *tally,

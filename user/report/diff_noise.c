@@ -14,6 +14,8 @@
 #define LEAST_STALLED_CALLS 2
 #define MOST_STALLED_US 50000
 #define HIDDEN_STALLS 0.1 /* of OWN: what preemption in the same calls may hide */
+#define FEW_CALLS 50	  /* too few to tell a stalled one from the rest */
+#define ONE_STALL_US 8000
 #define WINDOW_SIGMAS 3
 
 void time_parts_add(struct time_parts *sum, const struct time_parts *part)
@@ -140,6 +142,11 @@ struct range diff_noise_of_time(const struct time_parts *parts, double error_us)
 	return (struct range){ steady + waited, MAX(low, 0),
 			       (steady + ERROR_FACTOR * error_us) * (1 + PACE) +
 				       waited * BLOCKED_FACTOR + FLOOR_US };
+}
+
+double diff_noise_of_few_calls_us(double calls)
+{
+	return calls < FEW_CALLS ? ONE_STALL_US : 0;
 }
 
 double diff_noise_of_workload(double calls, bool is_window)

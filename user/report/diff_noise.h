@@ -26,5 +26,8 @@ void time_parts_add(struct time_parts *sum, const struct time_parts *part);
 struct range diff_noise_of_count(double calls, double error);
 struct range diff_noise_of_time(const struct time_parts *parts, double error_us);
 
+/* What a time of @calls may gain, unnoticed, from one stall. */
+double diff_noise_of_few_calls_us(double calls);
+
 /* How many calls of @calls may be there only because the captures did unequal amounts of work. */
 double diff_noise_of_workload(double calls, bool is_window);
