@@ -55,6 +55,13 @@ def test_probe_cost_is_subtracted_and_disclosed():
     assert "subtracted" in text and "too small to trust" in text
 
 
+def test_leaf_that_an_untraced_function_jumps_to_takes_none_of_the_time_after_it():
+    options = ("--only", "usleep", "--only", "obey")
+    analysis = profile_command(*options, "--", build_servant(), input="rest 100\n")
+    assert analysis.function("usleep")["cnt"] == 1 and analysis.function("usleep")["acc"] < 20
+    assert analysis.function("obey")["acc"] > 190
+
+
 def test_library_is_traced_from_its_constructor(folder):
     compile_c("tests/targets/library.c", "-shared", "-fPIC", output="libdemo.so")
     program = compile_c("tests/targets/library.c", "-DPROGRAM", folder / "libdemo.so")

@@ -70,7 +70,9 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 		.uretprobe = site->roles & SITE_URETPROBE,
 		.in_gap = thread->process->catching_up,
 	};
-	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry);
+	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry,
+					    kernel_shared(recorder->arming->kernel)->wants_context);
+	bool is_jumped_to = callers.count && callers.steps[callers.count - 1].slot == entry.slot;
 	bool called;
 
 	frames_arrive(&thread->frames, record->head.time_ns,
@@ -79,7 +81,8 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 	called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
 
 	/* Its time had better stay with its caller than take some of the caller's. */
-	if (called && !entry.watched && function->is_leaf && function->plan->resumes_dropped) {
+	if (called && !entry.watched && function->is_leaf &&
+	    (function->plan->resumes_dropped || is_jumped_to)) {
 		function->cut_short = true;
 		frames_leave(&thread->frames, record->head.time_ns, entry.slot + 1);
 	}
@@ -175,7 +178,8 @@ static void defer_call(struct recorder *recorder, struct recorded_thread *thread
 		path_to_entry(&recorder->paths, thread, record,
 			      &(struct entry){ .function = function,
 					       .slot = record->sp + site->slot_offset,
-					       .return_address = record->address });
+					       .return_address = record->address },
+			      false);
 	thread->trap.callee = function;
 	thread->trap.call = *record;
 	thread->trap.call.head.flags &= ~RECORD_HAS_STACK;

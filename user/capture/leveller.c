@@ -206,17 +206,21 @@ int leveller_apply(struct leveller *leveller, struct shard *shard)
 	leveller->arming->some_untraced |= leveller->policy.sharing;
 	err = arming_apply(leveller->arming, shard);
 
-	/* The records from before the change are to be read by the old levels. */
-	kernel_drain(leveller->arming->kernel);
+	/* The records that wait are from both sides of the change. Only the lower level holds for
+	 * all. */
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		struct function *function = &shard->functions[i];
 
 		if (leveller->recording && function->level > LEVEL_ESTIMATED &&
 		    function->wanted_level == LEVEL_ESTIMATED)
 			function_sightings(function)->turned_hot = true;
-		function->level = function->wanted_level;
+		function->level = MIN(function->level, function->wanted_level);
+	}
+	kernel_drain(leveller->arming->kernel);
+	for (uint32_t i = 0; i < shard->function_count; i++) {
+		shard->functions[i].level = shard->functions[i].wanted_level;
 		if (leveller->recording)
-			record_level(leveller, function);
+			record_level(leveller, &shard->functions[i]);
 	}
 	return err;
 }

@@ -43,11 +43,10 @@ static struct path_step drop_hidden(step_array *steps, uint64_t lowest_slot)
 	return hidden_entry;
 }
 
-static void mark_truncation(struct paths *paths, struct recorded_thread *thread, uint64_t sp)
+/* The stand-in for outer frames that are not known. */
+static struct function *truncation(struct paths *paths, const struct recorded_thread *thread)
 {
 	struct catalog *catalog = thread->frames.emitter->catalog;
-	struct path_step mark = { &paths->truncation,
-				  (paths->steps.count ? paths->steps.items[0].slot : sp) + 1 };
 
 	if (!paths->truncation.catalog_id) {
 		uint32_t id = catalog_add_function(catalog,
@@ -57,6 +56,14 @@ static void mark_truncation(struct paths *paths, struct recorded_thread *thread,
 		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED, NULL);
 		paths->truncation.catalog_id = id;
 	}
+	return &paths->truncation;
+}
+
+static void mark_truncation(struct paths *paths, struct recorded_thread *thread, uint64_t sp)
+{
+	struct path_step mark = { truncation(paths, thread),
+				  (paths->steps.count ? paths->steps.items[0].slot : sp) + 1 };
+
 	prepend(&paths->steps, (struct path){ &mark, 1 });
 }
 
@@ -137,8 +144,7 @@ static struct path walk_top(struct paths *paths, struct recorded_thread *thread,
 	/* The walk ended in this frame, so its slot is only known to be no lower than this. */
 	last = paths->steps.items[0];
 	drop_hidden(&paths->steps, 0);
-	if (lacks_outer && !outer.count && paths->steps.count &&
-	    !(record->call.head.flags & RECORD_PREEMPTED))
+	if (lacks_outer && !outer.count && paths->steps.count)
 		mark_truncation(paths, thread, record->call.sp);
 	steps = paths->steps.items;
 	while (outer.count && (whole || outer.steps[outer.count - 1].slot < last.slot))
@@ -206,8 +212,10 @@ struct caller caller_of(struct paths *paths, const struct process *process, uint
 }
 
 struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
-			  const struct call_record *record, const struct entry *entry)
+			  const struct call_record *record, const struct entry *entry,
+			  bool wants_context)
 {
+	bool lacks_stack = wants_context && !(record->head.flags & RECORD_HAS_STACK);
 	struct path path = find_path(paths, thread, record, entry->slot + 1);
 	step_array *callers = &paths->callers;
 
@@ -220,6 +228,9 @@ struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
 		return path;
 	if (is_traced(callers->items[0].function) && !thread->process->catching_up)
 		return path_in(callers);
+	if (!path.count && lacks_stack)
+		prepend(callers,
+			(struct path){ &(struct path_step){ truncation(paths, thread), 0 }, 1 });
 	/* The stack has the nearest caller too, with its slot, but none of the jumps after it. */
 	if (path.count && path.steps[path.count - 1].function == callers->items[0].function)
 		callers->items[0] = path.steps[--path.count];

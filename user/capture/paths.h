@@ -38,4 +38,5 @@ struct caller caller_of(struct paths *paths, const struct process *process, uint
 
 /* The whole path where untraced functions may be on it, and else what the return address shows. */
 struct path path_to_entry(struct paths *paths, struct recorded_thread *thread,
-			  const struct call_record *record, const struct entry *entry);
+			  const struct call_record *record, const struct entry *entry,
+			  bool wants_context);
