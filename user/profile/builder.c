@@ -31,57 +31,52 @@ static inline void cut_stack(struct thread *thread, size_t depth)
 	thread->indexed = MIN(thread->indexed, depth);
 }
 
-static inline struct frame new_frame(struct builder *builder, struct thread *thread,
-				     uint32_t function)
-{
-	uint32_t id = callee(builder, thread, function);
-	const struct profile_node *node = node_at(builder, id);
-	struct frame frame = { .node = id, .site = id, .function = function };
-
-	if (node->flags & NODE_INNER) {
-		frame.site = node_index_site(&builder->index, node->parent, function);
-		frame.flags = FRAME_INNER;
-	}
-	return frame;
-}
-
 /* Pushes a frame for an event of @kind: EVENT_CALL, EVENT_TAILCALL or EVENT_INSIDE. */
 static inline void enter(struct builder *builder, struct thread *thread, uint32_t kind,
 			 uint32_t function)
 {
-	const struct frame top = ARRAY_LAST(thread->stack);
-	struct frame frame = top;
+	const struct frame *top = &ARRAY_LAST(thread->stack);
+	uint32_t id = top->node, site = top->site, flags = FRAME_INNER;
+	struct frame *frame;
 
-	if (top.function == FUNCTION_GARBAGE_COLLECT) {
-		/* What a collector calls is part of the collection. */
-		frame.flags = FRAME_INNER;
+	/* What a collector calls is part of the collection. */
+	if (top->function == FUNCTION_GARBAGE_COLLECT) {
+		function = FUNCTION_GARBAGE_COLLECT;
 	} else {
-		frame = new_frame(builder, thread, function);
-		node_at(builder, frame.node)->calls += kind != EVENT_INSIDE;
-		frame.flags |= kind != EVENT_INSIDE ? FRAME_TIMED : 0;
-		frame.called_ns = thread_clock_ns(thread);
+		struct profile_node *node;
+
+		site = id = callee(builder, thread, function);
+		node = node_at(builder, id);
+		node->calls += kind != EVENT_INSIDE;
+		flags = kind != EVENT_INSIDE ? FRAME_TIMED : 0;
+		if (node->flags & NODE_INNER) {
+			site = node_index_site(&builder->index, node->parent, function);
+			flags |= FRAME_INNER;
+		}
 	}
-	if (kind == EVENT_TAILCALL && top.flags & FRAME_INNER) {
-		frame.flags |= top.flags & FRAME_JOINED;
+	if (kind == EVENT_TAILCALL && top->flags & FRAME_INNER) {
+		flags |= top->flags & FRAME_JOINED;
 		cut_stack(thread, thread->stack.count - 1);
 	} else if (kind == EVENT_TAILCALL && thread->stack.count > 1) {
-		frame.flags |= FRAME_JOINED;
+		flags |= FRAME_JOINED;
 	}
-	push(builder, thread, frame);
+	frame = push(builder, thread);
+	frame->node = id;
+	frame->site = site;
+	frame->function = function;
+	frame->flags = flags;
+	frame->called_ns = thread_clock_ns(thread);
 }
 
 static inline void time_call(struct builder *builder, const struct thread *thread,
 			     const struct frame *frame)
 {
 	int64_t time_ns = (int64_t)(thread_clock_ns(thread) - frame->called_ns);
-	uint32_t id = frame->node < builder->latency_of.count
-			      ? builder->latency_of.items[frame->node]
-			      : 0;
 
-	id = id ?: builder_find_latency(builder, thread, frame->node);
-	if (id)
-		histogram_add(&builder->profile->latencies.list.items[id - 1].histogram,
-			      MAX(time_ns, 0));
+	builder->timed[builder->timed_count++] =
+		(struct timed_call){ frame->node, thread->stack.items[0].node, MAX(time_ns, 0) };
+	if (builder->timed_count == TIMED_CALL_BATCH)
+		builder_file_timed_calls(builder);
 }
 
 static inline void leave(struct builder *builder, struct thread *thread, uint32_t frames,
@@ -175,7 +170,7 @@ static void end_thread(struct builder *builder, struct thread *thread)
 				   .suspend = NO_ID,
 				   .has_run = thread->has_run,
 				   .has_owner = thread->has_owner };
-	push(builder, thread, root);
+	*push(builder, thread) = root;
 }
 
 static void spawn(struct builder *builder, struct thread *thread, const struct event *event)
@@ -311,6 +306,7 @@ static inline void take_event(struct builder *builder, const struct event *event
 
 	if (event_is_tally(event->kind)) {
 		tallies_add(&builder->tallies, thread->stack.items[0].node, event);
+		builder->has_grown = true;
 		return;
 	}
 	if (thread->has_exited && event->kind != EVENT_LOST)
@@ -357,12 +353,13 @@ static int write_events(void *context, const struct event *events, size_t count)
 			profile_add_missed_hits(profile, event->arg, event->other);
 			continue;
 		}
-		if (is_full(builder))
+		if (builder->has_grown && is_full(builder))
 			return log_error(-E2BIG,
 					 "the calls are too deep or too varied for one profile; "
 					 "capture fewer functions, with --only or --exclude");
+		builder->has_grown = false;
 		take_event(builder, event);
-		if (is_time_to_fold(builder))
+		if (builder->has_grown && is_time_to_fold(builder))
 			builder_fold_threads(builder);
 	}
 	return 0;
@@ -398,6 +395,8 @@ void builder_keep_all_threads(struct builder *builder)
 void builder_finish(struct builder *builder)
 {
 	uint64_t last_ns = builder->last_ns;
+
+	builder_file_timed_calls(builder);
 
 	ARRAY_FOREACH(thread, builder->threads)
 		last_ns = MAX(last_ns, thread->time_ns);

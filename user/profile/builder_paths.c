@@ -49,20 +49,11 @@ uint32_t builder_new_callee(struct builder *builder, struct thread *thread, uint
 	uint32_t parent = from->flags & NODE_INNER ? from->parent : top->node;
 	bool inner;
 
+	builder->has_grown = true;
 	if (builder->profile->nodes.count >= builder->node_limit && thread->stack.count > 1)
 		return overflow_node(builder, thread->stack.items[0].node, parent, top->function,
 				     function);
 	inner = function >= FIRST_REAL_FUNCTION && is_on_stack(thread, function);
 	return node_index_add(&builder->index, parent, top->function, function,
 			      inner ? NODE_INNER : 0);
-}
-
-uint32_t builder_find_latency(struct builder *builder, const struct thread *thread, uint32_t node)
-{
-	uint32_t id = latencies_get(&builder->profile->latencies, thread->stack.items[0].node,
-				    node_at(builder, node)->function);
-
-	while (builder->latency_of.count <= node)
-		ARRAY_PUSH(builder->latency_of, 0);
-	return builder->latency_of.items[node] = id + 1;
 }

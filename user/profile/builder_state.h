@@ -40,6 +40,15 @@ struct thread {
 	size_t indexed;
 };
 
+/* A call that has returned, on its way to a histogram. */
+struct timed_call {
+	uint32_t node;
+	uint32_t root; /* of its thread's tree */
+	uint64_t time_ns;
+};
+
+#define TIMED_CALL_BATCH 256
+
 struct builder {
 	struct profile *profile;
 	struct node_index index;
@@ -57,6 +66,9 @@ struct builder {
 	uint64_t last_ns; /* of the threads that are forgotten */
 	size_t frame_capacity;
 	uint32_t node_limit;
+	bool has_grown; /* since its limits were last checked */
+	size_t timed_count;
+	struct timed_call timed[TIMED_CALL_BATCH];
 };
 
 static inline struct profile_node *node_at(struct builder *builder, uint32_t node)
@@ -70,14 +82,16 @@ static inline uint64_t thread_clock_ns(const struct thread *thread)
 	return thread->time_ns - thread->probe_ns;
 }
 
-static inline void push(struct builder *builder, struct thread *thread, struct frame frame)
+/* Returns the new top frame, to be filled in. */
+static inline struct frame *push(struct builder *builder, struct thread *thread)
 {
 	if (thread->stack.count == thread->stack.capacity) {
 		builder->frame_capacity -= thread->stack.capacity;
 		ARRAY_RESERVE(thread->stack, thread->stack.count + 1);
 		builder->frame_capacity += thread->stack.capacity;
+		builder->has_grown = true;
 	}
-	thread->stack.items[thread->stack.count++] = frame;
+	return &thread->stack.items[thread->stack.count++];
 }
 
 static inline void drop_stack(struct builder *builder, struct thread *thread)
@@ -112,8 +126,8 @@ void builder_revive(struct builder *builder, struct thread *thread);
 void builder_fold_threads(struct builder *builder);
 void builder_plan_fold(struct builder *builder); /* sets fold_at_threads and fold_at_nodes */
 
-/* Fills latency_of for @node, and returns its entry. */
-uint32_t builder_find_latency(struct builder *builder, const struct thread *thread, uint32_t node);
+/* Moves the timed calls to their histograms. Call it before the nodes move, and at the end. */
+void builder_file_timed_calls(struct builder *builder);
 
 /* Makes the node for a call from the top frame along a path that is new. */
 uint32_t builder_new_callee(struct builder *builder, struct thread *thread, uint32_t function);

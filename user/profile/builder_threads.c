@@ -33,8 +33,9 @@ static void set_folded(struct builder *builder, uint32_t tid)
 static void stand_on(struct builder *builder, struct thread *thread, uint32_t root)
 {
 	thread->stack.count = 0;
-	push(builder, thread,
-	     (struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED });
+	builder->has_grown = true;
+	*push(builder, thread) =
+		(struct frame){ .node = root, .site = root, .function = FUNCTION_UNDEFINED };
 }
 
 struct thread *builder_add_thread(struct builder *builder, uint32_t tid)
@@ -146,6 +147,8 @@ static void move_stack(struct builder *builder, struct thread *thread, const uin
 static void fold(struct builder *builder, const struct thread_weight *weights)
 {
 	CLEANUP(freep) uint32_t *moved = NULL;
+
+	builder_file_timed_calls(builder);
 
 	ARRAY_FOREACH(thread, builder->threads) {
 		if (!weights[tree_of(builder, thread)].folds)
