@@ -1,7 +1,7 @@
 /*
- * bare_probes PID OFFSET: arms a uprobe and a uretprobe that do nothing at a file offset of a
- * process's program, prints "armed", and keeps them until its input ends. It is the floor that the
- * cost of a traced call is compared with.
+ * bare_probes PID OFFSET [--no-return]: arms a uprobe and a uretprobe that do nothing at a file
+ * offset of a process's program, prints "armed", and keeps them until its input ends. It is the
+ * floor that the cost of a traced call is compared with.
  */
 #include "capture/attach_multi.h"
 #include "capture/procfs.h"
@@ -28,7 +28,7 @@ int main(int argc, char **argv)
 	struct attach_request request = { .offsets = &offset, .cookies = &cookie, .count = 1 };
 	u32_array refused = { 0 };
 
-	if (argc != 3)
+	if (argc < 3)
 		return 2;
 	request.pid = strtoul(argv[1], NULL, 0);
 	offset = strtoull(argv[2], NULL, 0);
@@ -37,7 +37,7 @@ int main(int argc, char **argv)
 	if (attach_probes(&request, &links, &refused))
 		return 1;
 	request.on_return = true;
-	if (attach_probes(&request, &links, &refused) || refused.count)
+	if ((argc == 3 && attach_probes(&request, &links, &refused)) || refused.count)
 		return 1;
 	puts("armed");
 	fflush(stdout);

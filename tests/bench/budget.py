@@ -47,7 +47,7 @@ def slowdowns(load: Any, twin: Any, *options: object) -> tuple[list[float], list
 
 
 @contextlib.contextmanager
-def twins(name: str) -> Iterator[tuple[Any, Any]]:
+def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
     """Two copies that share one core, so that the machine's changes of pace cancel out."""
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
@@ -55,17 +55,17 @@ def twins(name: str) -> Iterator[tuple[Any, Any]]:
         loads = []
         for folder in ("twin", "load"):
             stack.enter_context(contextlib.chdir(tempfile.mkdtemp(dir=".", prefix=folder)))
-            loads.append(stack.enter_context(subject(name)).load)
+            loads.append(stack.enter_context(subject(name)))
         os.sched_setaffinity(0, cores)
         yield loads[1], loads[0]
 
 
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
-        with twins(name) as (load, twin):
-            for percent in (5, 1):
-                measured, stated = slowdowns(load, twin, "--budget", percent)
-                yield Figure(f"{name}: slowdown at --budget {percent}", measured, "%", percent)
+        with twins(name) as (profiled, twin):
+            for percent, goal in ((5, 3), (1, 1)):
+                measured, stated = slowdowns(profiled.load, twin.load, "--budget", percent)
+                yield Figure(f"{name}: slowdown at --budget {percent}", measured, "%", goal)
                 yield Figure(f"{name}: the overhead that it states", stated, "%")
 
 
@@ -162,6 +162,21 @@ def accuracy() -> Iterator[Figure]:
             yield from accuracy_of(name, running)
 
 
+def time_start_up(pid: int) -> float:
+    start = time.monotonic()
+    with capturing("--pid", pid):
+        return time.monotonic() - start
+
+
+def start_up() -> Iterator[Figure]:
+    with running_redis() as redis:
+        idle = [time_start_up(redis.pid) for _ in range(5)]
+    yield Figure("idle redis: from the command to recording", idle, "s", at_most=0.5)
+    with subject("redis") as running:
+        busy = [time_start_up(running.load.pid) for _ in range(3)]
+    yield Figure("busy redis: from the command to recording", busy, "s", at_most=0.5)
+
+
 def footprint() -> Iterator[Figure]:
     with subject("redis") as running:
         usage = usage_of(FPROFBPF, "--pid", running.load.pid, "--duration", 60)
@@ -175,4 +190,4 @@ def footprint() -> Iterator[Figure]:
     yield Figure("5 s of idle redis: samples", [Analysis().capture["samples"]], "", at_most=0)
 
 
-BENCHMARKS = [slowdown, stalls, accuracy, footprint]
+BENCHMARKS = [slowdown, stalls, accuracy, start_up, footprint]

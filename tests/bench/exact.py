@@ -2,16 +2,18 @@
 
 import os
 import pathlib
+import signal
 import subprocess
 import time
 from typing import Any, Iterator
 
 from figures import Figure, usage_of
 from live import capturing, running_servant, started
-from loads import build_driver
+from loads import build_driver, running_load
 from support import BUILD, FPROFBPF, Analysis, compile_c, fprofbpf, run
 
 PROGRAMS = BUILD / "tests" / "bench"
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 FUNCTIONS = 10_000
 SYNTHETIC_EVENTS = 30_000_000
 
@@ -40,17 +42,19 @@ def time_calls(caller: Any) -> float:
     return float(caller.stdout.readline())
 
 
-def call_cost() -> Iterator[Figure]:
-    program = PROGRAMS / "caller"
-    listing = run("objdump", "--file-offsets", "--disassemble=callee", program).stdout
+def time_bare_probes(caller: Any, *options: str) -> float:
+    listing = run("objdump", "--file-offsets", "--disassemble=callee", PROGRAMS / "caller").stdout
     offset = listing.split("<callee> (File Offset: ")[1].split(")")[0]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with started(PROGRAMS / "bare_probes", caller.pid, offset, *options, **PIPES) as probes:
+        assert probes.stdout.readline() == "armed\n"
+        return time_calls(caller)
+
+
+def call_cost() -> Iterator[Figure]:
     bare, traced, by_sites = [], [], []
-    with started(program, **pipes) as caller:
+    with started(PROGRAMS / "caller", **PIPES) as caller:
         for _ in range(7):
-            with started(PROGRAMS / "bare_probes", caller.pid, offset, **pipes) as probes:
-                assert probes.stdout.readline() == "armed\n"
-                bare.append(time_calls(caller))
+            bare.append(time_bare_probes(caller))
             with capturing("--exact", "--pid", caller.pid):
                 traced.append(time_calls(caller))
             with capturing("--exact", "--returns", "sites", "--pid", caller.pid):
@@ -60,6 +64,25 @@ def call_cost() -> Iterator[Figure]:
     yield Figure("a traced call, emulated entry, against that", ratios, "times", at_most=1.3)
     ratios = [mine / floor for mine, floor in zip(by_sites, bare)]
     yield Figure("the same with --returns sites", ratios, "times")
+
+
+def sqlite_call_cost() -> Iterator[Figure]:
+    costs, hits, stepped = [], [], []
+    with started(PROGRAMS / "caller", **PIPES) as caller, running_load("sqlite") as load:
+        for _ in range(5):
+            os.kill(load.pid, signal.SIGSTOP)
+            bare_ns = time_bare_probes(caller, "--no-return")
+            os.kill(load.pid, signal.SIGCONT)
+            fprofbpf("--exact", "--pid", load.pid, "--duration", 2)
+            analysis = Analysis()
+            calls = sum(row["cnt"] for row in analysis.functions if row["object"])
+            costs.append(1e6 * analysis.capture["target_cpu_ms"] / calls / bare_ns)
+            hits.append(analysis.capture["probe_hits"] / calls)
+            stepped.append(100 * analysis.capture["stepped_hits"] / analysis.capture["probe_hits"])
+    yield Figure("a bare hit on an emulated instruction", [bare_ns], "ns")
+    yield Figure("--exact on SQLite: a call, in bare hits", costs, "", at_most=3)
+    yield Figure("--exact on SQLite: hits for each call", hits, "")
+    yield Figure("--exact on SQLite: hits that are single-stepped", stepped, "%", at_most=10)
 
 
 def flat_out() -> Iterator[Figure]:
@@ -78,17 +101,19 @@ def flat_out() -> Iterator[Figure]:
 
 def files() -> Iterator[Figure]:
     driver = build_driver("sqlite")
-    fprofbpf("trace", "--exact", "--", driver, 500)
+    fprofbpf("trace", "--exact", "--", driver, 3000)
     # A call and its return are two events, or one and a share of another in a tail chain.
     events = 2 * sum(function["cnt"] for function in Analysis("fprof.trace").functions)
     size = [os.path.getsize("fprof.trace") / events]
     yield Figure("a trace of SQLite, for each call or return", size, "bytes", at_most=6)
+    speeds = [events / usage_of(FPROFBPF, "profile").seconds / 1e6 for _ in range(3)]
+    yield Figure("profile, on that trace: events a second", speeds, "million", at_least=20)
 
     run(PROGRAMS / "make_trace", SYNTHETIC_EVENTS, "fprof.trace")
     runs = [usage_of(FPROFBPF, "profile") for _ in range(3)]
     speeds = [SYNTHETIC_EVENTS / usage.seconds / 1e6 for usage in runs]
-    yield Figure("profile: events a second", speeds, "million", at_least=10)
+    yield Figure("profile, on a synthetic one: events a second", speeds, "million", at_least=20)
     yield Figure("profile: memory for 30 million events", [runs[0].megabytes], "MB")
 
 
-BENCHMARKS = [attach, call_cost, flat_out, files]
+BENCHMARKS = [attach, call_cost, sqlite_call_cost, flat_out, files]

@@ -9,9 +9,11 @@ import crowd
 import exact
 import formats
 import page
+import peers
 import scale
+import soak
 
-GROUPS = (exact, budget, scale, crowd, formats, page)
+GROUPS = (peers, exact, budget, scale, crowd, formats, page, soak)
 BENCHMARKS = [benchmark for group in GROUPS for benchmark in group.BENCHMARKS]
 
 

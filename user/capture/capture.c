@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "capture/follower.h"
 #include "capture/outcome.h"
+#include "capture/planners.h"
 #include "capture/scout.h"
 #include "capture/support.h"
 #include "capture/waiter.h"
@@ -59,7 +60,13 @@ static int watch_targets(struct capture *capture)
 static int load(struct capture *capture)
 {
 	size_t functions = targets_function_count(&capture->targets) + SPARE_FUNCTIONS;
-	int err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), &capture->kernel);
+	struct planners planners = { 0 };
+	int err;
+
+	planners_start(&planners, &capture->targets);
+	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), &capture->kernel);
+	/* A busy neighbour would slow the calibration. */
+	planners_finish(&planners);
 
 	capture->arming.kernel = capture->kernel;
 	capture->arming.some_untraced = targets_have_unselected_functions(&capture->targets);

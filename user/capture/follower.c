@@ -96,7 +96,10 @@ static bool admit_module(struct follower *follower, struct process *process, str
 		governor->wants_samples = true;
 		return false;
 	}
-	targets_plan(follower->targets, process, module, governor->stage == STAGE_RECORDING);
+	if (!module->plan)
+		module_plan(module, &process->modules,
+			    targets_plan_options(follower->targets, module,
+						 governor->stage == STAGE_RECORDING));
 	if (!module->shard_count)
 		release_former_contents(follower, module);
 	if (process->leaderless && !module->shard_count)

@@ -8,7 +8,9 @@
 #define LAUNCH_CREDIT_NS (2 * NS_PER_S)
 
 #define PACED_CORES 0.1
+/* From the first probe, which is in the program, and from the last. */
 #define WATCH_NS (150 * NS_PER_MS)
+#define LEAST_WATCH_NS (20 * NS_PER_MS)
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
 #define MAX_IDLE_PROBES 2000
 
@@ -258,11 +260,12 @@ static void follow_need_of_samples(struct governor *governor)
 static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 {
 	struct leveller *leveller = &governor->leveller;
-	uint64_t watched_ns = time_ns - MIN(governor->stage_began_ns, time_ns);
+	uint64_t end_ns =
+		MAX(governor->began_ns + WATCH_NS, governor->stage_began_ns + LEAST_WATCH_NS);
 
 	if (governor->stage == STAGE_WATCHING) {
-		if (watched_ns < WATCH_NS)
-			return WATCH_NS - watched_ns;
+		if (time_ns < end_ns)
+			return end_ns - time_ns;
 		if (policy_can_trace_all(&leveller->policy, time_ns - governor->began_ns,
 					 allowance(governor))) {
 			leveller_raise_all(leveller);
@@ -324,7 +327,7 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 		err = arm_a_shard(governor, shard, &wait_ns);
 	else if (governor->stage < STAGE_READY)
 		wait_ns = advance_survey(governor, time_ns);
-	else
+	else if (is_paced(governor) || !leveller_raise_dormant(&governor->leveller))
 		wait_ns = governor->recorder->samples_all ? run_windows(governor, time_ns)
 							  : REVIEW_NS;
 	if (governor->stage == STAGE_RECORDING)

@@ -36,6 +36,11 @@ static uint32_t caller_key(struct recorder *recorder, const struct recorded_thre
 static void on_count(struct recorder *recorder, struct recorded_thread *thread,
 		     struct function *function, const struct call_record *record)
 {
+	/* A hit that was under way as its level changed. */
+	if (function->lowest_level > LEVEL_COUNTED) {
+		function->lowest_level = LEVEL_COUNTED;
+		function_register(function, recorder->emitter->catalog);
+	}
 	thread->anchor_hits++;
 	/* Without times, the kernel's own sums are the counts. */
 	if (!recorder->emitter->counts_only)

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 
+#define LEAST_DORMANT_FUNCTIONS 100
+
 void leveller_done(struct leveller *leveller)
 {
 	policy_done(&leveller->policy);
@@ -149,22 +151,60 @@ static bool is_idle(const struct leveller *leveller, const struct function *func
 	       !policy_find(&leveller->policy, function_number(function));
 }
 
+static void find_dormant_modules(struct leveller *leveller)
+{
+	const struct processes *processes = leveller->recorder->processes;
+
+	ARRAY_FOREACH(module, processes->registry.all)
+		(*module)->is_dormant = (*module)->function_count >= LEAST_DORMANT_FUNCTIONS;
+	ARRAY_FOREACH(process, processes->all) {
+		if ((*process)->modules.count)
+			(*process)->modules.items[0]->is_dormant = false;
+	}
+	ARRAY_FOREACH(subject, leveller->policy.subjects)
+		function_of(leveller, subject)->module->is_dormant = false;
+}
+
 void leveller_raise_idle(struct leveller *leveller, size_t max_probes)
 {
 	size_t probes = 0;
 
 	ARRAY_FOREACH(function, leveller->arming->functions)
 		probes += is_idle(leveller, *function) ? (*function)->plan->site_count : 0;
+	if (probes > max_probes)
+		return;
+	find_dormant_modules(leveller);
+	leveller->has_dormant = true;
 	ARRAY_FOREACH(function, leveller->arming->functions) {
-		if (probes <= max_probes && is_idle(leveller, *function))
+		if (is_idle(leveller, *function) && !(*function)->module->is_dormant)
 			arming_want(leveller->arming, *function, LEVEL_TRACED);
 	}
+}
+
+bool leveller_raise_dormant(struct leveller *leveller)
+{
+	struct arming *arming = leveller->arming;
+
+	while (leveller->has_dormant && !arming->pending_shards &&
+	       leveller->next_dormant < arming->shards.count) {
+		const struct shard *shard = &arming->shards.items[leveller->next_dormant++];
+
+		for (uint32_t i = 0;
+		     shard->functions->module->is_dormant && i < shard->function_count; i++) {
+			if (is_idle(leveller, &shard->functions[i]))
+				arming_want(arming, &shard->functions[i], LEVEL_TRACED);
+		}
+	}
+	return arming->pending_shards;
 }
 
 static void record_level(struct leveller *leveller, struct function *function)
 {
 	struct estimator *estimator = leveller->recorder->counting.estimator;
 
+	/* It was not called and on no stack while it was counted, so nothing is missing. */
+	if (function->lowest_level == LEVEL_COUNTED && function->catalog_id == NO_ID)
+		function->lowest_level = function->level;
 	function->lowest_level = MIN(function->lowest_level, function->level);
 	if (function->level == LEVEL_ESTIMATED)
 		estimator_include(estimator, function_number(function),

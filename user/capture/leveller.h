@@ -12,6 +12,8 @@ struct leveller {
 	struct policy policy;
 
 	ARRAY(struct function_state) seen; /* by function number, at the last review */
+	size_t next_dormant; /* the shard that leveller_raise_dormant() looks at next */
+	bool has_dormant;
 	bool recording;
 };
 
@@ -30,6 +32,12 @@ void leveller_take_sighted(struct leveller *leveller);
 /* Asks for the best level for all, or for the idle ones if they need at most @max_probes. */
 void leveller_raise_all(struct leveller *leveller);
 void leveller_raise_idle(struct leveller *leveller, size_t max_probes);
+
+/*
+ * leveller_raise_idle() leaves out the large libraries in which nothing has run, so that the
+ * capture can start. This asks for one more shard of those, and returns false once there is none.
+ */
+bool leveller_raise_dormant(struct leveller *leveller);
 
 /* Arms @shard as it wants. Logs a failure. */
 int leveller_apply(struct leveller *leveller, struct shard *shard);

@@ -227,22 +227,37 @@ struct function *module_leaf_named(const struct module *module, const char *name
 	return leaf && leaf->selected ? leaf : NULL;
 }
 
-static bool is_probed_elsewhere(const void *neighbours, const char *symbol)
-{
-	const struct module *definer = find_definer(neighbours, symbol);
+/* Each import is asked about at every call of it. */
+struct neighbourhood {
+	const module_array *modules;
+	struct idmap *answers; /* by the symbol's address */
+};
 
-	return definer && definer->selected;
+static bool is_probed_elsewhere(const void *context, const char *symbol)
+{
+	const struct neighbourhood *around = context;
+	uint32_t answer = idmap_get(around->answers, (uintptr_t)symbol);
+
+	if (answer == NO_ID) {
+		const struct module *definer = find_definer(around->modules, symbol);
+
+		answer = definer && definer->selected;
+		idmap_set(around->answers, (uintptr_t)symbol, answer);
+	}
+	return answer;
 }
 
 void module_plan(struct module *module, const module_array *neighbours, struct plan_options options)
 {
+	CLEANUP(idmap_clear) struct idmap answers = { 0 };
+	const struct neighbourhood around = { neighbours, &answers };
 	const struct module *original = module->original;
 
 	if (module->plan || !module->selected)
 		return;
 	module_bind_leaves(module, neighbours);
 	options.is_probed_elsewhere = is_probed_elsewhere;
-	options.context = neighbours;
+	options.context = &around;
 	module->plan_is_wary = options.unsafe_process || options.returns != RETURNS_AUTO;
 	module->plan_allows_shadow_stack = options.shadow_stack;
 	module->borrows_plan = original && original->plan &&

@@ -29,9 +29,10 @@ struct module {
 	string_array leaf_names;
 	bool knows_collectors; /* those of known runtimes need no --gc */
 	bool selected;
-	bool is_large; /* too large to trace whole within a budget */
-	bool is_lazy;  /* and too busy to arm whole: a function has no level until it is seen */
-	bool hidden;   /* the C runtime, unless it is selected: its frames are not shown */
+	bool is_large;	 /* too large to trace whole within a budget */
+	bool is_lazy;	 /* and too busy to arm whole: a function has no level until it is seen */
+	bool is_dormant; /* a library in which nothing ran before the capture */
+	bool hidden;	 /* the C runtime, unless it is selected: its frames are not shown */
 	const char *reason; /* why it has no shards, if that is known */
 	uint32_t first_number, first_shard, shard_count, shard_size; /* see arming.h */
 	struct idmap return_watchers; /* return address to a function with a resume site after it */

@@ -187,3 +187,13 @@ bool procfs_parse_maps_line(char *line, struct maps_line *ret)
 	ret->path = line;
 	return true;
 }
+
+int procfs_runnable_threads(void)
+{
+	CLEANUP(fclosep) FILE *stream = fopen("/proc/loadavg", "re");
+	char line[128],
+		*slash = stream && fgets(line, sizeof(line), stream) ? strchr(line, '/') : NULL;
+	const char *count = slash ? memrchr(line, ' ', slash - line) : NULL;
+
+	return count ? (int)strtol(count, NULL, 10) : 1;
+}

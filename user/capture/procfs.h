@@ -24,6 +24,9 @@ char *procfs_cgroup(uint32_t pid);
 /* The inode of its PID namespace, or 0. */
 uint64_t procfs_pid_namespace(uint32_t pid);
 
+/* On the whole host, at this moment, the caller among them. */
+int procfs_runnable_threads(void);
+
 /* Of all processes. The caller frees the array. */
 u32_array procfs_pids(void);
 /* Its name, or "". The caller frees it. */

@@ -141,14 +141,12 @@ void targets_done(struct targets *targets)
 	processes_done(&targets->processes);
 }
 
-void targets_plan(const struct targets *targets, const struct process *process,
-		  struct module *module, bool late)
+struct plan_options targets_plan_options(const struct targets *targets, const struct module *module,
+					 bool late)
 {
 	struct plan_options options = { .returns = targets->options->returns,
 					.unsafe_process = late };
 
-	if (module->plan)
-		return;
 	/* The plan has to be safe in each process that has it mapped. */
 	ARRAY_FOREACH(other, targets->processes.all) {
 		struct plan_options needs = { 0 };
@@ -164,7 +162,7 @@ void targets_plan(const struct targets *targets, const struct process *process,
 	/* Where probes are few, some functions may go without. */
 	options.all_traced = !options.with_optional && targets->options->mode != MODE_CPROF &&
 			     !attach_is_by_events();
-	module_plan(module, &process->modules, options);
+	return options;
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)

@@ -27,9 +27,9 @@ void targets_done(struct targets *targets);
 
 size_t targets_function_count(const struct targets *targets);
 
-/* Plans @module, as @process maps it. @late: it was not there at the start. */
-void targets_plan(const struct targets *targets, const struct process *process,
-		  struct module *module, bool late);
+/* How @module is to be planned. @late: it was not there at the start. */
+struct plan_options targets_plan_options(const struct targets *targets, const struct module *module,
+					 bool late);
 
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);

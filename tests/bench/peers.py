@@ -1,0 +1,146 @@
+"""fprofbpf beside perf, bpftrace, uftrace and Callgrind, on the same loads in one run."""
+
+import os
+import pathlib
+import shutil
+import subprocess
+import time
+from typing import Any, Iterator, Optional
+
+from budget import overlap, twins
+from figures import Figure
+from live import Redis, started, wait_until
+from loads import History, build_driver
+from subjects import PIPELINE, Subject, true_calls
+from support import run
+from tools import (
+    CALLGRIND, UFTRACE, Attacher, Cost, Findings, Launcher, Table, attachers, finish,
+    megabytes_at, perf_with,
+)
+
+LOADS = os.environ.get("LOADS", "sqlite redis lua").split()
+TOP = 100
+QUIET_S = 3
+ROUNDS = {"sqlite": 8000, "lua": 8000, "redis": 100_000}  # for the tools that must launch it
+COLUMNS = "{:<22}{:>10}{:>9}{:>9}{:>7}{:>8}{:>10}{:>8}{:>6}"
+
+
+def pace(load: Any, twin: Any, seconds: float) -> float:
+    """The time of a round, over that of its twin on the same core."""
+    def cpu_and_rounds(subject: Any) -> tuple[int, int]:
+        stat = pathlib.Path(f"/proc/{subject.pid}/schedstat").read_text()
+        return int(stat.split()[0]), subject.rounds()[0]
+
+    before = [cpu_and_rounds(subject) for subject in (load, twin)]
+    time.sleep(seconds)
+    after = [cpu_and_rounds(subject) for subject in (load, twin)]
+    mine, its = ((b[0] - a[0]) / max(b[1] - a[1], 1) for a, b in zip(before, after))
+    return mine / its
+
+
+def named_functions(program: str) -> set[str]:
+    """All the tools are judged on these, since most can name no others."""
+    listing = run("nm", "--defined-only", program).stdout or run("nm", "-D", program).stdout
+    return {line.split()[-1] for line in listing.splitlines() if line.split()[-2] in "Tt"}
+
+
+class Judge:
+    def __init__(self, pid: int) -> None:
+        path = os.readlink(f"/proc/{pid}/exe")
+        self.program, self.names = os.path.basename(path), named_functions(path)
+        sampler = perf_with("perf")
+        with sampler.attached(pid, []):
+            time.sleep(10)
+        self.shares = self.shares_of(sampler.read(self.program).own or {})
+
+    def shares_of(self, own: Table) -> Table:
+        total = sum(amount for name, amount in own.items() if name in self.names) or 1
+        return {name: amount / total for name, amount in own.items() if name in self.names}
+
+    def hottest(self, counts: Table) -> list[str]:
+        called = [name for name in counts if name in self.names and counts[name] > 0]
+        return sorted(called, key=lambda name: -counts[name])[:TOP]
+
+    def row(
+        self, name: str, slowdown: float, cost: Cost, output: str, found: Findings, truth: Table
+    ) -> str:
+        def shown(value: Optional[float], form: str) -> str:
+            return "-" if value is None else form.format(value)
+
+        top, counts = self.hottest(truth), found.counts or {}
+        close = sum(abs(counts.get(name, 0) - truth[name]) <= truth[name] / 5 for name in top)
+        return COLUMNS.format(
+            name, f"{100 * (slowdown - 1):.1f}%" if slowdown < 2 else f"{slowdown:.0f}x",
+            shown(cost.attach_s, "{:.2f} s"), shown(cost.detach_s, "{:.2f} s"),
+            shown(cost.cpu_percent, "{:.0f}%"), f"{cost.megabytes:.0f} MB",
+            f"{megabytes_at(output):.3g} MB",
+            shown(100 * close / len(top) if found.counts is not None else None, "{:.0f}%"),
+            shown(overlap(self.shares_of(found.own), self.shares) if found.own else None, "{:.0f}%"),
+        )
+
+
+def attach(tool: Attacher, subject: Subject, twin: Any, judge: Judge, per_round: Any) -> str:
+    load = subject.load
+    before = pace(load, twin, QUIET_S)
+    with History(load) as history:
+        with tool.attached(load.pid, judge.hottest(per_round[0])):
+            window = {"started_ms": 1000 * time.time()}
+            profiled = pace(load, twin, tool.seconds)
+            window["duration_ms"] = 1000 * time.time() - window["started_ms"]
+    slowdown = 2 * profiled / (before + pace(load, twin, QUIET_S))
+    truth = true_calls(Subject(load, lambda: per_round), history, window)
+    found = tool.read(judge.program)
+    return judge.row(tool.name, slowdown, tool.cost, tool.output, found, dict(truth))
+
+
+def run_rounds(name: str, wrapper: list[object]) -> Any:
+    """What the load and its wrapper use for a fixed amount of work."""
+    if name != "redis":
+        command = (*wrapper, os.path.abspath(f"{name}_driver"), ROUNDS[name])
+        with started(*command, stdout=subprocess.DEVNULL) as process:
+            return finish(process)
+    socket = pathlib.Path("launched.sock").resolve()
+    server = (shutil.which("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "")
+    with started(*wrapper, *server, stdout=subprocess.DEVNULL) as process:
+        redis = Redis(process, socket)
+        wait_until(lambda: redis.ask("ping", status=None) == "PONG", "redis-server")
+        options = ("-t", "set", "-r", 10000, "-c", 1, "-P", PIPELINE, "-n", ROUNDS[name])
+        run("redis-benchmark", "-s", socket, *options, timeout=300)
+        redis.ask("shutdown")
+        return finish(process)
+
+
+def launch(name: str, judge: Judge) -> Iterator[str]:
+    def cpu_s(usage: Any) -> float:
+        return float(usage.ru_utime + usage.ru_stime)
+
+    if name != "redis":
+        build_driver(name)
+    native = min(cpu_s(run_rounds(name, [])) for _ in range(3))
+    truth: Table = {}
+    tool: Launcher
+    for tool in (CALLGRIND, UFTRACE):
+        usage = run_rounds(name, tool.command)
+        found = tool.read(judge.program)
+        truth = truth or found.counts or {}
+        cost = Cost(megabytes=usage.ru_maxrss / 1024)
+        yield judge.row(tool.name, cpu_s(usage) / native, cost, tool.output, found, truth)
+    shutil.rmtree(UFTRACE.output)
+
+
+def peers() -> Iterator[Figure]:
+    """Prints a table for each load. Its figures have no goals."""
+    for name in LOADS:
+        headings = ("slowdown", "attach", "detach", "CPU", "memory", "output", "counts", "own")
+        print(COLUMNS.format(name, *headings), flush=True)
+        with twins(name) as (subject, twin):
+            per_round = subject.calls_per_round()
+            judge = Judge(subject.load.pid)
+            for tool in attachers():
+                print(attach(tool, subject, twin.load, judge, per_round), flush=True)
+        for row in launch(name, judge):
+            print(row, flush=True)
+    yield from ()
+
+
+BENCHMARKS = [peers]

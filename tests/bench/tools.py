@@ -1,0 +1,182 @@
+"""The profilers that are compared, behind two interfaces: those that attach, and those that launch."""
+
+import collections
+import contextlib
+import os
+import pathlib
+import re
+import signal
+import subprocess
+import time
+from dataclasses import dataclass, field
+from typing import Any, Callable, Iterator, Optional
+
+from live import started, wait_until
+from support import FPROFBPF, Analysis, run
+
+Table = dict[str, float]  # by function of the program
+
+
+@dataclass
+class Findings:
+    counts: Optional[Table] = None
+    own: Optional[Table] = None
+
+
+@dataclass
+class Cost:
+    attach_s: Optional[float] = None
+    detach_s: Optional[float] = None
+    cpu_percent: Optional[float] = None
+    megabytes: float = 0
+
+
+@dataclass
+class Attacher:
+    name: str
+    command: Callable[[int, list[str]], list[object]]  # from a pid and its most called functions
+    output: str
+    read: Callable[[str], Findings]  # from the program's name
+    sign: str  # what its output has, in the file "messages", once it is running
+    seconds: int = 15
+    cost: Cost = field(default_factory=Cost)
+
+    @contextlib.contextmanager
+    def attached(self, pid: int, hottest: list[str]) -> Iterator[None]:
+        messages, start = pathlib.Path("messages"), time.monotonic()
+        with open(messages, "w") as stream:
+            with started(*self.command(pid, hottest), stdout=stream, stderr=stream) as tool:
+                wait_until(lambda: self.sign in messages.read_text(), self.name, pause=0.005)
+                ready = time.monotonic()
+                yield
+                stopped = time.monotonic()
+                tool.send_signal(signal.SIGINT)
+                usage = finish(tool)
+        end = time.monotonic()
+        cpu_percent = 100 * (usage.ru_utime + usage.ru_stime) / (end - start)
+        self.cost = Cost(ready - start, end - stopped, cpu_percent, usage.ru_maxrss / 1024)
+
+
+@dataclass
+class Launcher:
+    name: str
+    command: list[object]
+    output: str
+    read: Callable[[str], Findings]
+
+
+def owner(function: str) -> str:
+    return re.sub(r"\.cold$|#\d+$|'\d+$", "", function)
+
+
+def read_profile(program: str) -> Findings:
+    analysis = Analysis()
+    counts: Table = collections.defaultdict(float)
+    own: Table = collections.defaultdict(float)
+    for row in analysis.functions:
+        if row["object"] == program:
+            counts[owner(row["name"])] += row["cnt"]
+            own[owner(row["name"])] += row["own"]
+    return Findings(counts, None if analysis.capture["mode"] == "cprof" else own)
+
+
+def read_perf(program: str) -> Findings:
+    script = run("perf", "script", "-F", "ip,sym,dso", "--max-stack", 1, "-G", timeout=300).stdout
+    own: Table = collections.defaultdict(float)
+    for function, path in re.findall(r"^\s*[0-9a-f]+ (.*) \((.*)\)$", script, re.MULTILINE):
+        if os.path.basename(path) == program:
+            own[owner(function)] += 1
+    return Findings(own=own)
+
+
+def read_bpftrace(program: str) -> Findings:
+    found = re.findall(r"@\[uprobe:.*:(.*)\]: (\d+)", pathlib.Path("messages").read_text())
+    return Findings(counts={name: int(count) for name, count in found})
+
+
+def read_uftrace(program: str) -> Findings:
+    report = run("uftrace", "report", "-f", "self,call", timeout=600).stdout
+    scale = {"ns": 1e-3, "us": 1, "ms": 1e3, "s": 1e6, "m": 6e7}
+    rows = re.findall(r"(?m)^\s*([\d.]+)\s+([a-z]+)\s+(\d+)\s+(\S+)$", report)
+    return Findings(
+        {name: int(calls) for _, _, calls, name in rows},
+        {name: float(amount) * scale[unit] for amount, unit, _, name in rows},
+    )
+
+
+def read_callgrind(program: str) -> Findings:
+    """Its own times are counts of instructions."""
+    counts: Table = collections.defaultdict(float)
+    own: Table = collections.defaultdict(float)
+    state, is_call = {"ob": "", "fn": ""}, False
+    for line in pathlib.Path("peer.callgrind").read_text().splitlines():
+        key, _, value = line.partition("=")
+        if key in ("ob", "fn", "cob", "cfn"):
+            state[key] = value
+        elif key == "calls":
+            is_call = True
+            is_inside = os.path.basename(state.pop("cob", state["ob"])) == program
+            if is_inside and ".cold" not in state["cfn"] + state["fn"]:
+                counts[owner(state["cfn"])] += int(value.split()[0])
+        elif re.match(r"[\d+*-]", line):
+            if not is_call and os.path.basename(state["ob"]) == program:
+                own[owner(state["fn"])] += int(line.split()[1])
+            is_call = False
+    return Findings(counts, own)
+
+
+def fprofbpf_with(options: str, seconds: int = 15) -> Attacher:
+    def command(pid: int, hottest: list[str]) -> list[object]:
+        # The oracles know a collector by its own functions.
+        return [FPROFBPF, "--no-gc", "--pid", pid, *options.split()]
+
+    name = f"fprofbpf {options}".strip()
+    return Attacher(name, command, "fprof.profile", read_profile, "recording", seconds)
+
+
+def perf_with(name: str, *options: str) -> Attacher:
+    def command(pid: int, hottest: list[str]) -> list[object]:
+        return ["perf", "record", "-N", "-e", "cpu-clock", "-D", 1, *options, "-p", pid]
+
+    return Attacher(name, command, "perf.data", read_perf, "Events enabled")
+
+
+def bpftrace_command(pid: int, hottest: list[str]) -> list[object]:
+    """It is told which functions matter, since it takes minutes to detach from them all."""
+    program = os.readlink(f"/proc/{pid}/exe")
+    probes = ",".join(f'uprobe:{program}:"{name}"' for name in hottest)
+    script = probes + ' { @[probe] = count(); } interval:ms:20 /!@up/ { @up = 1; printf("up\\n"); }'
+    return ["bpftrace", "-B", "none", "-p", pid, "-e", script]
+
+
+def attachers() -> list[Attacher]:
+    return [
+        fprofbpf_with(""),
+        fprofbpf_with("--budget 1"),
+        fprofbpf_with("--mode cprof"),
+        fprofbpf_with("--exact", seconds=8),
+        perf_with("perf record, DWARF", "-F", "999", "--call-graph", "dwarf"),
+        Attacher("bpftrace, top 100", bpftrace_command, "messages", read_bpftrace, "up\n", 8),
+    ]
+
+
+CALLGRIND = Launcher(
+    "Callgrind",
+    ["valgrind", "-q", "--tool=callgrind", "--compress-strings=no", "--separate-recs=1",
+     "--callgrind-out-file=peer.callgrind"],
+    "peer.callgrind",
+    read_callgrind,
+)
+UFTRACE = Launcher("uftrace -P .", ["uftrace", "record", "-P", "."], "uftrace.data", read_uftrace)
+
+
+def megabytes_at(path: str) -> float:
+    files = [pathlib.Path(path), *pathlib.Path(path).glob("*")]
+    return sum(file.stat().st_size for file in files if file.is_file()) / 2**20
+
+
+def finish(process: "subprocess.Popen[Any]") -> Any:
+    """Waits for it, and gives what it and its children used."""
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage
