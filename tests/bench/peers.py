@@ -69,13 +69,14 @@ class Judge:
 
         top, counts = self.hottest(truth), found.counts or {}
         close = sum(abs(counts.get(name, 0) - truth[name]) <= truth[name] / 5 for name in top)
+        agreement = overlap(self.shares_of(found.own), self.shares) if found.own else None
         return COLUMNS.format(
             name, f"{100 * (slowdown - 1):.1f}%" if slowdown < 2 else f"{slowdown:.0f}x",
             shown(cost.attach_s, "{:.2f} s"), shown(cost.detach_s, "{:.2f} s"),
             shown(cost.cpu_percent, "{:.0f}%"), f"{cost.megabytes:.0f} MB",
             f"{megabytes_at(output):.3g} MB",
             shown(100 * close / len(top) if found.counts is not None else None, "{:.0f}%"),
-            shown(overlap(self.shares_of(found.own), self.shares) if found.own else None, "{:.0f}%"),
+            shown(agreement, "{:.0f}%"),
         )
 
 

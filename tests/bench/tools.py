@@ -1,4 +1,4 @@
-"""The profilers that are compared, behind two interfaces: those that attach, and those that launch."""
+"""The profilers that are compared: those that attach, and those that must launch a program."""
 
 import collections
 import contextlib

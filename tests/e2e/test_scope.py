@@ -97,7 +97,7 @@ def test_crowd_gets_times_for_all_and_counts_for_the_busiest():
     assert analysis.function("hot_brief")["own"] > 500
     assert analysis.function("hot_brief")["count"] == "none"
     assert Analysis("fprof.profile", "--comm", "*idle").json["totals"]["count"] == "estimated"
-    inner, rounds =  analysis.function("inner"), history.during(analysis.capture)[0]
+    inner, rounds = analysis.function("inner"), history.during(analysis.capture)[0]
     assert inner["count"] == "estimated" and inner["own"] > 0
     assert inner["cnt"] == pytest.approx(400 * rounds, rel=0.5)
 
