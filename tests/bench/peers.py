@@ -22,7 +22,7 @@ LOADS = os.environ.get("LOADS", "sqlite redis lua").split()
 TOP = 100
 QUIET_S = 3
 ROUNDS = {"sqlite": 8000, "lua": 8000, "redis": 100_000}  # for the tools that must launch it
-COLUMNS = "{:<22}{:>10}{:>9}{:>9}{:>7}{:>8}{:>10}{:>8}{:>6}"
+COLUMNS = "{:<22}{:>10}{:>9}{:>9}{:>7}{:>8}{:>12}{:>8}{:>6}"
 
 
 def pace(load: Any, twin: Any, seconds: float) -> float:
@@ -80,7 +80,9 @@ class Judge:
         )
 
 
-def attach(tool: Attacher, subject: Subject, twin: Any, judge: Judge, per_round: Any) -> str:
+def attach(
+    tool: Attacher, subject: Subject, twin: Any, judge: Judge, per_round: list[Table]
+) -> str:
     load = subject.load
     before = pace(load, twin, QUIET_S)
     with History(load) as history:

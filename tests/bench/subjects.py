@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from typing import Any, Callable, Iterator
@@ -36,14 +37,16 @@ class RedisLoad:
     def __init__(self, pid: int, path: str, client: Any) -> None:
         self.client = client
         self.pid = pid
+        self.lock = threading.Lock()
         self.connection = socket.socket(socket.AF_UNIX)
         self.connection.connect(path)
 
     def rounds(self) -> list[int]:
-        self.connection.sendall(b"info stats\r\n")
         reply = b""
-        while not reply.endswith(b"\r\n\r\n"):
-            reply += self.connection.recv(65536)
+        with self.lock:
+            self.connection.sendall(b"info stats\r\n")
+            while not reply.endswith(b"\r\n\r\n"):
+                reply += self.connection.recv(65536)
         return [int(reply.split(b"total_commands_processed:")[1].split()[0])]
 
     def gauges(self) -> list[Gauge]:

@@ -214,7 +214,8 @@ static void record_level(struct leveller *leveller, struct function *function)
 	/* Without a row of its own, it would seem not to have been called. */
 	if (function->catalog_id != NO_ID ||
 	    (function->selected && !function->module->is_lazy && function->level < LEVEL_COUNTED &&
-	     function->level == function->wanted_level))
+	     function->level == function->wanted_level &&
+	     (!function->reason || function_is_missed(function))))
 		function_register(function, leveller->recorder->emitter->catalog);
 }
 

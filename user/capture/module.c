@@ -280,11 +280,15 @@ void module_plan(struct module *module, const module_array *neighbours, struct p
 	}
 }
 
+bool function_is_missed(const struct function *function)
+{
+	return function->reason && !name_is_startup_code(symbol_of(function));
+}
+
 bool module_needs_samples(const struct module *module)
 {
 	for (uint32_t i = 0; i < own_count(module); i++) {
-		if (module->functions[i].reason &&
-		    !name_is_startup_code(symbol_of(&module->functions[i])))
+		if (function_is_missed(&module->functions[i]))
 			return true;
 	}
 	return module->reason;

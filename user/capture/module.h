@@ -85,6 +85,8 @@ const char *leaf_library(const struct function *leaf);
 /* Gives each selected function a plan, or a reason. */
 void module_plan(struct module *module, const module_array *neighbours,
 		 struct plan_options options);
+/* Whether it was wanted and has no probes. Nobody wants the stubs that the linker adds. */
+bool function_is_missed(const struct function *function);
 /* Whether it has code that matters, and that only samples can see. */
 bool module_needs_samples(const struct module *module);
 

@@ -22,7 +22,8 @@ static void mark_level(const struct function *function, struct catalog *catalog,
 		catalog_mark_function(catalog, id, FUNCTION_ESTIMATED, NULL);
 	if (!function->selected || function->reason) {
 		catalog_mark_function(catalog, id, FUNCTION_UNMEASURED,
-				      function->reason ?: REASON_NOT_SELECTED);
+				      function_is_missed(function) ? function->reason
+								   : REASON_NOT_SELECTED);
 		return;
 	}
 	if (function->plan && function->plan->incomplete)
