@@ -53,8 +53,8 @@ SKELETON_USERS := $(wildcard user/capture/kernel*.c)
 $(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%.c=$(BUILD)/sanitized/%.o): $(SKELETON)
 
 # The assembler embeds these files, so the compiler does not list them.
-WEB_FILES := $(wildcard user/report/web/*/*)
-WEB_USERS := $(wildcard user/report/*html*.c)
+WEB_FILES := $(wildcard user/web/*/*)
+WEB_USERS := $(wildcard user/*/html*.c)
 $(WEB_USERS:%.c=$(BUILD)/%.o) $(WEB_USERS:%.c=$(BUILD)/sanitized/%.o): $(WEB_FILES)
 
 # Unoptimised, so that no call is inlined and no recursion becomes a loop.

@@ -7,9 +7,16 @@ USES_binary := binary base
 USES_trace := trace base
 USES_profile := profile $(USES_trace)
 USES_report := report $(USES_profile)
+USES_web := web $(USES_report)
+USES_format := format $(USES_web)
+USES_diff := diff $(USES_web)
 USES_budget := budget base
 USES_capture := capture budget binary $(USES_trace)
-USES_cli := cli capture budget binary $(USES_report)
+USES_cli := cli capture budget binary diff $(USES_format)
+
+# The helpers that a folder's tests borrow, beside their own.
+BORROWS_format := tests/unit/report/sample.c
+BORROWS_diff := tests/unit/report/sample.c
 
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/*_test.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard tests/unit/*.c))
@@ -27,6 +34,7 @@ $(BUILD)/sanitized/$(1).a: $(patsubst %.c,$(BUILD)/sanitized/%.o,$(wildcard user
 
 $(BUILD)/tests/unit/$(1)/%_test: $(BUILD)/sanitized/tests/unit/$(1)/%_test.o $(UNIT_SUPPORT) \
 		$(patsubst %.c,$(BUILD)/sanitized/%.o,$(filter-out %_test.c,$(wildcard tests/unit/$(1)/*.c))) \
+		$(BORROWS_$(1):%.c=$(BUILD)/sanitized/%.o) \
 		$(USES_$(1):%=$(BUILD)/sanitized/%.a)
 	@mkdir -p $$(@D)
 	$(CC) $(SANITIZE) -o $$@ $$^ $(LIBS) -lcmocka
@@ -83,7 +91,7 @@ lint-js:
 	@NODE_PATH=/usr/share/nodejs eslint --format unix $(filter %.js,$(WEB_FILES))
 	@for page in $(WEB_PAGES); do \
 		tsc --allowJs --checkJs --noEmit --strict --target es2019 --lib es2019,dom \
-			user/report/web/common/*.js $$page*.js || exit; \
+			user/web/common/*.js $$page*.js || exit; \
 	done
 
 # One file at a time: make tidy/user/cli/main.c

@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "base/outfile.h"
 #include "cli/commands.h"
+#include "diff/output.h"
 #include "profile/store.h"
-#include "report/diff_output.h"
 
 #include <errno.h>
 

@@ -3,7 +3,7 @@
 
 #include "capture/capture.h"
 #include "cli/retention.h"
-#include "report/report.h"
+#include "format/format.h"
 
 #define DEFAULT_TRACE "fprof.trace"
 #define DEFAULT_PROFILE "fprof.profile"

@@ -2,9 +2,9 @@
 #include "cli/timeline.h"
 
 #include "base/log.h"
+#include "format/timeline.h"
 #include "profile/store.h"
 #include "report/narrowing.h"
-#include "report/timeline.h"
 
 #include <errno.h>
 

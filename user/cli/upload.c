@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "cli/http.h"
 #include "cli/upload_settings.h"
+#include "format/pprof.h"
 #include "report/phrases.h"
-#include "report/pprof.h"
 
 #include <errno.h>
 #include <inttypes.h>

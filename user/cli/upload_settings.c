@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "report/pprof_samples.h"
+#include "format/pprof_samples.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,5 @@
 #include "sample.h"
 
-#include <string.h>
-
 int sample_setup(void **state)
 {
 	static const char *const names[] = { "main", "parse", "hash" };
@@ -76,38 +74,4 @@ struct marks sample_marks(struct sample *sample, uint32_t caller, uint32_t funct
 	struct row row = sample_row(sample, caller, function);
 
 	return marks_of_row(sample->table, &row);
-}
-
-static FILE *open_text(struct sample *sample)
-{
-	static size_t size;
-
-	free(TAKE(sample->text));
-	return open_memstream(&sample->text, &size);
-}
-
-const char *sample_report(struct sample *sample, enum report_format format)
-{
-	struct report_options options = REPORT_DEFAULTS;
-	FILE *stream = open_text(sample);
-
-	options.format = format;
-	report_write(sample_table(sample), &options, stream);
-	fclose(stream);
-	return sample->text;
-}
-
-const char *sample_summary(struct sample *sample, unsigned int columns)
-{
-	FILE *stream = open_text(sample);
-
-	report_summary(sample_table(sample), columns, stream);
-	fclose(stream);
-	return sample->text;
-}
-
-void assert_contains(const char *text, const char *part)
-{
-	if (!strstr(text, part))
-		fail_msg("no \"%s\" in:\n%s", part, text);
 }

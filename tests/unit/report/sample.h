@@ -38,9 +38,3 @@ const struct table *sample_table(struct sample *sample);
 /* The edge, or with a @caller of NO_ID the function's sum. */
 struct row sample_row(struct sample *sample, uint32_t caller, uint32_t function);
 struct marks sample_marks(struct sample *sample, uint32_t caller, uint32_t function);
-
-/* These last until the next of them is called. */
-const char *sample_report(struct sample *sample, enum report_format format);
-const char *sample_summary(struct sample *sample, unsigned int columns);
-
-void assert_contains(const char *text, const char *part);

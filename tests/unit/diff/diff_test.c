@@ -1,0 +1,157 @@
+/* What no event script can make: estimates, samples, gaps and windows. */
+#include "report/sample.h"
+
+#include "base/clock.h"
+#include "diff/diff.h"
+
+#include <errno.h>
+
+struct sides {
+	struct sample *old, *new;
+	struct diff *diff;
+};
+
+static const struct report_options options = REPORT_DEFAULTS;
+
+static int setup(void **state)
+{
+	struct sides *sides = NEW(struct sides);
+
+	sample_setup((void **)&sides->old);
+	sample_setup((void **)&sides->new);
+	*state = sides;
+	return 0;
+}
+
+static int teardown(void **state)
+{
+	struct sides *sides = *state;
+
+	diff_free(sides->diff);
+	sample_teardown((void **)&sides->old);
+	sample_teardown((void **)&sides->new);
+	free(sides);
+	return 0;
+}
+
+static int compare(struct sides *sides, const char *per)
+{
+	diff_free(TAKE(sides->diff));
+	return diff_new(sample_table(sides->old), sample_table(sides->new), per, &options,
+			&sides->diff);
+}
+
+static enum diff_status status_of(struct sides *sides, const char *per, uint32_t function)
+{
+	assert_int_equal(compare(sides, per), 0);
+	ARRAY_FOREACH(row, sides->diff->functions.rows) {
+		if (row->function == sides->diff->names.ids[SIDE_OLD][function])
+			return row->status;
+	}
+	return STATUS_SAME;
+}
+
+static void estimate(struct sample *sample, uint32_t node, uint64_t error)
+{
+	catalog_mark_function(sample->catalog, sample_node(sample, node)->function,
+			      FUNCTION_ESTIMATED, NULL);
+	sample_node(sample, node)->count_error = error;
+}
+
+static void make_window(struct sample *sample, uint64_t seconds)
+{
+	sample->catalog->facts.options = xstrdup("--pid 7");
+	sample->catalog->facts.duration_ns = seconds * NS_PER_S;
+}
+
+static void an_estimate_changes_only_beyond_its_error(void **state)
+{
+	struct sides *sides = *state;
+	uint32_t node = sample_call(sides->new, ROOT, HASH, 1090, 0);
+
+	estimate(sides->old, sample_call(sides->old, ROOT, HASH, 1000, 0), 50);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_SAME);
+	sample_node(sides->new, node)->calls = 1110;
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_CHANGED);
+}
+
+static void an_estimated_divisor_adds_its_error(void **state)
+{
+	struct sides *sides = *state;
+	uint32_t divisor = sample_call(sides->old, ROOT, PARSE, 1000, 0);
+
+	sample_call(sides->old, divisor, HASH, 5000, 0);
+	sample_call(sides->new, sample_call(sides->new, ROOT, PARSE, 1000, 0), HASH, 5400, 0);
+	assert_int_equal(status_of(sides, "parse", HASH), STATUS_CHANGED);
+	estimate(sides->old, divisor, 50);
+	assert_int_equal(status_of(sides, "parse", HASH), STATUS_SAME);
+	estimate(sides->old, divisor, 0);
+	assert_int_equal(compare(sides, "parse"), -ENODATA);
+}
+
+static void a_function_is_new_only_if_it_would_have_been_seen(void **state)
+{
+	struct sides *sides = *state;
+
+	sample_call(sides->new, ROOT, HASH, 1000, 0);
+	sample_call(sides->new, ROOT, PARSE, 1000, 0);
+	catalog_mark_function(sides->old->catalog, HASH, FUNCTION_ESTIMATED, NULL);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_NOT_COMPARABLE);
+	assert_int_equal(status_of(sides, NULL, PARSE), STATUS_NEW);
+	catalog_add_gap(sides->old->catalog, 100, 0);
+	assert_int_equal(status_of(sides, NULL, PARSE), STATUS_NOT_COMPARABLE);
+}
+
+static void add_samples(struct sample *sample, uint64_t count)
+{
+	uint32_t node = sample_call(sample, ROOT, HASH, 0, count * NS_PER_MS);
+
+	sample->catalog->facts.sample_interval_ns = NS_PER_MS;
+	catalog_mark_function(sample->catalog, HASH, FUNCTION_UNMEASURED, NULL);
+	sample_node(sample, node)->shared_ns = count * NS_PER_MS;
+	sample_node(sample, node)->flags = NODE_SAMPLED;
+}
+
+static void few_samples_still_bound_a_time(void **state)
+{
+	struct sides *sides = *state;
+
+	add_samples(sides->old, 1);
+	add_samples(sides->new, 12);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_SAME);
+	assert_int_equal(sides->diff->functions.uncounted, 1);
+	add_samples(sides->new, 100);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_CHANGED);
+}
+
+static void a_longer_window_may_hold_more(void **state)
+{
+	struct sides *sides = *state;
+
+	make_window(sides->old, 1);
+	make_window(sides->new, 3);
+	sample_call(sides->old, ROOT, HASH, 1000, 0);
+	sample_call(sides->new, ROOT, HASH, 3000, 0);
+	sample_call(sides->new, ROOT, PARSE, 2, 0);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_SAME);
+	assert_int_equal(status_of(sides, NULL, PARSE), STATUS_NOT_COMPARABLE);
+	sample_call(sides->new, ROOT, HASH, 500, 0);
+	sample_call(sides->new, ROOT, PARSE, 500, 0);
+	assert_int_equal(status_of(sides, NULL, HASH), STATUS_CHANGED);
+	assert_int_equal(status_of(sides, NULL, PARSE), STATUS_NEW);
+}
+
+#define TEST(function) cmocka_unit_test_setup_teardown(function, setup, teardown)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(an_estimate_changes_only_beyond_its_error),
+		TEST(an_estimated_divisor_adds_its_error),
+		TEST(a_function_is_new_only_if_it_would_have_been_seen),
+		TEST(few_samples_still_bound_a_time),
+		TEST(a_longer_window_may_hold_more),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

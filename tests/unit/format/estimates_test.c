@@ -1,0 +1,206 @@
+/* Sampled times and estimated counts: their marks, and how each format shows them. */
+#include "texts.h"
+
+#include <string.h>
+
+#define assert_near(a, b) assert_float_equal(a, b, 1e-6)
+#define MS 1000000ULL
+
+enum {
+	MAIN_NODE = ROOT + 1,
+	PARSE_NODE,
+	HASH_NODE
+};
+
+static void add_sampled(struct sample *sample, uint32_t parent, uint32_t function, uint64_t calls,
+			uint64_t time_ns)
+{
+	struct profile_node *node =
+		sample_node(sample, sample_call(sample, parent, function, calls, time_ns));
+
+	node->shared_ns = time_ns;
+	node->flags = NODE_SAMPLED;
+}
+
+/* main is traced, and calls parse, which is counted, and calls hash, which is estimated. */
+static int levels_setup(void **state)
+{
+	struct sample *sample;
+
+	sample_setup(state);
+	sample = *state;
+	sample->catalog->facts = (struct capture_facts){ .captured = true,
+							 .budget_ppm = 5000,
+							 .sample_interval_ns = MS,
+							 .samples = 10000,
+							 .unrooted_samples = 1,
+							 .windows = 7 };
+	add_sampled(sample, ROOT, MAIN, 1, 100 * MS);
+	add_sampled(sample, MAIN_NODE, PARSE, 50, 1200 * MS);
+	add_sampled(sample, PARSE_NODE, HASH, 1000, 400 * MS);
+	sample_node(sample, HASH_NODE)->count_error = 30;
+	sample_node(sample, HASH_NODE)->edge_error = 40;
+	catalog_mark_function(sample->catalog, PARSE, FUNCTION_SAMPLED, NULL);
+	catalog_mark_function(sample->catalog, HASH, FUNCTION_SAMPLED | FUNCTION_ESTIMATED, NULL);
+	return 0;
+}
+
+static void edge_error_adds_in_quadrature_and_only_to_edges(void **state)
+{
+	assert_near(sample_marks(*state, NO_ID, HASH).count_error, 0.03);
+	assert_near(sample_marks(*state, PARSE, HASH).count_error, 0.05);
+	sample_node(*state, PARSE_NODE)->edge_error = 5;
+	assert_int_equal(sample_marks(*state, NO_ID, PARSE).count, COUNT_EXACT);
+	assert_int_equal(sample_marks(*state, MAIN, PARSE).count, COUNT_ESTIMATED);
+	assert_contains(sample_marks(*state, MAIN, PARSE).reason, "return address");
+}
+
+static void estimate_without_a_figure_has_an_unknown_error(void **state)
+{
+	*sample_node(*state, HASH_NODE) =
+		(struct profile_node){ .parent = PARSE_NODE, .caller = PARSE, .function = HASH };
+	assert_near(sample_marks(*state, NO_ID, HASH).count_error, 1);
+	assert_near(sample_marks(*state, NO_ID, HASH).time_error, 1);
+	assert_false(marks_counts_are_exact(sample_table(*state)));
+}
+
+static void sampled_time_has_the_error_of_its_samples(void **state)
+{
+	assert_int_equal(sample_marks(*state, NO_ID, PARSE).time, TIME_SAMPLED);
+	assert_near(sample_marks(*state, NO_ID, PARSE).acc_error, 1.96 / 40);
+	assert_near(sample_marks(*state, NO_ID, HASH).own_error, 1.96 / 20);
+}
+
+static void traced_caller_keeps_its_measured_acc(void **state)
+{
+	struct marks marks = sample_marks(*state, NO_ID, MAIN);
+
+	assert_true(marks.time == TIME_SAMPLED && marks.acc_measured);
+	assert_near(marks.acc_error, 0);
+	assert_near(marks.own_error, 1.96 / 10);
+	sample_node(*state, MAIN_NODE)->shared_ns = 0;
+	assert_near(sample_marks(*state, NO_ID, MAIN).own_error, 3.0 / 100);
+}
+
+static void without_samples_only_traced_functions_have_times(void **state)
+{
+	struct sample *sample = *state;
+
+	sample->catalog->facts.sample_interval_ns = 0;
+	assert_int_equal(sample_marks(sample, NO_ID, PARSE).time, TIME_NONE);
+	assert_contains(sample_marks(sample, NO_ID, PARSE).reason, "no samples");
+	assert_near(sample_marks(sample, NO_ID, MAIN).own_error, 1);
+}
+
+static void unmeasured_function_has_a_time_but_no_count(void **state)
+{
+	struct sample *sample = *state;
+	struct marks marks;
+
+	catalog_mark_function(sample->catalog, HASH, FUNCTION_UNMEASURED, REASON_NOT_SELECTED);
+	marks = sample_marks(sample, NO_ID, HASH);
+	assert_true(marks.count == COUNT_NONE && marks.time == TIME_SAMPLED);
+	assert_int_equal(sample_row(sample, NO_ID, HASH).cnt, 0);
+	assert_int_equal(sample->table->totals.cnt, 51);
+	assert_null(strstr(sample_report(sample, FORMAT_FPROF), "Gaps"));
+}
+
+static void gaps_with_one_reason_share_a_line(void **state)
+{
+	static const char *const stubs[] = { "_init", "_fini", "frame_dummy", "_start", "stub" };
+	struct sample *sample = *state;
+
+	for (size_t i = 0; i < ARRAY_SIZE(stubs); i++)
+		catalog_mark_function(sample->catalog,
+				      catalog_add_function(sample->catalog, 0, stubs[i]),
+				      FUNCTION_UNMEASURED, "no entry");
+	assert_contains(sample_report(sample, FORMAT_FPROF),
+			"Gaps:       _init, _fini, frame_dummy and 2 more: no entry\n");
+}
+
+static void inferred_stacks_leave_the_total_of_suspend_exact(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_call(sample, HASH_NODE, FUNCTION_SUSPEND, 400, MS);
+	sample->catalog->facts.inferred_stacks = 200;
+	assert_int_equal(sample_marks(sample, NO_ID, FUNCTION_SUSPEND).time, TIME_EXACT);
+	assert_int_equal(sample_marks(sample, HASH, FUNCTION_SUSPEND).time, TIME_SAMPLED);
+	assert_near(sample_marks(sample, HASH, FUNCTION_SUSPEND).count_error, 1.96 / 20);
+}
+
+static void header_says_how_and_rows_stay_short(void **state)
+{
+	const char *text = sample_report(*state, FORMAT_FPROF);
+
+	assert_contains(
+		text,
+		"%% Functions:  1 traced, 1 counted, 1 estimated in 7 windows\n"
+		"%% Samples:    10000, one per 1.0 ms of CPU time; 99.9% unwound to the root\n"
+		"%% Budget:     0.5% of");
+	assert_contains(text, "%%%  ~CNT+-3%\n");
+	assert_contains(text, "%    ~CNT+-3% ~ACC+-10% ~OWN+-10%\n");
+	assert_contains(text, "%    ~OWN+-20%\n");
+	assert_contains(sample_summary(*state, 80), "Budget:     0.5% of");
+	assert_contains(sample_report(*state, FORMAT_JSON),
+			"\"cnt\": 1051, \"count\": \"estimated\"");
+}
+
+static void eprof_marks_follow_its_rows(void **state)
+{
+	struct sample *sample = *state;
+
+	sample->catalog->facts.mode = MODE_EPROF;
+	assert_contains(
+		sample_report(sample, FORMAT_OF_MODE),
+		"app:hash/0    1000    23.53   400000  [    400.00]  ~CALLS+-3% ~TIME+-10%\n");
+	assert_contains(sample->text, "\nOverhead: ");
+	assert_contains(sample_summary(sample, 80), "1000     400.000     400.000   23.5%  hash");
+}
+
+static void cprof_mode_has_counts_only(void **state)
+{
+	struct sample *sample = *state;
+
+	sample->catalog->facts.mode = MODE_CPROF;
+	assert_int_equal(sample_marks(sample, NO_ID, MAIN).time, TIME_NONE);
+	assert_contains(sample_report(sample, FORMAT_OF_MODE),
+			"{1051,  % ~calls+-3%\n"
+			" [{app,1051,  % ~calls+-3%\n"
+			"   [{{app,hash,0},1000},  % ~calls+-3%\n"
+			"    {{app,parse,0},50},\n"
+			"    {{app,main,0},1}]}]}.\n");
+	assert_contains(sample_report(sample, FORMAT_JSON), "\"edges\": []");
+	assert_contains(sample_summary(sample, 80), "FUNCTION\n        1000   95.1%  hash");
+	assert_false(report_format_suits(FORMAT_EPROF, MODE_CPROF));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(edge_error_adds_in_quadrature_and_only_to_edges,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(estimate_without_a_figure_has_an_unknown_error,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(sampled_time_has_the_error_of_its_samples,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(traced_caller_keeps_its_measured_acc, levels_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(without_samples_only_traced_functions_have_times,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(unmeasured_function_has_a_time_but_no_count,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(gaps_with_one_reason_share_a_line, levels_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(inferred_stacks_leave_the_total_of_suspend_exact,
+						levels_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(header_says_how_and_rows_stay_short, levels_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(eprof_marks_follow_its_rows, levels_setup,
+						sample_teardown),
+		cmocka_unit_test_setup_teardown(cprof_mode_has_counts_only, levels_setup,
+						sample_teardown),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,99 @@
+/* diff: what changed between two tables. It reads no file and prints nothing. */
+#pragma once
+
+#include "diff/names.h"
+#include "diff/noise.h"
+#include "report/report.h"
+
+enum diff_column {
+	DIFF_CNT,
+	DIFF_OWN,
+	DIFF_ACC,
+	DIFF_COLUMNS
+};
+
+enum verdict {
+	VERDICT_UNKNOWN, /* not comparable */
+	VERDICT_SAME,	 /* the two ranges meet */
+	VERDICT_GREW,
+	VERDICT_SHRANK
+};
+
+/* In calls or microseconds, divided by the calls of the --per function if there is one. */
+struct change {
+	struct range sides[SIDE_COUNT];
+	bool is_known[SIDE_COUNT];
+	enum verdict verdict;
+};
+
+enum diff_status {
+	STATUS_SAME,
+	STATUS_CHANGED,
+	STATUS_NEW,
+	STATUS_VANISHED,
+	STATUS_NOT_COMPARABLE,
+	STATUS_COUNT
+};
+
+/* An edge, or with a caller of NO_ID a function. Both are indexes in the diff's names. */
+struct diff_row {
+	uint32_t caller, function;
+	struct change changes[DIFF_COLUMNS];
+	enum diff_status status;
+	const char *reason; /* why a figure is not comparable, or NULL */
+	bool is_exact;	    /* its count, on both sides */
+	bool is_outside;    /* the --per function does not lead to it */
+	double weight;	    /* its largest change, as a share of that column's total */
+};
+
+/* Only those in focus. The rows are those that are not the same, weightiest first. */
+struct diff_list {
+	ARRAY(struct diff_row) rows;
+	size_t counts[STATUS_COUNT];
+	size_t uncounted; /* those that were compared by time alone */
+};
+
+struct diff {
+	const struct table *tables[SIDE_COUNT];
+	const struct report_options *options;
+	struct diff_names names;
+	uint32_t per;			   /* a name, or NO_ID */
+	struct range divisors[SIDE_COUNT]; /* its calls, or 1 */
+	bool *is_in_focus;		   /* by name */
+	bool *is_under_per;		   /* by name; NULL without --per */
+	bool is_window;			   /* a capture saw only a stretch of its target's life */
+	/* Those of the figures that are known, divided as they are. ACC's is OWN's. */
+	double totals[SIDE_COUNT][DIFF_COLUMNS];
+	struct diff_list functions, edges;
+	ARRAY(const char *) notes;
+};
+
+/* @per may be NULL. The tables and options must outlive the diff. Logs why @per will not do. */
+int diff_new(const struct table *old, const struct table *new, const char *per,
+	     const struct report_options *options, struct diff **ret);
+void diff_free(struct diff *diff); /* accepts NULL */
+DEFINE_CLEANUP(struct diff *, diff_free)
+
+static inline bool change_is_real(const struct change *change)
+{
+	return change->verdict == VERDICT_GREW || change->verdict == VERDICT_SHRANK;
+}
+
+static inline double change_amount(const struct change *change)
+{
+	return change->sides[SIDE_NEW].value - change->sides[SIDE_OLD].value;
+}
+
+/* And callers: a capture has both or neither. */
+static inline bool diff_has_times(const struct diff *diff)
+{
+	return diff->tables[SIDE_OLD]->catalog->facts.mode != MODE_CPROF &&
+	       diff->tables[SIDE_NEW]->catalog->facts.mode != MODE_CPROF;
+}
+
+static inline bool diff_is_sampled(const struct diff *diff, enum diff_side side, uint32_t id)
+{
+	uint32_t function = diff->names.list.items[id].functions[side];
+
+	return function != NO_ID && diff->tables[side]->methods[function].flags & FUNCTION_SAMPLED;
+}

@@ -1,0 +1,33 @@
+/* noise: how far a figure may move between two runs of one build. docs/diff.md states it. */
+#pragma once
+
+#include "report/table.h"
+
+/* A figure, and the range in which another run would put it. */
+struct range {
+	double value, low, high;
+};
+
+/* A time in microseconds, in parts that vary in different ways. */
+struct time_parts {
+	double running, sleeping;
+	double blocked;	 /* until something else was done */
+	double doubtful; /* waits that may be the machine's doing */
+	double queued;	 /* for a CPU or a page. It is no part of the figure */
+	double stalled;	 /* of running: what a few slow calls took beyond the usual */
+	double held_up;	 /* how long other threads were queued, which may be why it was blocked */
+};
+
+/* By node of the profile: its own time. The caller frees it. */
+struct time_parts *diff_noise_of_nodes(const struct table *table);
+void time_parts_add(struct time_parts *sum, const struct time_parts *part);
+
+/* @error is absolute, and as the marks have it. */
+struct range diff_noise_of_count(double calls, double error);
+struct range diff_noise_of_time(const struct time_parts *parts, double error_us);
+
+/* What a time of @calls may gain, unnoticed, from one stall. */
+double diff_noise_of_few_calls_us(double calls);
+
+/* How many calls of @calls may be there only because the captures did unequal amounts of work. */
+double diff_noise_of_workload(double calls, bool is_window);

@@ -1,0 +1,121 @@
+#include "diff/per.h"
+
+#include "base/glob.h"
+#include "base/log.h"
+#include "report/marks.h"
+#include "report/narrowing.h"
+
+#include <errno.h>
+
+static const char *const side_names[SIDE_COUNT] = { "old", "new" };
+
+static int find_name(struct diff *diff, const char *glob, enum diff_side side)
+{
+	const struct table *table = diff->tables[side];
+	const struct diff_name *names = diff->names.list.items;
+
+	for (size_t i = FIRST_REAL_FUNCTION; i < table->catalog->functions.count; i++) {
+		uint32_t id = diff->names.ids[side][i];
+
+		if (id == diff->per || (!narrowing_matches(table, glob, i) &&
+					!glob_matches_signature(glob, names[id].name)))
+			continue;
+		if (diff->per != NO_ID)
+			return log_error(
+				-EINVAL,
+				"--per '%s' matches both %s:%s and %s:%s; give one of them "
+				"in that form",
+				glob, names[diff->per].object, names[diff->per].name,
+				names[id].object, names[id].name);
+		diff->per = id;
+	}
+	return 0;
+}
+
+static int find_divisor(struct diff *diff, enum diff_side side)
+{
+	const struct table *table = diff->tables[side];
+	const struct diff_name *name = &diff->names.list.items[diff->per];
+	const uint32_t *ids = diff->names.ids[side];
+	struct row sum = { .caller = NO_ID, .function = name->functions[side] };
+	struct marks marks = { .count = COUNT_EXACT };
+
+	ARRAY_FOREACH(edge, table->totals.edges) {
+		if (ids[edge->function] != diff->per ||
+		    diff_names_is_split(&diff->names, table, side, edge->caller, edge->function))
+			continue;
+		row_add(&sum, edge);
+		sum.pid = edge->pid;
+		if (marks_doubt_absence(table, edge->function))
+			sum.function = edge->function;
+	}
+	if (sum.function != NO_ID)
+		marks = marks_of_row(table, &sum);
+	if (!sum.cnt && marks.count == COUNT_EXACT)
+		return log_error(
+			-ENODATA,
+			"%s has no calls in the %s profile; give --per a function that both "
+			"profiles call",
+			name->name, side_names[side]);
+	diff->divisors[side] =
+		diff_noise_of_count((double)sum.cnt, marks.count_error * (double)sum.cnt);
+	if (marks.count == COUNT_NONE || diff->divisors[side].low <= 0)
+		return log_error(
+			-ENODATA,
+			"the calls of %s in the %s profile are not known well enough to "
+			"divide by (%s); give --per another function, or capture with --exact",
+			name->name, side_names[side], marks.reason);
+	return 0;
+}
+
+struct link {
+	uint32_t callee, next;
+};
+
+/* By name: whether a chain of calls on either side leads to it from the --per function. */
+static bool *find_reach(const struct diff *diff)
+{
+	size_t count = diff->names.list.count, used = 1, waiting = 0;
+	size_t edges = diff->tables[SIDE_OLD]->totals.edges.count +
+		       diff->tables[SIDE_NEW]->totals.edges.count;
+	CLEANUP(freep) struct link *links = xcalloc(edges + 1, sizeof(*links));
+	CLEANUP(freep) uint32_t *firsts = xcalloc(count, sizeof(*firsts)); /* 0 ends a list */
+	CLEANUP(freep) uint32_t *stack = xcalloc(count, sizeof(*stack));
+	bool *reached = xcalloc(count, sizeof(*reached));
+
+	for (enum diff_side side = 0; side < SIDE_COUNT; side++) {
+		const uint32_t *ids = diff->names.ids[side];
+
+		ARRAY_FOREACH(edge, diff->tables[side]->totals.edges) {
+			links[used] =
+				(struct link){ ids[edge->function], firsts[ids[edge->caller]] };
+			firsts[ids[edge->caller]] = used++;
+		}
+	}
+	reached[diff->per] = true;
+	stack[waiting++] = diff->per;
+	while (waiting) {
+		for (uint32_t i = firsts[stack[--waiting]]; i; i = links[i].next) {
+			if (!reached[links[i].callee])
+				stack[waiting++] = links[i].callee;
+			reached[links[i].callee] = true;
+		}
+	}
+	return reached;
+}
+
+int diff_per_choose(struct diff *diff, const char *glob)
+{
+	int err = find_name(diff, glob, SIDE_OLD) ?: find_name(diff, glob, SIDE_NEW);
+
+	if (!err && diff->per == NO_ID)
+		return log_error(
+			-ENOENT,
+			"--per '%s' matches no function in either profile; see their names "
+			"with 'fprofbpf analyse FILE --format cprof'",
+			glob);
+	err = err ?: find_divisor(diff, SIDE_OLD) ?: find_divisor(diff, SIDE_NEW);
+	if (!err)
+		diff->is_under_per = find_reach(diff);
+	return err;
+}

@@ -1,0 +1,102 @@
+/* The term that OTP's cprof:analyse/0 returns, with an object for a module. Marks are comments. */
+#include "format/format.h"
+#include "format/preamble.h"
+#include "report/atom.h"
+#include "report/narrowing.h"
+#include "report/phrases.h"
+
+#include <inttypes.h>
+
+struct module {
+	ARRAY(const struct row *) functions; /* most called first */
+	uint64_t calls;
+	double doubt;  /* in calls */
+	uint32_t rank; /* of a function's name, which starts with the module's */
+};
+
+typedef ARRAY(struct module) module_array;
+
+static int compare_modules(const void *left, const void *right)
+{
+	const struct module *a = left, *b = right;
+
+	return COMPARE(b->calls, a->calls) ?: COMPARE(b->rank, a->rank);
+}
+
+static module_array modules_of(const struct table *table, const struct paragraphs *paragraphs)
+{
+	CLEANUP(idmap_clear) struct idmap ids = { 0 };
+	module_array modules = { 0 };
+
+	ARRAY_RESERVE(modules, 1);
+	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		const struct row *row = &paragraph->sum;
+		uint32_t object = table->catalog->functions.items[row->function].object;
+		struct module *module;
+
+		if (!paragraph_is_code(paragraph) || !row->cnt)
+			continue;
+		if (idmap_get(&ids, object) == NO_ID) {
+			idmap_set(&ids, object, modules.count);
+			ARRAY_PUSH(modules,
+				   (struct module){ .rank = table->name_ranks[row->function] });
+		}
+		module = &modules.items[idmap_get(&ids, object)];
+		ARRAY_PUSH(module->functions, row);
+		module->calls += row->cnt;
+		module->doubt += marks_of_row(table, row).count_error * (double)row->cnt;
+	}
+	ARRAY_SORT(modules, compare_modules);
+	return modules;
+}
+
+static void end_line(struct marks marks, FILE *stream)
+{
+	if (marks.count != COUNT_EXACT)
+		fprintf(stream, "  %% %s", phrase_marks(&marks, &cprof_columns).text);
+	fputc('\n', stream);
+}
+
+static void print_module(const struct table *table, const struct module *module, const char *head,
+			 const char *tail, FILE *stream)
+{
+	const struct row *const *rows = module->functions.items;
+	CLEANUP(freep) char *object = atom_literal(table_object_name(table, rows[0]->function));
+
+	fprintf(stream, "%s{%s,%" PRIu64 ",", head, object, module->calls);
+	end_line((struct marks){ .count = module->doubt > 0 ? COUNT_ESTIMATED : COUNT_EXACT,
+				 .count_error = module->doubt / (double)module->calls },
+		 stream);
+	for (size_t i = 0; i < module->functions.count; i++) {
+		CLEANUP(mfa_done) struct mfa mfa = table_mfa(table, rows[i]->function);
+
+		fprintf(stream, "   %c{{%s,%s,%d},%" PRIu64 "}%s", i ? ' ' : '[', object, mfa.name,
+			mfa.arity, rows[i]->cnt, i + 1 < module->functions.count ? "," : tail);
+		end_line(marks_of_row(table, rows[i]), stream);
+	}
+}
+
+void report_cprof(const struct table *table, const struct report_options *options, FILE *stream)
+{
+	const struct section *totals = &table->totals;
+	CLEANUP(paragraphs_done)
+	struct paragraphs paragraphs = paragraphs_of(table, totals, SORT_CNT);
+	module_array modules;
+
+	narrowing_apply(&paragraphs, table, options);
+	modules = modules_of(table, &paragraphs);
+
+	if (table->catalog->facts.captured) {
+		preamble_write(table, options, FORMAT_CPROF, stream);
+		fputc('\n', stream);
+	}
+	fprintf(stream, "{%" PRIu64 ",%s", totals->cnt - totals->suspensions,
+		modules.count ? "" : "[]}.");
+	end_line(marks_of_section(table, totals), stream);
+	ARRAY_FOREACH(module, modules) {
+		print_module(table, module, module == modules.items ? " [" : "  ",
+			     module == &ARRAY_LAST(modules) ? "]}]}." : "]},", stream);
+		ARRAY_FREE(module->functions);
+	}
+	ARRAY_FREE(modules);
+}

@@ -1,0 +1,94 @@
+#include "format/format.h"
+
+#include "report/table.h"
+
+#include <string.h>
+#include <strings.h>
+
+/* The name that Valgrind gives its own files, and that KCachegrind looks for. */
+#define CALLGRIND_PREFIX "callgrind.out"
+
+const struct format_traits report_formats[FORMAT_OF_MODE] = {
+	[FORMAT_FPROF] = { "fprof",
+			   { ".fprof" },
+			   .needs_times = true,
+			   .can_append = true,
+			   .write = report_fprof },
+	[FORMAT_JSON] = { "json", { ".json" }, .write = report_json },
+	[FORMAT_EPROF] = { "eprof",
+			   { ".eprof" },
+			   .needs_times = true,
+			   .can_append = true,
+			   .write = report_eprof },
+	[FORMAT_CPROF] = { "cprof", { ".cprof" }, .can_append = true, .write = report_cprof },
+	[FORMAT_HTML] = { "html", { ".html", ".htm" }, .needs_times = true, .write = report_html },
+	[FORMAT_PPROF] = { "pprof",
+			   { ".pprof", ".pb.gz", ".pprof.gz" },
+			   .is_binary = true,
+			   .write = report_pprof },
+	[FORMAT_CALLGRIND] = { "callgrind",
+			       { ".callgrind" },
+			       .needs_times = true,
+			       .write = report_callgrind },
+	[FORMAT_FOLDED] = { "folded",
+			    { ".folded", ".collapsed" },
+			    .needs_times = true,
+			    .can_append = true,
+			    .write = report_folded },
+	[FORMAT_TREE] = { "tree",
+			  { ".tree" },
+			  .needs_times = true,
+			  .can_append = true,
+			  .write = report_tree },
+	[FORMAT_PERFETTO] = { "perfetto",
+			      { ".perfetto", ".pftrace", ".perfetto-trace" },
+			      .needs_times = true },
+};
+
+enum report_format report_format_named(const char *name)
+{
+	enum report_format format = 0;
+
+	while (format < FORMAT_OF_MODE && strcasecmp(name, report_formats[format].name) != 0)
+		format++;
+	return format;
+}
+
+static bool has_ending(const char *path, const char *ending)
+{
+	return ending && strlen(path) >= strlen(ending) &&
+	       !strcasecmp(path + strlen(path) - strlen(ending), ending);
+}
+
+enum report_format report_format_of_file(const char *path)
+{
+	for (enum report_format format = 0; format < FORMAT_OF_MODE; format++) {
+		for (size_t i = 0; i < ARRAY_SIZE(report_formats[format].endings); i++) {
+			if (has_ending(path, report_formats[format].endings[i]))
+				return format;
+		}
+	}
+	return strncmp(basename(path), CALLGRIND_PREFIX, strlen(CALLGRIND_PREFIX))
+		       ? FORMAT_OF_MODE
+		       : FORMAT_CALLGRIND;
+}
+
+bool report_format_suits(enum report_format format, enum profile_mode mode)
+{
+	return mode != MODE_CPROF || format == FORMAT_OF_MODE ||
+	       !report_formats[format].needs_times;
+}
+
+void report_write(const struct table *table, const struct report_options *options, FILE *stream)
+{
+	static const enum report_format of_mode[] = {
+		[MODE_FPROF] = FORMAT_FPROF,
+		[MODE_EPROF] = FORMAT_EPROF,
+		[MODE_CPROF] = FORMAT_CPROF,
+	};
+	enum report_format format = options->format;
+
+	if (format == FORMAT_OF_MODE)
+		format = of_mode[table->catalog->facts.mode];
+	report_formats[format].write(table, options, stream);
+}

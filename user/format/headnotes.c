@@ -1,0 +1,66 @@
+#include "format/headnotes.h"
+
+#include "base/text.h"
+#include "report/narrowing.h"
+#include "report/phrases.h"
+#include "report/remarks.h"
+
+#include <inttypes.h>
+
+static void add(string_array *lines, const char *label, const char *text)
+{
+	CLEANUP(freep) char *line = xasprintf("%s: %s", label, text ?: "");
+
+	if (text && *text)
+		ARRAY_PUSH(*lines, text_printable(line));
+}
+
+static void add_totals(string_array *lines, const struct table *table)
+{
+	const struct section *totals = &table->totals;
+	bool is_exact = marks_of_section(table, totals).count == COUNT_EXACT;
+	CLEANUP(freep)
+	char *text = xasprintf("%s ms CPU, %s ms waiting, %s%" PRIu64 " calls and waits",
+			       phrase_ms(totals->own_us).text, phrase_ms(totals->suspended_us).text,
+			       is_exact ? "" : "~", totals->cnt);
+
+	add(lines, "Totals", text);
+}
+
+static void add_gaps(string_array *lines, const struct table *table)
+{
+	CLEANUP(freep) char *text = NULL;
+	size_t count = 0;
+
+	for (size_t i = FIRST_REAL_FUNCTION; i < table->catalog->functions.count; i++)
+		count += marks_is_gap(table, i);
+	if (count)
+		text = xasprintf("%zu function%s not measured in full, which --format json lists",
+				 count, plural(count));
+	add(lines, "Gaps", text);
+}
+
+string_array headnotes_of(const struct table *table, const struct report_options *options)
+{
+	const struct capture_facts *facts = &table->catalog->facts;
+	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+	CLEANUP(freep) char *narrowed = narrowing_describe(options);
+	string_array lines = { 0 };
+
+	if (facts->captured) {
+		add(&lines, "Target", facts->target);
+		add(&lines, "Captured", phrase_outcome(facts).text);
+		add(&lines, "Functions", phrase_levels(table).text);
+		add(&lines, "Samples", phrase_samples(facts).text);
+		add(&lines, "Overhead", phrase_overhead(facts).text);
+	}
+	add(&lines, "Picked", table->profile->picked);
+	add_totals(&lines, table);
+	add(&lines, "Narrowed", narrowed);
+	add_gaps(&lines, table);
+	ARRAY_FOREACH(remark, remarks)
+		add(&lines, "Note", *remark);
+	ARRAY_FOREACH(note, facts->notes)
+		add(&lines, "Note", *note);
+	return lines;
+}

@@ -1,0 +1,20 @@
+/* pprof_samples: a sample for each path, with the locations and mappings that it refers to. */
+#pragma once
+
+#include "format/pprof_output.h"
+#include "report/stacks.h"
+
+/* A deeper stack loses its middle. Pyroscope would cut off its leaf instead. */
+#define PPROF_MAX_DEPTH 1000
+
+#define PPROF_COUNT_MARK "count_mark"
+#define PPROF_TIME_MARK "time_mark"
+
+static inline bool pprof_is_sample(const struct stack_node *node)
+{
+	return node->own.calls || node->own.cpu_us || node->own.wait_us;
+}
+
+/* In a profile with programs, the id of a thread's node must be an index in those. */
+void pprof_add_samples(struct pprof_output *output, const struct table *table,
+		       const stack_array *stacks);

@@ -1,6 +1,0 @@
-/* diff_judge: from the figures of two sides to a verdict on each. */
-#pragma once
-
-#include "report/diff_tally.h"
-
-struct diff_row diff_judge(const struct diff *diff, const struct tally_pair *pair);
