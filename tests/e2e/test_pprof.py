@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from live import Servant, build_servant, capturing, started
 from pprof import calls_of, go_pprof, json_totals, pprof_of, profile_of
-from support import Analysis, fprofbpf, run
+from support import ROOT, Analysis, fprofbpf, run
 
 SCRIPT = """
     0   100 call app main
@@ -61,6 +61,10 @@ def test_top_keeps_the_totals(script):
     profile = pprof_of("--top", 2)
     assert len([s for s in profile.samples if s.path[-1] != "(other)"]) <= 2
     assert profile.totals() == json_totals()
+
+
+def test_the_captures_notes_are_comments():
+    assert "# A note." in pprof_of(ROOT / "tests" / "samples" / "v1.profile").comments
 
 
 def test_names_stay_text():

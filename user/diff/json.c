@@ -1,5 +1,6 @@
 /* A diff for programs: times in ms, one function or edge a line. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "diff/output.h"
 #include "report/json_text.h"
 
@@ -37,7 +38,7 @@ static void put_string(const char *before, const char *text, FILE *stream)
 /* To nine decimals, in integers: formatting a double is slow, and there may be millions. */
 static void put_number(const char *before, double value, FILE *stream)
 {
-	char text[48], *end = text + sizeof(text), *start = end;
+	char text[2 * TEXT_NUMBER_SIZE], *point, *end;
 	uint64_t whole, fraction;
 
 	fputs(before, stream);
@@ -47,17 +48,13 @@ static void put_number(const char *before, double value, FILE *stream)
 	}
 	whole = (uint64_t)value;
 	fraction = (uint64_t)llround((value - (double)whole) * NINE_DECIMALS);
-	whole += fraction / NINE_DECIMALS;
-	for (uint64_t left = NINE_DECIMALS; left > 1; left /= 10, fraction /= 10) {
-		if (fraction % 10 || start < end)
-			*--start = (char)('0' + fraction % 10);
-	}
-	if (start < end)
-		*--start = '.';
-	do
-		*--start = (char)('0' + whole % 10);
-	while (whole /= 10);
-	fwrite(start, 1, end - start, stream);
+	point = text_put_number(text, whole + fraction / NINE_DECIMALS);
+	/* A leading 1 keeps the zeros after the point, which then takes its place. */
+	end = text_put_number(point, NINE_DECIMALS + fraction % NINE_DECIMALS);
+	*point = '.';
+	while (end[-1] == '0')
+		end--;
+	fwrite(text, 1, (end == point + 1 ? point : end) - text, stream);
 }
 
 static void put_change(const struct change *change, enum diff_column column, FILE *stream)

@@ -6,7 +6,6 @@
 
 #include <string.h>
 
-#define MAX_WEIGHT_TEXT sizeof(" 18446744073709551615\n")
 #define BATCH_BYTES (1U << 17)
 
 typedef ARRAY(char) char_array;
@@ -63,17 +62,14 @@ static void enter(struct folding *folding, const struct stack_node *node)
 
 static void add_line(struct folding *folding, uint64_t time_us)
 {
-	char weight[MAX_WEIGHT_TEXT], *end = weight + sizeof(weight), *start = end;
 	char_array *batch = &folding->batch;
 	char *next;
 
-	*--start = '\n';
-	for (; time_us; time_us /= 10)
-		*--start = (char)('0' + time_us % 10);
-	*--start = ' ';
-	ARRAY_RESERVE(*batch, batch->count + folding->path.count + sizeof(weight));
-	next = mempcpy(batch->items + batch->count, folding->path.items, folding->path.count - 1);
-	next = mempcpy(next, start, end - start);
+	ARRAY_RESERVE(*batch, batch->count + folding->path.count + TEXT_NUMBER_SIZE + 1);
+	next = mempcpy(batch->items + batch->count, folding->path.items, folding->path.count);
+	next[-1] = ' ';
+	next = text_put_number(next, time_us);
+	*next++ = '\n';
 	batch->count = next - batch->items;
 }
 

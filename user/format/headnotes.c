@@ -43,7 +43,7 @@ static void add_gaps(string_array *lines, const struct table *table)
 string_array headnotes_of(const struct table *table, const struct report_options *options)
 {
 	const struct capture_facts *facts = &table->catalog->facts;
-	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+	CLEANUP(string_array_free) string_array remarks = remarks_and_notes_of(table);
 	CLEANUP(freep) char *narrowed = narrowing_describe(options);
 	string_array lines = { 0 };
 
@@ -60,7 +60,5 @@ string_array headnotes_of(const struct table *table, const struct report_options
 	add_gaps(&lines, table);
 	ARRAY_FOREACH(remark, remarks)
 		add(&lines, "Note", *remark);
-	ARRAY_FOREACH(note, facts->notes)
-		add(&lines, "Note", *note);
 	return lines;
 }

@@ -38,15 +38,11 @@ static void put_method(const struct html_writer *writer)
 
 static void put_notes(const struct html_writer *writer)
 {
-	const string_array *notes = &writer->table->catalog->facts.notes;
-	CLEANUP(string_array_free) string_array remarks = remarks_of(writer->table);
+	CLEANUP(string_array_free) string_array remarks = remarks_and_notes_of(writer->table);
 
 	fputs(",\"notes\":[", writer->stream);
-	for (size_t i = 0; i < remarks.count + notes->count; i++)
-		html_put_string(i ? "," : "",
-				i < remarks.count ? remarks.items[i]
-						  : notes->items[i - remarks.count],
-				writer->stream);
+	ARRAY_FOREACH(remark, remarks)
+		html_put_string(remark == remarks.items ? "" : ",", *remark, writer->stream);
 	fputc(']', writer->stream);
 }
 

@@ -178,16 +178,12 @@ static void put_calibration(const struct writer *writer)
 
 static void put_notes(struct writer *writer)
 {
-	CLEANUP(string_array_free) string_array remarks = remarks_of(writer->table);
+	CLEANUP(string_array_free) string_array remarks = remarks_and_notes_of(writer->table);
 
 	open_list(writer, "notes");
 	ARRAY_FOREACH(remark, remarks) {
 		start_item(writer);
 		put_string(writer, "", *remark);
-	}
-	ARRAY_FOREACH(note, writer->table->catalog->facts.notes) {
-		start_item(writer);
-		put_string(writer, "", *note);
 	}
 	close_list(writer);
 }

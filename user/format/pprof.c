@@ -21,20 +21,10 @@ struct paths {
 	bool is_folded;
 };
 
-/* A host's paths are grouped by program, as its idle threads share sections across programs. */
 static struct paths paths_of(const struct table *table, const struct stack_query *query)
 {
-	CLEANUP(freep) struct section *programs = xcalloc(table->programs.count, sizeof(*programs));
-	struct table grouped = *table;
-	struct paths paths = { 0 };
+	struct paths paths = { .stacks = stacks_of(table, query) };
 
-	for (size_t i = 0; i < table->programs.count; i++)
-		programs[i] = table->programs.items[i].sum;
-	if (table->programs.count) {
-		grouped.threads.items = programs;
-		grouped.threads.count = table->programs.count;
-	}
-	paths.stacks = stacks_of(&grouped, query);
 	ARRAY_FOREACH(node, paths.stacks) {
 		paths.is_folded |= node->kind == STACK_OTHER;
 		if (pprof_is_sample(node)) {
@@ -91,7 +81,7 @@ static void add_comments(struct pprof_output *output, const struct table *table,
 			 const struct report_options *options, bool is_folded)
 {
 	const struct capture_facts *facts = &table->catalog->facts;
-	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+	CLEANUP(string_array_free) string_array remarks = remarks_and_notes_of(table);
 	CLEANUP(freep) char *narrowing = narrowing_describe(options);
 
 	add_comment(output, "Counts: ",
@@ -136,7 +126,9 @@ static size_t write_profile(struct pprof_output *output, const struct table *tab
 void report_pprof(const struct table *table, const struct report_options *options, FILE *stream)
 {
 	size_t most_frames = FRAMES_PER_NODE * MAX(table->profile->nodes.count, LEAST_NODES);
-	struct stack_query query = { .options = options, .by_thread = true };
+	/* A host's idle threads share sections across programs, so its paths go by program. */
+	struct stack_query query = { options, .by_thread = !table->programs.count,
+				     .by_program = true };
 	struct paths paths = paths_of(table, &query);
 	struct pprof_output output;
 
@@ -153,7 +145,7 @@ void report_pprof(const struct table *table, const struct report_options *option
 bool pprof_fit(const struct table *table, const struct report_options *options,
 	       const struct pprof_limits *limits, uint64_t started_ns, struct pprof_body *ret)
 {
-	struct stack_query query = { options, limits->samples, .by_thread = table->programs.count };
+	struct stack_query query = { options, limits->samples, .by_program = true };
 	bool fits = false, can_fold = true;
 
 	while (!fits && can_fold) {

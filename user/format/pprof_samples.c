@@ -1,7 +1,7 @@
 #include "format/pprof_samples.h"
 
 #include "base/clock.h"
-#include "report/marks.h"
+#include "report/stacks_marks.h"
 
 #include <math.h>
 
@@ -18,9 +18,8 @@ struct frame {
 struct sampling {
 	struct pprof_output *output;
 	const struct table *table;
-	struct row *sums;   /* by function */
-	struct marks waits; /* the worst of any caller of suspend */
-	bool *is_mapped;    /* by object */
+	const struct marks *marks; /* by function */
+	bool *is_mapped;	   /* by object */
 	struct idmap frame_ids;
 	ARRAY(struct frame) frames;
 	byte_array frame_labels, group_labels;
@@ -59,7 +58,7 @@ static void label_group(struct sampling *sampling, const struct stack_node *node
 	byte_array *labels = &sampling->group_labels;
 
 	labels->count = 0;
-	if (table->programs.count) {
+	if (node->kind == STACK_PROGRAM) {
 		const struct process_description *of = &table->programs.items[node->id].description;
 
 		put_text_label(output, labels, "program", of->program);
@@ -75,37 +74,13 @@ static void label_group(struct sampling *sampling, const struct stack_node *node
 	}
 }
 
-static void sum_functions(struct sampling *sampling)
-{
-	const struct table *table = sampling->table;
-
-	sampling->waits = (struct marks){ 0 };
-	ARRAY_FOREACH(edge, table->totals.edges) {
-		row_add(&sampling->sums[edge->function], edge);
-		if (edge->function == FUNCTION_SUSPEND) {
-			struct marks marks = marks_of_row(table, edge);
-
-			sampling->waits.count = MAX(sampling->waits.count, marks.count);
-			sampling->waits.time = MAX(sampling->waits.time, marks.time);
-		}
-	}
-}
-
 static struct marks marks_of_node(const struct sampling *sampling, const struct stack_node *node)
 {
 	const struct table *table = sampling->table;
 	struct marks marks;
 
-	if (node->kind == STACK_WAIT)
-		return sampling->waits;
-	if (node->kind == STACK_FUNCTION) {
-		struct row row = sampling->sums[node->id];
-
-		row.caller = NO_ID;
-		row.function = node->id;
-		row.pid = table->totals.pid;
-		return marks_of_row(table, &row);
-	}
+	if (node->kind == STACK_WAIT || node->kind == STACK_FUNCTION)
+		return sampling->marks[node->kind == STACK_WAIT ? FUNCTION_SUSPEND : node->id];
 	/* Any function may be among the paths that were left out. */
 	marks = marks_of_section(table, &table->totals);
 	if (table->catalog->facts.samples || marks.count != COUNT_EXACT)
@@ -274,21 +249,20 @@ void pprof_add_samples(struct pprof_output *output, const struct table *table,
 		       const stack_array *stacks)
 {
 	const struct catalog *catalog = table->catalog;
-	CLEANUP(freep) struct row *sums = xcalloc(catalog->functions.count, sizeof(*sums));
+	CLEANUP(freep) struct marks *marks = stacks_marks(table);
 	CLEANUP(freep) bool *is_mapped = xcalloc(catalog->objects.count, sizeof(*is_mapped));
 	CLEANUP(freep) uint8_t *path = xcalloc(stacks->count, MAX_ID_SIZE);
 	CLEANUP(freep) size_t *path_sizes = xcalloc(stacks->count, sizeof(*path_sizes));
 	struct sampling sampling = { .output = output,
 				     .table = table,
-				     .sums = sums,
+				     .marks = marks,
 				     .is_mapped = is_mapped,
 				     .path_end = path + stacks->count * MAX_ID_SIZE,
 				     .path_sizes = path_sizes };
 	uint32_t group_depth = 0;
 
-	sum_functions(&sampling);
 	ARRAY_FOREACH(node, *stacks) {
-		if (node->kind == STACK_THREAD) {
+		if (node->kind == STACK_THREAD || node->kind == STACK_PROGRAM) {
 			group_depth = node->depth;
 			label_group(&sampling, node);
 		} else if (node->kind != STACK_ROOT) {

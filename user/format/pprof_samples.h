@@ -15,6 +15,6 @@ static inline bool pprof_is_sample(const struct stack_node *node)
 	return node->own.calls || node->own.cpu_us || node->own.wait_us;
 }
 
-/* In a profile with programs, the id of a thread's node must be an index in those. */
+/* The thread or the program at the start of a path becomes its labels. */
 void pprof_add_samples(struct pprof_output *output, const struct table *table,
 		       const stack_array *stacks);

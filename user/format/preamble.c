@@ -172,7 +172,7 @@ void preamble_write(const struct table *table, const struct report_options *opti
 		    enum report_format format, FILE *stream)
 {
 	const struct page page = { table, format, stream };
-	CLEANUP(string_array_free) string_array remarks = remarks_of(table);
+	CLEANUP(string_array_free) string_array remarks = remarks_and_notes_of(table);
 	CLEANUP(freep) char *narrowed = narrowing_describe(options);
 
 	write_origin(&page);
@@ -185,8 +185,6 @@ void preamble_write(const struct table *table, const struct report_options *opti
 	write_gaps(&page);
 	ARRAY_FOREACH(remark, remarks)
 		comment(&page, "Note:", "%s", *remark);
-	ARRAY_FOREACH(note, table->catalog->facts.notes)
-		comment(&page, "Note:", "%s", *note);
 	if (table->totals.edges.count)
 		write_legend(&page);
 	else

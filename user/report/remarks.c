@@ -68,3 +68,12 @@ string_array remarks_of(const struct table *table)
 					    "added up by program, and have no tids or pids."));
 	return remarks;
 }
+
+string_array remarks_and_notes_of(const struct table *table)
+{
+	string_array all = remarks_of(table);
+
+	ARRAY_FOREACH(note, table->catalog->facts.notes)
+		ARRAY_PUSH(all, xstrdup(*note));
+	return all;
+}

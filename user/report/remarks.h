@@ -5,3 +5,6 @@
 
 /* They are not yet made printable. The caller frees them with string_array_free(). */
 string_array remarks_of(const struct table *table);
+
+/* The same, and then the notes of the capture itself, which a terminal has already seen. */
+string_array remarks_and_notes_of(const struct table *table);

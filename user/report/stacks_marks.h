@@ -6,7 +6,7 @@
 /* After the name of a frame whose time with its callees is an estimate. */
 #define ESTIMATE_SUFFIX " [~]"
 
-/* By function. Those of suspend hold for the waits of any one caller. The caller frees them. */
+/* By function. Those of suspend are the worst of any caller. The caller frees them. */
 struct marks *stacks_marks(const struct table *table);
 
 static inline bool marks_acc_is_measured(const struct marks *marks)

@@ -15,6 +15,16 @@ static void estimates_are_marked_and_unknown_counts_withheld(void **state)
 			" parse {~incl+-100% ~self+-100%}\ncalls=7 ");
 }
 
+static void waits_are_marked_if_their_caller_went_unseen(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_call(sample, sample_call(sample, ROOT, MAIN, 1, 0), FUNCTION_SUSPEND, 1, 5000);
+	assert_string_equal(sample_report(sample, FORMAT_FOLDED), "main;suspend 5\n");
+	catalog_mark_function(sample->catalog, MAIN, FUNCTION_PARTIAL, NULL);
+	assert_string_equal(sample_report(sample, FORMAT_FOLDED), "main [~];suspend [~] 5\n");
+}
+
 static void a_hosts_paths_start_with_the_program(void **state)
 {
 	struct sample *sample = *state;
@@ -33,6 +43,8 @@ int main(void)
 						sample_setup, sample_teardown),
 		cmocka_unit_test_setup_teardown(a_hosts_paths_start_with_the_program, sample_setup,
 						sample_teardown),
+		cmocka_unit_test_setup_teardown(waits_are_marked_if_their_caller_went_unseen,
+						sample_setup, sample_teardown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
