@@ -143,6 +143,22 @@ def test_folded_is_narrowed_by_path():
     )
 
 
+def test_frames_above_the_focus_have_no_figures_and_leave_top_to_it():
+    load(SCRIPT)
+    assert tree_lines("--focus", "tiny", "--top", 1) == [
+        "100.0%         0.001                            all",
+        "100.0%         0.001                              main [app]",
+        "100.0%         0.001                                load [app]",
+        "100.0%         0.001         0.001           1        tiny [app]",
+    ]
+
+
+def test_narrowed_cprof_keeps_an_objects_count():
+    load(SCRIPT)
+    term = "".join(analyse("cprof", "--focus", "tiny").split())
+    assert term == "{4,[{app,2,[{{app,tiny,0},1}]}]}."
+
+
 def test_tree_sums_what_is_under_the_threshold():
     load(SCRIPT)
     assert tree_lines("--threshold", 20) == [

@@ -16,14 +16,27 @@ struct module {
 
 typedef ARRAY(struct module) module_array;
 
+/* Those with no function to show go last. */
 static int compare_modules(const void *left, const void *right)
 {
 	const struct module *a = left, *b = right;
 
-	return COMPARE(b->calls, a->calls) ?: COMPARE(b->rank, a->rank);
+	return COMPARE(!a->functions.count, !b->functions.count) ?: COMPARE(b->calls, a->calls) ?: COMPARE(b->rank, a->rank);
 }
 
-static module_array modules_of(const struct table *table, const struct paragraphs *paragraphs)
+static bool is_counted(const struct paragraph *paragraph)
+{
+	return paragraph_is_code(paragraph) && paragraph->sum.cnt;
+}
+
+static uint32_t object_of(const struct table *table, const struct paragraph *paragraph)
+{
+	return table->catalog->functions.items[paragraph->sum.function].object;
+}
+
+/* A module's count includes the functions that narrowing leaves out, as with cprof's limit. */
+static module_array modules_of(const struct table *table, const struct report_options *options,
+			       struct paragraphs *paragraphs)
 {
 	CLEANUP(idmap_clear) struct idmap ids = { 0 };
 	module_array modules = { 0 };
@@ -31,10 +44,10 @@ static module_array modules_of(const struct table *table, const struct paragraph
 	ARRAY_RESERVE(modules, 1);
 	ARRAY_FOREACH(paragraph, paragraphs->list) {
 		const struct row *row = &paragraph->sum;
-		uint32_t object = table->catalog->functions.items[row->function].object;
+		uint32_t object = object_of(table, paragraph);
 		struct module *module;
 
-		if (!paragraph_is_code(paragraph) || !row->cnt)
+		if (!is_counted(paragraph))
 			continue;
 		if (idmap_get(&ids, object) == NO_ID) {
 			idmap_set(&ids, object, modules.count);
@@ -42,11 +55,21 @@ static module_array modules_of(const struct table *table, const struct paragraph
 				   (struct module){ .rank = table->name_ranks[row->function] });
 		}
 		module = &modules.items[idmap_get(&ids, object)];
-		ARRAY_PUSH(module->functions, row);
 		module->calls += row->cnt;
 		module->doubt += marks_of_row(table, row).count_error * (double)row->cnt;
 	}
+	narrowing_apply(paragraphs, table, options);
+	ARRAY_FOREACH(paragraph, paragraphs->list) {
+		if (is_counted(paragraph)) {
+			struct module *module =
+				&modules.items[idmap_get(&ids, object_of(table, paragraph))];
+
+			ARRAY_PUSH(module->functions, &paragraph->sum);
+		}
+	}
 	ARRAY_SORT(modules, compare_modules);
+	while (modules.count && !ARRAY_LAST(modules).functions.count)
+		modules.count--;
 	return modules;
 }
 
@@ -81,10 +104,7 @@ void report_cprof(const struct table *table, const struct report_options *option
 	const struct section *totals = &table->totals;
 	CLEANUP(paragraphs_done)
 	struct paragraphs paragraphs = paragraphs_of(table, totals, SORT_CNT);
-	module_array modules;
-
-	narrowing_apply(&paragraphs, table, options);
-	modules = modules_of(table, &paragraphs);
+	module_array modules = modules_of(table, options, &paragraphs);
 
 	if (table->catalog->facts.captured) {
 		preamble_write(table, options, FORMAT_CPROF, stream);

@@ -1,5 +1,4 @@
-/* The call paths from the top down, as text. Each line's total is its OWN and the lines below it.
- */
+/* The call paths from the top down, as text. A line's total is its OWN and the lines below. */
 #include "base/text.h"
 #include "format/format.h"
 #include "format/headnotes.h"
@@ -73,6 +72,8 @@ static struct cells cells_of(const struct tree *tree, const struct stack_node *n
 	if (node->kind == STACK_WAIT) {
 		marks = &tree->marks[FUNCTION_SUSPEND];
 		cells.calls = count_cell(node->suspensions, marks);
+	} else if (node->only_leads) {
+		marks = &tree->marks[node->id];
 	} else if (node->kind == STACK_FUNCTION) {
 		marks = &tree->marks[node->id];
 		cells.calls = stacks_knows_calls(tree->table, node)

@@ -13,6 +13,7 @@ struct gathering {
 	const struct table *table;
 	stack_array nodes;
 	struct idmap ids;
+	bool has_focus;
 };
 
 static void weight_add(struct stack_weight *sum, const struct stack_weight *part)
@@ -32,8 +33,12 @@ static uint32_t child(struct gathering *gathering, uint32_t parent, enum stack_k
 		uint32_t depth = gathering->nodes.items[parent].depth + 1;
 
 		ARRAY_PUSH(gathering->nodes,
-			   (struct stack_node){
-				   .parent = parent, .depth = depth, .kind = kind, .id = id });
+			   (struct stack_node){ .parent = parent,
+						.depth = depth,
+						.kind = kind,
+						.only_leads = gathering->has_focus &&
+							      kind == STACK_FUNCTION,
+						.id = id });
 	}
 	return node;
 }
@@ -120,6 +125,7 @@ static void add_figures(struct gathering *gathering, uint32_t place, uint32_t no
 	const struct profile_node *source = &table->profile->nodes.items[node];
 	struct stack_weight *own = &gathering->nodes.items[place].own;
 
+	gathering->nodes.items[place].only_leads = false;
 	own->cpu_us += table->node_us[node];
 	if (!(table->catalog->functions.items[source->function].flags & FUNCTION_UNMEASURED))
 		own->calls += source->calls;
@@ -223,8 +229,13 @@ static void select_first(struct ranked *items, size_t total, size_t count)
 	}
 }
 
-/* By node: whether it is among the @limit heaviest, which hang together. */
-static bool *choose(const stack_array *nodes, const struct stack_query *query, size_t limit)
+struct quota {
+	size_t frames;
+	bool spares_leads; /* the frames that only lead to the focus are not counted */
+};
+
+/* By node: whether it is among the heaviest, or on the way to one. */
+static bool *choose(const stack_array *nodes, const struct stack_query *query, struct quota quota)
 {
 	CLEANUP(freep) struct ranked *ranking = xcalloc(nodes->count, sizeof(*ranking));
 	bool *stays = xcalloc(nodes->count, sizeof(*stays));
@@ -233,23 +244,28 @@ static bool *choose(const stack_array *nodes, const struct stack_query *query, s
 	for (uint32_t i = 0; i < nodes->count; i++) {
 		const struct stack_node *node = &nodes->items[i];
 
-		stays[i] = node->kind != STACK_FUNCTION && node->kind != STACK_WAIT;
-		if (stays[i])
+		stays[i] = node->kind == STACK_ROOT || node->kind == STACK_THREAD ||
+			   node->kind == STACK_PROGRAM;
+		if (stays[i] || node->kind == STACK_OTHER ||
+		    (node->only_leads && quota.spares_leads))
 			continue;
 		ranking[count].node = i;
 		ranking[count++].key =
 			query->by_time ? time_of(node, query)
 				       : largest_share(&node->total, &nodes->items[0].total);
 	}
-	select_first(ranking, count, limit);
-	for (size_t i = 0; i < MIN(count, limit); i++)
-		stays[ranking[i].node] = true;
+	select_first(ranking, count, quota.frames);
+	for (size_t i = 0; i < MIN(count, quota.frames); i++) {
+		for (uint32_t node = ranking[i].node; !stays[node];
+		     node = nodes->items[node].parent)
+			stays[node] = true;
+	}
 	return stays;
 }
 
-static void keep_heaviest(stack_array *nodes, const struct stack_query *query, size_t limit)
+static void keep_heaviest(stack_array *nodes, const struct stack_query *query, struct quota quota)
 {
-	CLEANUP(freep) bool *stays = choose(nodes, query, limit);
+	CLEANUP(freep) bool *stays = choose(nodes, query, quota);
 	CLEANUP(freep) uint32_t *places = xcalloc(nodes->count, sizeof(*places));
 	CLEANUP(freep) struct stack_node *all = nodes->items;
 	CLEANUP(idmap_clear) struct idmap others = { 0 };
@@ -331,16 +347,18 @@ static stack_array in_depth_first_order(const stack_array *nodes, const struct s
 
 stack_array stacks_of(const struct table *table, const struct stack_query *query)
 {
-	size_t limit = MIN(query->limit ?: SIZE_MAX, query->options->top ?: SIZE_MAX);
-	struct gathering gathering = { .table = table };
+	uint32_t top = query->options->top;
+	struct gathering gathering = { .table = table, .has_focus = query->options->focus.count };
 	stack_array ordered;
 
 	ARRAY_PUSH(gathering.nodes, (struct stack_node){ .parent = NO_ID });
 	gather(&gathering, query);
 	idmap_clear(&gathering.ids);
 	sum_subtrees(&gathering.nodes);
-	if (gathering.nodes.count > limit)
-		keep_heaviest(&gathering.nodes, query, limit);
+	if (top && gathering.nodes.count > top)
+		keep_heaviest(&gathering.nodes, query, (struct quota){ top, .spares_leads = true });
+	if (query->limit && gathering.nodes.count > query->limit)
+		keep_heaviest(&gathering.nodes, query, (struct quota){ .frames = query->limit });
 	ordered = in_depth_first_order(&gathering.nodes, query);
 	ARRAY_FREE(gathering.nodes);
 	return ordered;

@@ -28,17 +28,18 @@ struct stack_weight {
 struct stack_node {
 	uint32_t parent; /* NO_ID for the root */
 	uint32_t depth;	 /* 0 for the root */
-	uint32_t kind;	 /* enum stack_kind */
+	uint8_t kind;	 /* enum stack_kind */
+	bool only_leads; /* to the focus, so its own figures are left out */
 	uint32_t id;
 	uint64_t suspensions; /* of a wait */
 	struct stack_weight own, total;
 };
 
 struct stack_query {
-	const struct report_options
-		*options; /* the paths through its focus, and its top as a limit */
-	size_t limit; /* of function and wait nodes, or 0. Those with the most calls, CPU or waiting
-			 stay */
+	/* The paths through its focus, and of their frames from the focus down, its top. */
+	const struct report_options *options;
+	/* Of function and wait nodes, or 0. Those with the most calls, CPU or waiting stay. */
+	size_t limit;
 	bool by_thread;	 /* the root's children are threads */
 	bool by_program; /* or programs, above any threads, if the profile has them */
 	bool by_time;	 /* only the time that the options weigh decides the limit and the order */
@@ -58,6 +59,5 @@ stack_array stacks_of(const struct table *table, const struct stack_query *query
 /* Whether own.calls is the whole count of that path, and not a part that happened to be traced. */
 bool stacks_knows_calls(const struct table *table, const struct stack_node *node);
 
-/* Such as "parse", "suspend: lock" or "(other)". With the target's own bytes; the caller frees it.
- */
+/* Such as "parse", "suspend: lock" or "(other)", not yet printable. The caller frees it. */
 char *stacks_name(const struct table *table, const struct stack_node *node);

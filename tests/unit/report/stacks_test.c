@@ -136,6 +136,13 @@ static void check_focus(struct sample *sample, unsigned int seed)
 	assert_well_formed(&nodes, TIMES_BOTH);
 	assert_int_equal(stack_time_us(&nodes.items[0].total, TIMES_BOTH), acc_us);
 	ARRAY_FREE(nodes);
+
+	options.top = 1 + seed % 9;
+	nodes = stacks_of(table, &(struct stack_query){ .options = &options, .limit = 6 });
+	assert_well_formed(&nodes, TIMES_BOTH);
+	assert_true(count_frames(&nodes) <= 6);
+	assert_int_equal(stack_time_us(&nodes.items[0].total, TIMES_BOTH), acc_us);
+	ARRAY_FREE(nodes);
 }
 
 static void for_each_seed(void (*check)(struct sample *sample, unsigned int seed))

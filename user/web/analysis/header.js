@@ -28,7 +28,7 @@ function showTotals(view) {
         tile("Duration", formatDuration(capture.duration)),
         tile("CPU time", ...markedFigure(formatDuration(view.cpu), "OWN", view)),
         tile("Waiting", formatDuration(view.wait)),
-        tile("Calls", ...markedFigure(formatCount(view.cnt), "CNT", view)),
+        tile("Calls and waits", ...markedFigure(formatCount(view.cnt), "CNT", view)),
     ];
     if (view === views.all)
         tiles.push(tile("Threads", formatCount(capture.threads)));
