@@ -62,6 +62,24 @@ static void print_option(const struct option_syntax *option)
 	print_commands_that_take(option);
 }
 
+static void print_formats(void)
+{
+	puts(".SH FORMATS\nWithout \\fB\\-\\-format\\fR, the ending of \\fB\\-\\-dest\\fR chooses "
+	     "one.");
+	for (size_t i = 0; i < ARRAY_SIZE(report_formats); i++) {
+		const struct format_traits *format = &report_formats[i];
+
+		printf(".TP\n\\fB%s\\fR", format->name);
+		for (size_t j = 0; j < ARRAY_SIZE(format->endings) && format->endings[j]; j++) {
+			fputs(j ? ", " : " (", stdout);
+			print_escaped(format->endings[j]);
+		}
+		puts(")");
+		print_escaped(format->summary);
+		putchar('\n');
+	}
+}
+
 void print_manual(void)
 {
 	print_synopsis();
@@ -69,6 +87,7 @@ void print_manual(void)
 	puts(".SH OPTIONS");
 	for (const struct option_syntax *option = option_table; option->name; option++)
 		print_option(option);
+	print_formats();
 	puts(".SH EXAMPLES\n.nf");
 	for (size_t i = 0; i < COMMAND_COUNT; i++)
 		print_escaped(command_table[i].examples);

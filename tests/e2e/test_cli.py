@@ -27,7 +27,7 @@ EXPECTED = (CASES / "simple.analysis").read_text()
     ("--pid", "needs a value"),
     ("--only --exact -- true", "needs a value"),
     ("--pid 12x", "'12x'"),
-    ("--duration 5min -- true", "90s, 5m"),
+    ("--duration 5weeks -- true", "90s, 5m"),
     ("--exact=yes -- true", "takes no value"),
     ("--pid 99999999 -- true", "two targets"),
     ("--pid 99999999 --user nobody", "--user is for a command"),
@@ -54,6 +54,11 @@ EXPECTED = (CASES / "simple.analysis").read_text()
     ("analyse --no-details --details", "contradicts"),
     ("analyse --append", "--dest"),
     ("analyse --append --dest x --format json", "valid JSON"),
+    ("analyse --time cpu", "tree, folded and html"),
+    ("analyse --time wait --dest x.pprof", "tree, folded and html"),
+    ("analyse --threshold 5 --format folded", "--format tree"),
+    ("analyse --dest flames.svg", ".html"),
+    ("--format pprof --dest - -- true", "the command's output"),
     ("profile --events a b", "put --events before it"),
     ("-p 1 --keep 7d", "--output-dir DIR"),
     ("-p 1 --output-dir d --keep 30m", "7d,500M"),
@@ -82,6 +87,12 @@ def test_help_fits_a_terminal_and_ends_in_examples(command):
 def test_help_shows_only_the_subcommands_options():
     text = fprofbpf("analyze", "-h").stdout
     assert "--cols" in text and "--duration" not in text
+
+
+def test_help_describes_every_format():
+    offered = refusal("analyse", "--format", "x", status=2).split("give ")[1]
+    listing = fprofbpf("analyse", "--help").stdout.split("\nFormats")[1].split("\n\n")[0]
+    assert set(re.findall(r"\n  (\w+) +\w", listing)) == set(re.split(", | or ", offered.strip()))
 
 
 def test_version():

@@ -18,6 +18,9 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			    "sudo fprofbpf --exact -- ./app input     every call of a command\n"
 			    "sudo fprofbpf -p 812 --only 'parse_*'    some functions, until Ctrl-C\n"
 			    "sudo fprofbpf --all --output-dir out     the host, to a time-stamped file\n"
+			    "sudo fprofbpf -p 812 --dest app.html     a page with a flame graph\n"
+			    "fprofbpf analyse --format tree           where the time went, waits included\n"
+			    "fprofbpf diff v1.profile v2.profile      what a release changed\n"
 			    "fprofbpf analyse --sort own --totals     another view of the last profile\n",
 	},
 	[COMMAND_TRACE] = {
@@ -57,6 +60,8 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 			    "fprofbpf analyse --totals --no-details --cols 120 --dest wide.analysis\n"
 			    "fprofbpf analyse --dest report.html\n"
 			    "fprofbpf analyse --format tree --focus 'parse_*'\n"
+			    "fprofbpf analyse --format tree --time wait\n"
+			    "fprofbpf analyse --upload http://pyroscope:4040 --label env=prod\n"
 			    "fprofbpf analyse startup.trace --dest timeline.perfetto\n"
 			    "fprofbpf analyse --format eprof --totals\n",
 	},
@@ -67,7 +72,8 @@ const struct command_syntax command_table[COMMAND_COUNT] = {
 		.usage = "fprofbpf diff OLD NEW [OPTIONS]\n",
 		.description =
 			"Ranks functions and edges by their change in CNT, OWN and ACC. A change within\n"
-			"the error of either side is no change. --format can be json or html.\n",
+			"the error of either side is no change. Writes text, unless --format or the\n"
+			"ending of --dest is json, or html for a flame graph of the change.\n",
 		.examples = "fprofbpf diff before.profile after.profile\n"
 			    "fprofbpf diff v1.profile v2.profile --per handle_request --fail-over 10%\n"
 			    "fprofbpf diff v1.profile v2.profile --dest change.html\n",

@@ -32,7 +32,7 @@ static void print_option(const struct option_syntax *option, FILE *stream)
 		fprintf(stream, "  -%c, ", option->letter);
 	else
 		fputs("      ", stream);
-	fprintf(stream, "%-16s  %s%s\n", form, option->help,
+	fprintf(stream, "%-17s %s%s\n", form, option->help,
 		option->repeatable ? " (repeatable)" : "");
 }
 
@@ -50,6 +50,13 @@ static void print_options(enum command command, FILE *stream)
 	}
 }
 
+static void print_formats(FILE *stream)
+{
+	fputs("\nFormats, by --format NAME or a --dest that ends in .NAME:\n", stream);
+	for (size_t i = 0; i < ARRAY_SIZE(report_formats); i++)
+		fprintf(stream, "  %-20s  %s\n", report_formats[i].name, report_formats[i].summary);
+}
+
 void help_print(enum command command, FILE *stream)
 {
 	const struct command_syntax *syntax = &command_table[command];
@@ -60,6 +67,8 @@ void help_print(enum command command, FILE *stream)
 	if (command == COMMAND_RUN)
 		print_subcommands(stream);
 	print_options(command, stream);
+	if (command == COMMAND_RUN || command == COMMAND_ANALYSE)
+		print_formats(stream);
 	fputs("\nExamples:\n", stream);
 	print_indented(syntax->examples, stream);
 }

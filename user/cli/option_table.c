@@ -335,7 +335,7 @@ const struct option_syntax option_table[] = {
 	  .value = "NAME",
 	  .expected = "fprof, eprof, cprof, json, html, pprof, callgrind, folded, tree or perfetto",
 	  .group = "Analysis",
-	  .help = "json, html, ...; default: by --dest's ending or the mode",
+	  .help = "such as json or html; default: by --dest's ending",
 	  .apply = set_format },
 	{ .name = "focus",
 	  .repeatable = true,
@@ -357,14 +357,14 @@ const struct option_syntax option_table[] = {
 	  .value = "KIND",
 	  .expected = "both, cpu or wait",
 	  .group = "Analysis",
-	  .help = "what folded and tree weigh: both (default), cpu or wait",
+	  .help = "for tree, folded and html: both (default), cpu or wait",
 	  .apply = set_times },
 	{ .name = "threshold",
 	  .commands = ANALYSING,
 	  .value = "PCT",
 	  .expected = "a percentage from 0 to 100, such as 1, 1% or 0.5",
 	  .group = "Analysis",
-	  .help = "the least share of a line of a tree; default: 1",
+	  .help = "for tree: the least share that gets a line; default: 1",
 	  .apply = set_threshold },
 	{ .name = "sort",
 	  .commands = ANALYSING,
@@ -493,26 +493,3 @@ const struct option_syntax option_table[] = {
 	  .apply = set_version },
 	{ 0 },
 };
-
-const struct option_syntax *option_named(const char *name)
-{
-	for (const struct option_syntax *option = option_table; option->name; option++) {
-		if (strcmp(option->name, name) == 0)
-			return option;
-	}
-	return NULL;
-}
-
-const struct option_syntax *option_opposite(const struct option_syntax *option)
-{
-	return option->opposite ? option_named(option->opposite) : NULL;
-}
-
-bool option_set_has(const option_set *set, const struct option_syntax *option)
-{
-	ARRAY_FOREACH(member, *set) {
-		if (*member == option)
-			return true;
-	}
-	return false;
-}

@@ -2,17 +2,13 @@
 #include "cli/options.h"
 
 #include "base/log.h"
-#include "base/outfile.h"
-#include "base/place.h"
+#include "cli/output_checks.h"
 #include "cli/settings.h"
 #include "cli/spelling.h"
 #include "cli/syntax.h"
-#include "cli/upload_settings.h"
 
 #include <errno.h>
 #include <string.h>
-
-#define usage_error(...) log_error(-EINVAL, __VA_ARGS__)
 
 struct parser {
 	struct options *options;
@@ -23,11 +19,6 @@ struct parser {
 static bool captures(enum command command)
 {
 	return command == COMMAND_RUN || command == COMMAND_TRACE;
-}
-
-static bool is_for_upload(const struct option_syntax *option)
-{
-	return option->group && strcmp(option->group, option_named("upload")->group) == 0;
 }
 
 static int unknown_option(const char *argument)
@@ -73,7 +64,7 @@ void options_note(struct options *options, const char *name, const char *value)
 	CLEANUP(freep) char *before = NULL;
 
 	/* A profile is passed around, and where it was sent is no fact of its capture. */
-	if (is_for_upload(option_named(name)))
+	if (option_is_for_upload(option_named(name)))
 		return;
 	before = options->as_typed;
 	options->as_typed = xasprintf("%s%s--%s%s%s", before ?: "", before ? " " : "", name,
@@ -246,56 +237,6 @@ static int check_files(const struct options *options)
 	return 0;
 }
 
-static int check_format(const struct options *options)
-{
-	enum report_format format = options->report.format;
-	const struct format_traits *traits = &report_formats[format];
-
-	if (format == FORMAT_OF_MODE)
-		return 0;
-	if (options->command == COMMAND_DIFF && format != FORMAT_JSON && format != FORMAT_HTML)
-		return usage_error(
-			"a diff cannot be written as %s; use json or html, or no format for text",
-			traits->name);
-	if (options->command == COMMAND_RUN && format == FORMAT_PERFETTO)
-		return usage_error("a timeline needs a trace; capture with 'fprofbpf trace', then "
-				   "run 'fprofbpf analyse fprof.trace --dest fprof.perfetto'");
-	if (options->append && !traits->can_append)
-		return usage_error("--append would not leave valid %s; write to a new file",
-				   format == FORMAT_JSON ? "JSON" : traits->name);
-	if (!report_format_suits(format, options->capture.mode))
-		return usage_error(
-			"--mode cprof measures no time; use --format cprof, json or pprof");
-	if (traits->is_binary && options->dest && outfile_is_stdout(options->dest) &&
-	    isatty(STDOUT_FILENO))
-		return usage_error(
-			"%s is binary, and would go to the terminal; give --dest fprof%s",
-			traits->name, traits->endings[0]);
-	return 0;
-}
-
-/* A file of settings may keep the rest while its upload is commented out. */
-static int check_upload(const struct parser *parser)
-{
-	const struct options *options = parser->options;
-	enum report_format format = options->report.format;
-
-	ARRAY_FOREACH(given, parser->given) {
-		if (!options->upload.url && is_for_upload(*given))
-			return usage_error("--%s is for an upload; give --upload URL",
-					   (*given)->name);
-	}
-	if (!options->upload.url)
-		return 0;
-	if (format == FORMAT_PERFETTO)
-		return usage_error("a timeline and an upload take a run each; leave out --upload");
-	if (options->command == COMMAND_ANALYSE && !options->dest && format != FORMAT_OF_MODE &&
-	    format != FORMAT_PPROF)
-		return usage_error("an upload is always pprof; for %s as well, give --dest FILE",
-				   report_formats[format].name);
-	return upload_settings_check(&options->upload);
-}
-
 /* The viewers know their files by their endings. */
 static const char *default_dest(struct options *options)
 {
@@ -346,52 +287,6 @@ static void fill_in_defaults(struct options *options)
 	}
 }
 
-static bool same_file(const char *a, const char *b)
-{
-	bool a_is_stdout = outfile_is_stdout(a), b_is_stdout = outfile_is_stdout(b);
-
-	return (a_is_stdout && b_is_stdout) ||
-	       place_is_shared(a_is_stdout ? "/dev/stdout" : a, b_is_stdout ? "/dev/stdout" : b);
-}
-
-static int check_inputs_survive(const string_array *inputs, const char *output, const char *option)
-{
-	ARRAY_FOREACH(input, *inputs) {
-		if (strcmp(*input, "-") != 0 && same_file(*input, output))
-			return usage_error("%s is both input and output; name another file with %s",
-					   *input, option);
-	}
-	return 0;
-}
-
-static int check_outputs(const struct options *options)
-{
-	const char *output = options->output, *dest = options->dest;
-	char **command = options->capture.command;
-	int err = 0;
-
-	if (output && dest && same_file(output, dest))
-		return usage_error("the profile and the analysis would both go to %s; "
-				   "change -o or --dest",
-				   dest);
-	if (output && outfile_is_stdout(output) && isatty(STDOUT_FILENO))
-		return usage_error("-o %s would put binary data on the terminal; redirect it",
-				   output);
-	if (output && outfile_is_stdout(output) && command)
-		return usage_error("-o %s would mix with the command's output; name a file",
-				   output);
-	if (command && strchr(*command, '/') &&
-	    ((output && same_file(*command, output)) || (dest && same_file(*command, dest))))
-		return usage_error("%s is both the command and an output; name another file",
-				   *command);
-	if (output)
-		err = check_inputs_survive(&options->files, output, "-o")
-			      ?: check_inputs_survive(&options->scripts, output, "-o");
-	if (dest && !err)
-		err = check_inputs_survive(&options->files, dest, "--dest");
-	return err;
-}
-
 static int check(const struct parser *parser)
 {
 	int err = check_options_suit_command(parser);
@@ -405,7 +300,7 @@ static int check(const struct parser *parser)
 	if (err)
 		return err;
 	fill_in_defaults(parser->options);
-	return check_format(parser->options) ?: check_upload(parser) ?: check_outputs(parser->options);
+	return check_outputs(parser->options, &parser->given);
 }
 
 int options_parse(int argc, char **argv, struct options *options)

@@ -1,8 +1,9 @@
-/* syntax: the subcommands and the options, as tables. Parsing, checking and --help all read them.
- */
+/* syntax: the subcommands and options, as tables that parsing, checking and --help all read. */
 #pragma once
 
 #include "cli/options.h"
+
+#define usage_error(...) log_error(-EINVAL, __VA_ARGS__)
 
 #define FOR(command) (1U << (command))
 
@@ -39,3 +40,4 @@ const struct option_syntax *option_named(const char *name);
 const struct option_syntax *option_opposite(const struct option_syntax *option);
 
 bool option_set_has(const option_set *set, const struct option_syntax *option);
+bool option_is_for_upload(const struct option_syntax *option);

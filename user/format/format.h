@@ -6,10 +6,11 @@
 struct table;
 
 struct format_traits {
-	const char *name;
+	const char *name, *summary;
 	const char *endings[4]; /* of the file names that imply it; the first is the usual one */
 	bool needs_times, is_binary;
-	bool can_append; /* a file with two reports is still one that its readers take */
+	bool weighs_one_time; /* which --time chooses */
+	bool can_append;      /* a file with two reports is still one that its readers take */
 	void (*write)(const struct table *table, const struct report_options *options,
 		      FILE *stream);
 };
