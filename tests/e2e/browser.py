@@ -12,6 +12,7 @@ from selenium.webdriver.common.by import By
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --window-size=1400,1200""".split()
+FLAGS.append("--host-resolver-rules=MAP * ~NOTFOUND")
 
 
 class Browser:

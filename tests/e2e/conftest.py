@@ -6,7 +6,7 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("readers", "support")
 
 
 def pytest_runtest_setup(item):
@@ -23,3 +23,19 @@ def folder(monkeypatch):
         os.chmod(path, 0o755)
         monkeypatch.chdir(path)
         yield pathlib.Path(path)
+
+
+@pytest.fixture(scope="module")
+def shared_browser():
+    # Imported here, so that the other tests need no Selenium.
+    from browser import running_browser
+
+    with running_browser() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(shared_browser):
+    """A browser whose console must stay free of errors."""
+    yield shared_browser
+    assert shared_browser.errors() == []

@@ -3,12 +3,7 @@
 import json
 import pathlib
 
-from support import fprofbpf
-
-
-def quoted(name):
-    data = name if isinstance(name, bytes) else name.encode()
-    return '"' + "".join(f"\\x{byte:02x}" for byte in data) + '"'
+from support import fprofbpf, quoted
 
 
 def call(name, own_us=0, *inside, times=1, file=None):

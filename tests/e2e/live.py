@@ -10,6 +10,7 @@ import time
 
 from support import FPROFBPF, TIMEOUT, Analysis, compile_c, fprofbpf, run
 
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 SERVANT = "tests/targets/servant.c"
 SERVANT_FLAGS = ("-D_GNU_SOURCE", "-pthread")
 
@@ -36,6 +37,10 @@ def build_servant(*flags):
     return compile_c(SERVANT, *SERVANT_FLAGS, *flags)
 
 
+def build_waiters(*flags, output=None):
+    return compile_c("tests/targets/waiters.c", *SERVANT_FLAGS, *flags, output=output)
+
+
 class Servant:
     def __init__(self, process):
         self.process = process
@@ -55,7 +60,7 @@ class Servant:
 
 @contextlib.contextmanager
 def running_servant(*flags):
-    with started(build_servant(*flags), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with started(build_servant(*flags), **PIPES) as process:
         servant = Servant(process)
         servant.do("nothing")
         yield servant

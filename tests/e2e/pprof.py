@@ -1,10 +1,9 @@
 """pprof files as `go tool pprof` reads them, and event scripts to make them from."""
 
 import collections
-import pathlib
 import re
 
-from support import Analysis, fprofbpf, run
+from support import Analysis, fprofbpf, profile_script, run
 
 Sample = collections.namedtuple("Sample", "values path labels")
 
@@ -61,9 +60,7 @@ def json_totals(path="fprof.profile"):
 
 def profile_of(events):
     """Makes fprof.profile from the events of one thread, a microsecond apart."""
-    script = "".join(f"{time} 100 {event}\n" for time, event in enumerate(events))
-    pathlib.Path("x.events").write_text(script)
-    fprofbpf("profile", "--events", "x.events")
+    profile_script("".join(f"{time} 100 {event}\n" for time, event in enumerate(events)))
 
 
 def calls_of(names):

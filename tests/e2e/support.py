@@ -39,6 +39,17 @@ def refusal(*arguments, status=1, **options):
     return result.stderr
 
 
+def profile_script(script, path="fprof.profile"):
+    """Makes a profile from the text of an event script."""
+    fprofbpf("profile", "--events", "-", "-o", path, input=script)
+
+
+def quoted(name):
+    """Text or bytes, as a name in an event script."""
+    data = name if isinstance(name, bytes) else name.encode()
+    return '"' + "".join(f"\\x{byte:02x}" for byte in data) + '"'
+
+
 class Analysis:
     """The JSON analysis of a profile or a trace."""
 
@@ -57,6 +68,11 @@ class Analysis:
         found = [row for row in self.edges if (row["caller"], row["callee"]) == (caller, callee)]
         assert len(found) == 1, f"{len(found)} edges lead from {caller} to {callee}"
         return found[0]
+
+    def marked_count(self, *names):
+        """The CNT and its mark, of a function or else of the edge from a caller to a callee."""
+        row = self.edge(*names) if len(names) == 2 else self.function(*names)
+        return row["cnt"], row["count"]
 
 
 def consult(path):

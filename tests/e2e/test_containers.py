@@ -3,10 +3,9 @@
 import os
 import pathlib
 import shutil
-import subprocess
 
 import pytest
-from live import Servant, build_servant, capturing, counts, only_child, profile_command
+from live import PIPES, Servant, build_servant, capturing, counts, only_child, profile_command
 from live import running_servant, started
 from support import FPROFBPF, Analysis, compile_c, run
 
@@ -24,7 +23,7 @@ def hide_in_container(program):
 
 def test_process_in_other_namespaces():
     command = hide_in_container(build_servant())
-    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as container:
+    with started(*command, **PIPES) as container:
         servant = Servant(container)
         servant.do("nothing")
         pid = only_child(container.pid)

@@ -3,7 +3,6 @@
 import pathlib
 
 import pytest
-from browser import running_browser
 from diffing import Diff, call, pair, profile, wait
 from support import fprofbpf, refusal
 
@@ -172,24 +171,23 @@ def test_names_stay_text():
     assert names < set(Diff(files=files).functions)
 
 
-def test_the_flame_graph_colours_changes_and_shows_vanished_paths():
+def test_the_flame_graph_colours_changes_and_shows_vanished_paths(page):
     pathlib.Path("new\x1b<").mkdir()
     fprofbpf("diff", *odd_pair(), "--dest", "change.html")
-    with running_browser() as browser:
-        browser.open("change.html")
-        frames = browser.texts(".frame")
-        assert {"</script><img src=x> new", "two\\x0alines new", "gone vanished"} < set(frames)
-        colours = {
-            text: browser.find(".frame", text).get_attribute("style")
-            for text in ("steady", "gone vanished", "bad\\xff new")
-        }
-        assert "--neutral" in colours["steady"]
-        assert "hsl(212" in colours["gone vanished"] and "hsl(6" in colours["bad\\xff new"]
-        browser.find(".frame", "gone vanished").click()
-        (chosen,) = browser.rows("[aria-selected=true]")
-        assert chosen[:3] == ["gone app", "vanished", "1 → 0 (vanished)"]
-        browser.find("#widths button", "New").click()
-        browser.find("#zoom-out").click()
-        assert set(frames) - set(browser.texts(".frame")) == {"gone vanished"}
-        assert browser.texts("h1") == ["old → new\\x1b</script>"]
-        assert not browser.texts("img") and not browser.errors()
+    page.open("change.html")
+    frames = page.texts(".frame")
+    assert {"</script><img src=x> new", "two\\x0alines new", "gone vanished"} < set(frames)
+    colours = {
+        text: page.find(".frame", text).get_attribute("style")
+        for text in ("steady", "gone vanished", "bad\\xff new")
+    }
+    assert "--neutral" in colours["steady"]
+    assert "hsl(212" in colours["gone vanished"] and "hsl(6" in colours["bad\\xff new"]
+    page.find(".frame", "gone vanished").click()
+    (chosen,) = page.rows("[aria-selected=true]")
+    assert chosen[:3] == ["gone app", "vanished", "1 → 0 (vanished)"]
+    page.find("#widths button", "New").click()
+    page.find("#zoom-out").click()
+    assert set(frames) - set(page.texts(".frame")) == {"gone vanished"}
+    assert page.texts("h1") == ["old → new\\x1b</script>"]
+    assert not page.texts("img")

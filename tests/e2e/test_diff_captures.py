@@ -38,6 +38,15 @@ def test_planted_regressions_are_found_in_a_renamed_build():
     assert "start_up" not in diff.functions
 
 
+def test_per_compares_budgeted_captures_of_different_length():
+    capture("old", build("app"), "--budget", 5, requests=600)
+    capture("same", build("app"), "--budget", 5, requests=400)
+    capture("new", build("app", "-DHEADERS=4"), "--budget", 5, requests=400)
+    options = ("--per", "handle_request", "--fail-over", "10%")
+    assert not Diff(*options, files=("old", "same")).changes()
+    assert Diff(*options, status=1).figure("parse_header", "cnt")[0] == "grew"
+
+
 def test_what_a_capture_could_not_see_is_not_comparable():
     program = build("app")
     capture("old", program, requests=20)

@@ -5,7 +5,7 @@ import re
 import struct
 import zlib
 
-from support import consult, fprofbpf, refusal, run
+from support import consult, fprofbpf, profile_script, refusal, run
 
 OTP_EPROF = """
     eprof:start(),
@@ -20,7 +20,7 @@ def analyse(calls, *options):
     for tid, module, name, time in calls:
         lines += [f"{now} {tid} call {module} {name}", f"{now + time} {tid} return"]
         now += time
-    fprofbpf("profile", "--events", "-", input="\n".join(lines))
+    profile_script("\n".join(lines))
     return fprofbpf("analyse", *options).stdout
 
 

@@ -4,10 +4,9 @@ import os
 import pathlib
 
 import pytest
-from browser import running_browser
 from live import capturing, started, wait_until
 from selenium.webdriver.common.keys import Keys
-from support import Analysis, compile_c, fprofbpf, run
+from support import Analysis, compile_c, fprofbpf, profile_script, run
 
 TWO_THREADS = """
 0 100 call app main
@@ -29,22 +28,9 @@ TWO_THREADS = """
 """
 
 
-@pytest.fixture(scope="module")
-def shared_browser():
-    with running_browser() as browser:
-        yield browser
-
-
-@pytest.fixture
-def page(shared_browser):
-    yield shared_browser
-    assert shared_browser.errors() == []
-
-
 def show(page, events, *options):
     if events is not None:
-        pathlib.Path("x.events").write_text(events)
-        fprofbpf("profile", "--events", "x.events")
+        profile_script(events)
     fprofbpf("analyse", "--dest", "x.html", *options)
     page.open("x.html")
 

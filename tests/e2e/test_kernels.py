@@ -28,10 +28,6 @@ class PrintedAnalysis(Analysis):
         self.functions = self.json["functions"]
         self.edges = self.json["edges"]
 
-    def marked_count(self, caller, callee):
-        edge = self.edge(caller, callee)
-        return edge["cnt"], edge["count"]
-
 
 class Guest:
     """What kernels_guest.sh printed."""

@@ -8,13 +8,12 @@ import subprocess
 import time
 
 import pytest
-from live import Servant, build_servant, capturing, code_of, counts, running_servant, started
+from live import PIPES, Servant, build_servant, capturing, code_of, counts, running_servant, started
 from live import wait_until
 from support import FPROFBPF, TIMEOUT, Analysis, compile_c, run
 
 pytestmark = pytest.mark.root
 
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 KINDS = ("link", "map", "prog")
 ID_KEYS = [f"{kind}_id:" for kind in KINDS]
 

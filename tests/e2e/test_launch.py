@@ -3,10 +3,9 @@
 import os
 import pathlib
 import signal
-import subprocess
 
 import pytest
-from live import Servant, build_servant, counts, profile_command, started
+from live import PIPES, Servant, build_servant, counts, profile_command, started
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
@@ -150,8 +149,7 @@ def test_command_outlives_the_duration():
 
 
 def test_sigterm_reaches_the_command_and_the_result_is_written():
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with started(FPROFBPF, "--", build_servant(), **pipes) as capture:
+    with started(FPROFBPF, "--", build_servant(), **PIPES) as capture:
         Servant(capture).do("work 1")
         capture.terminate()
         assert capture.wait(TIMEOUT) == 128 + signal.SIGTERM

@@ -9,13 +9,11 @@ import subprocess
 import time
 
 import pytest
-from live import Servant, Text, build_servant, capturing, only_child, profile_command, started
-from live import wait_until
+from live import PIPES, Servant, Text, build_servant, capturing, only_child, profile_command
+from live import started, wait_until
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
-
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 def build_family():
@@ -41,10 +39,6 @@ def running_family():
         yield family
 
 
-def marked_count(row):
-    return row["cnt"], row["count"]
-
-
 def notes(analysis):
     return " ".join(analysis.json["notes"])
 
@@ -53,9 +47,9 @@ def notes(analysis):
 def test_children_of_a_command_are_exact_and_name_their_parent(options):
     output = fprofbpf(*options, "--", build_family(), input="work\nfork 0\nfork 0\n").stdout
     analysis = Analysis()
-    assert marked_count(analysis.edge("child_work", "leaf")) == (20, "exact")
-    assert marked_count(analysis.edge("start_child", "child_work")) == (2, "exact")
-    assert marked_count(analysis.function("start_child")) == (2, "exact")
+    assert analysis.marked_count("child_work", "leaf") == (20, "exact")
+    assert analysis.marked_count("start_child", "child_work") == (2, "exact")
+    assert analysis.marked_count("start_child") == (2, "exact")
 
     terms = " ".join(consult("fprof.analysis"))
     threads = {thread["tid"] for thread in analysis.json["threads"]}
@@ -65,14 +59,14 @@ def test_children_of_a_command_are_exact_and_name_their_parent(options):
 
 def test_no_children_leaves_them_out_and_says_so():
     analysis = profile_command("--no-children", "--", build_family(), input="work\nfork 0\n")
-    assert marked_count(analysis.function("leaf")) == (10, "exact")
+    assert analysis.marked_count("leaf") == (10, "exact")
     assert "--no-children" in notes(analysis)
 
 
 def test_daemon_is_followed_after_the_command_has_ended():
     messages = fprofbpf("--exact", "--", build_family(), input="daemon 300\n").stderr
     assert "processes that it started go on" in messages
-    assert marked_count(Analysis().edge("child_work", "leaf")) == (10, "exact")
+    assert Analysis().marked_count("child_work", "leaf") == (10, "exact")
 
 
 @pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])
@@ -80,20 +74,20 @@ def test_programs_behind_a_wrapper_are_exact_from_their_first_call(options):
     script = f"for i in 1 2 3; do echo work 10 | env {build_servant()}; done; exit 7"
     assert fprofbpf(*options, "--", "sh", "-c", script, status=7).stdout == "ok\n" * 3
     analysis = Analysis()
-    assert marked_count(analysis.edge("step", "leaf")) == (60, "exact")
-    assert marked_count(analysis.edge("main", "serve")) == (3, "exact")
+    assert analysis.marked_count("step", "leaf") == (60, "exact")
+    assert analysis.marked_count("main", "serve") == (3, "exact")
 
 
 def test_pattern_may_match_only_behind_a_wrapper():
     analysis = profile_command("--only", "step", "--", "env", build_servant(), input="work 4\n")
-    assert marked_count(analysis.function("step")) == (4, "exact")
+    assert analysis.marked_count("step") == (4, "exact")
     assert "'absent' matches no" in fprofbpf("--only", "absent", "--", "env", "true").stderr
 
 
 def test_exec_from_a_second_thread_of_a_command_is_exact():
     shutil.copy(build_servant(), "next")
     analysis = profile_command("--", build_family(), input="exec\nwork 10\n")
-    assert marked_count(analysis.function("step")) == (10, "exact")
+    assert analysis.marked_count("step") == (10, "exact")
 
 
 def test_library_that_is_rewritten_between_two_loads_is_planned_anew():
@@ -107,13 +101,13 @@ def test_library_that_is_rewritten_between_two_loads_is_planned_anew():
         capture.stdin.close()
         assert capture.wait(TIMEOUT) == 0
     rows = [row for row in Analysis().functions if row["name"] == "plugin_leaf"]
-    found = {(row["object"], *marked_count(row)) for row in rows}
+    found = {(row["object"], row["cnt"], row["count"]) for row in rows}
     assert found == {("plugin.so", 10, "exact"), ("plugin.so#2", 10, "exact")}
 
 
 def test_library_that_cannot_be_held_for_is_marked():
     analysis = profile_command("--", build_family(), input="block\nload 500\n")
-    assert marked_count(analysis.function("plugin_leaf")) == (10, "estimated")
+    assert analysis.marked_count("plugin_leaf") == (10, "estimated")
 
 
 def test_being_traced_interrupts_no_system_call():
@@ -146,7 +140,7 @@ def test_command_that_uses_ptrace_is_let_go():
     program = build_servant("-fsanitize=address")
     result = fprofbpf("--exact", "--object", "servant", "--", "env", program, input="work 5\n")
     assert "LeakSanitizer" not in result.stderr
-    assert marked_count(Analysis().function("step")) == (5, "exact")
+    assert Analysis().marked_count("step") == (5, "exact")
 
 
 @pytest.mark.parametrize("options", [["--exact"], []], ids=["exact", "budget"])
@@ -155,7 +149,7 @@ def test_child_of_an_attached_process_is_followed_and_its_gap_marked(options):
         family.ask("work")
         child = int(family.ask("fork 500"))
     analysis = Analysis()
-    assert marked_count(analysis.edge("child_work", "leaf")) == (10, "estimated")
+    assert analysis.marked_count("child_work", "leaf") == (10, "estimated")
     assert {thread["tid"] for thread in analysis.json["threads"]} == {family.pid, child}
 
 
@@ -163,7 +157,7 @@ def test_shell_that_libc_starts_costs_an_attached_process_no_exactness():
     with running_family() as family, capturing("--exact", "--pid", family.pid):
         family.ask("system")
         family.ask("work")
-    assert marked_count(Analysis().function("leaf")) == (10, "exact")
+    assert Analysis().marked_count("leaf") == (10, "exact")
 
 
 def test_library_of_an_attached_process_is_followed_and_its_gap_marked():
@@ -171,8 +165,8 @@ def test_library_of_an_attached_process_is_followed_and_its_gap_marked():
         family.ask("load 500")
         family.ask("work")
     analysis = Analysis()
-    assert marked_count(analysis.function("plugin_leaf")) == (10, "estimated")
-    assert marked_count(analysis.function("leaf")) == (10, "exact")
+    assert analysis.marked_count("plugin_leaf") == (10, "estimated")
+    assert analysis.marked_count("leaf") == (10, "exact")
 
 
 def test_library_that_comes_and_goes_at_once_leaves_a_sign():
@@ -189,7 +183,7 @@ def test_exec_from_a_second_thread_of_an_attached_process_is_probed_again():
         family.tell("exec")
         family.ask("rest 300")
         family.ask("work 10")
-    assert marked_count(Analysis().function("step")) == (10, "estimated")
+    assert Analysis().marked_count("step") == (10, "estimated")
 
 
 def test_child_that_is_not_followed_loses_its_breakpoints():
@@ -200,7 +194,7 @@ def test_child_that_is_not_followed_loses_its_breakpoints():
             wait_until(lambda: not child.is_probed(), "the child to be cleaned")
             assert parent.is_probed()
             family.ask("work")
-    assert marked_count(Analysis().function("leaf")) == (10, "exact")
+    assert Analysis().marked_count("leaf") == (10, "exact")
 
 
 def test_process_whose_main_thread_has_exited_gets_samples_and_no_silent_zero():
@@ -216,7 +210,7 @@ def test_process_whose_main_thread_has_exited_gets_samples_and_no_silent_zero():
 
 def test_main_thread_that_exits_meanwhile_costs_no_count():
     analysis = profile_command("--", build_family(), input="leave\nwork\n")
-    assert marked_count(analysis.function("leaf")) == (10, "exact")
+    assert analysis.marked_count("leaf") == (10, "exact")
 
 
 def test_child_that_ends_after_the_main_thread_takes_exactness_away():
@@ -242,7 +236,7 @@ EOF
         kill -CONT $capture; wait $second; kill $capture; wait $capture; [ $first = $second ]
     """
     run("unshare", "--pid", "--fork", "--mount-proc", "--kill-child", "sh", "-c", script)
-    assert marked_count(Analysis().function("step")) == (1, "exact")
+    assert Analysis().marked_count("step") == (1, "exact")
 
 
 def test_program_rewritten_with_its_old_size_and_time_is_planned_anew():

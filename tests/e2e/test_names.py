@@ -11,7 +11,7 @@ import threading
 import time
 
 import pytest
-from live import counts, profile_command, started, wait_until
+from live import PIPES, counts, profile_command, started, wait_until
 from support import FPROFBPF, ROOT, Analysis, compile_c, fprofbpf, run
 
 TARGETS = ROOT / "tests" / "targets"
@@ -74,7 +74,7 @@ def test_build_id_on_this_system():
 def test_build_id_in_the_targets_own_root():
     build_stripped()
     command = with_private_debug_folder("./program")
-    with started(*command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target:
+    with started(*command, **PIPES) as target:
         os.write(target.stdin.fileno(), b"x")
         assert os.read(target.stdout.fileno(), 1) == b"x"
         assert not os.path.exists(BY_BUILD_ID)

@@ -1,15 +1,13 @@
 """The pprof format, read by `go tool pprof`."""
 
 import os
-import pathlib
 import re
 import shutil
-import subprocess
 
 import pytest
-from live import Servant, build_servant, capturing, started
+from live import PIPES, Servant, build_servant, capturing, started
 from pprof import calls_of, go_pprof, json_totals, pprof_of, profile_of
-from support import ROOT, Analysis, fprofbpf, run
+from support import ROOT, Analysis, fprofbpf, profile_script, run
 
 SCRIPT = """
     0   100 call app main
@@ -29,8 +27,7 @@ SCRIPT = """
 
 @pytest.fixture
 def script():
-    pathlib.Path("x.events").write_text(SCRIPT)
-    fprofbpf("profile", "--events", "x.events")
+    profile_script(SCRIPT)
 
 
 def test_each_path_of_each_thread_is_a_sample(script):
@@ -74,8 +71,7 @@ def test_names_stay_text():
 
 def test_very_deep_stack_keeps_both_ends():
     frames = "".join(f"0 100 inside app f{depth}\n" for depth in range(1010))
-    pathlib.Path("x.events").write_text(frames + "5 100 unwind 1010\n")
-    fprofbpf("profile", "--events", "x.events")
+    profile_script(frames + "5 100 unwind 1010\n")
     profile = pprof_of()
     [deepest] = profile.ending_in("f1009")
     assert len(deepest.path) == 1000 and deepest.path[0] == "f0"
@@ -110,10 +106,9 @@ def test_cprof_has_calls_alone():
 @pytest.mark.root
 def test_samples_of_a_host_name_their_programs():
     prefix = f"pp{os.getpid()}_"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     built = build_servant()
     one, other = (shutil.copy(built, os.path.abspath(prefix + name)) for name in "ab")
-    with started(one, **pipes) as first, started(other, **pipes) as second:
+    with started(one, **PIPES) as first, started(other, **PIPES) as second:
         servants = {Servant(first): 10, Servant(second): 3}
         for servant in servants:
             servant.do("nothing")

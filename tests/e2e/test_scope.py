@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from live import Servant, build_servant, capturing, started
+from live import PIPES, Servant, build_servant, capturing, started
 from loads import History, build_driver, running_load
 from support import FPROFBPF, ROOT, Analysis, compile_c, fprofbpf, refusal, run
 
@@ -17,7 +17,6 @@ pytestmark = pytest.mark.root
 
 # No process but this run's own has such a name.
 PREFIX = f"fp{os.getpid()}_"
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 def build_hot_spot(name):
@@ -97,7 +96,7 @@ def test_crowd_gets_times_for_all_and_counts_for_the_busiest():
     assert analysis.function("hot_brief")["own"] > 500
     assert analysis.function("hot_brief")["count"] == "none"
     assert Analysis("fprof.profile", "--comm", "*idle").json["totals"]["count"] == "estimated"
-    inner, rounds =  analysis.function("inner"), history.during(analysis.capture)[0]
+    inner, rounds = analysis.function("inner"), history.during(analysis.capture)[0]
     assert inner["count"] == "estimated" and inner["own"] > 0
     assert inner["cnt"] == pytest.approx(400 * rounds, rel=0.5)
 

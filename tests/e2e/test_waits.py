@@ -4,8 +4,8 @@ import os
 import pathlib
 
 import pytest
-from live import capturing, profile_command, running_servant
-from support import BUILD, Analysis, compile_c, consult, fprofbpf, refusal
+from live import build_waiters, capturing, profile_command, running_servant
+from support import BUILD, Analysis, consult, fprofbpf, profile_script, refusal
 
 SCRIPT = """
 0 1 call app main
@@ -23,17 +23,12 @@ SCRIPT = """
 """
 
 
-def build_waiters():
-    return compile_c("tests/targets/waiters.c", "-D_GNU_SOURCE", "-pthread")
-
-
 def waits_of(row):
     return {wait["cause"]: wait for wait in row["waits"]}
 
 
-def profile_script(script=SCRIPT):
-    pathlib.Path("x.events").write_text(script)
-    fprofbpf("profile", "--events", "x.events")
+def analyse_script(script=SCRIPT):
+    profile_script(script)
     return Analysis()
 
 
@@ -88,7 +83,7 @@ def test_wait_from_before_the_capture_names_a_waker_that_is_no_target():
 
 
 def test_function_has_the_waits_below_it_and_an_edge_only_its_own():
-    analysis = profile_script()
+    analysis = analyse_script()
     below = {cause: wait["time"] for cause, wait in waits_of(analysis.function("main")).items()}
     assert below == {"network": 1.0, "lock": 0.4, "unknown": 0.005}
     assert set(waits_of(analysis.edge("main", "suspend"))) == {"lock", "unknown"}
@@ -99,9 +94,9 @@ def test_function_has_the_waits_below_it_and_an_edge_only_its_own():
 
 
 def test_causes_are_only_comments_in_the_fprof_format():
-    profile_script()
+    analyse_script()
     fprofbpf("analyse", "--dest", "with")
-    profile_script("".join(
+    analyse_script("".join(
         " ".join(words[:3] if words[2] in ("in", "out") else words) + "\n"
         for words in map(str.split, SCRIPT.strip().splitlines())
     ))
@@ -111,7 +106,7 @@ def test_causes_are_only_comments_in_the_fprof_format():
 
 
 def test_profile_can_come_through_a_pipe():
-    profile_script()
+    analyse_script()
     with open("fprof.profile") as profile:
         assert fprofbpf("analyse", "-", stdin=profile).stdout == fprofbpf("analyse").stdout
 
@@ -122,7 +117,7 @@ def test_unknown_cause_is_refused():
 
 
 def test_focus_and_top_choose_rows_and_keep_their_figures():
-    whole = profile_script()
+    whole = analyse_script()
     for format_name in ("fprof", "eprof", "cprof", "json"):
         text = fprofbpf("analyse", "--format", format_name, "--no-callers", "--focus", "fe*").stdout
         assert "fetch" in text and ("main" in text) == (format_name == "json")
