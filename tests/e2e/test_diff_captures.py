@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 from diffing import Diff
+from live import started
 from loads import build_driver
-from support import compile_c, fprofbpf, refusal
+from support import Analysis, compile_c, fprofbpf, refusal
 
 pytestmark = pytest.mark.root
 
@@ -38,13 +39,16 @@ def test_planted_regressions_are_found_in_a_renamed_build():
     assert "start_up" not in diff.functions
 
 
-def test_per_compares_budgeted_captures_of_different_length():
-    capture("old", build("app"), "--budget", 5, requests=600)
-    capture("same", build("app"), "--budget", 5, requests=400)
-    capture("new", build("app", "-DHEADERS=4"), "--budget", 5, requests=400)
+def test_per_compares_windows_whose_counts_are_estimates():
+    app, slower = build("app"), build("app-v2", "-DHEADERS=40")
+    for path, program, seconds in ("old", app, 1.5), ("same", app, 1), ("new", slower, 1.5):
+        with started(program, 10**7) as server:
+            fprofbpf("-o", path, "--pid", server.pid, "-d", seconds, "--func", "handle_request")
+    assert Analysis("new").function("parse_header")["count"] == "estimated"
     options = ("--per", "handle_request", "--fail-over", "10%")
     assert not Diff(*options, files=("old", "same")).changes()
-    assert Diff(*options, status=1).figure("parse_header", "cnt")[0] == "grew"
+    verdict, old, new = Diff(*options, status=1).figure("parse_header", "cnt")
+    assert verdict == "grew" and new / old == pytest.approx(40, rel=0.5)
 
 
 def test_what_a_capture_could_not_see_is_not_comparable():

@@ -188,9 +188,9 @@ def test_exec_from_a_second_thread_of_an_attached_process_is_probed_again():
 
 def test_child_that_is_not_followed_loses_its_breakpoints():
     with running_family() as family:
-        parent = Text(family.pid, "step", "--exact")
+        parent = Text(family.pid, "parent_work", "--exact")
         with capturing("--exact", "--no-children", "--pid", family.pid):
-            child = Text(int(family.ask("linger 0")), "step", "--exact")
+            child = Text(int(family.ask("linger 0")), "parent_work", "--exact")
             wait_until(lambda: not child.is_probed(), "the child to be cleaned")
             assert parent.is_probed()
             family.ask("work")
