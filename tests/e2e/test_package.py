@@ -157,7 +157,7 @@ def test_timers_under_systemd(root, folder):
     fprofbpf("profile", "--events", CASES / "simple.events", "-o", "old.profile")
     script = ROOT / "tests/vm/scheduled"
     output = run(ROOT / "tests/vm/run", "--kernel", "6.1", "--systemd", "--timeout", 400,
-                 folder, script, "--", script, timeout=500).stdout
+                 folder, script, "/usr/bin/flock", "--", script, timeout=500).stdout
     found = dict(part.split("\n", 1) for part in output.split("@@ ")[1:])
     print(found["journal"])
 
@@ -178,7 +178,8 @@ def test_timers_under_systemd(root, folder):
         ["exact"], ["estimated"]
     )
     assert found["niceness"] == "-10\n"
-    assert found["second service"] == "flock\nsuccess 0\n"
+    # It was still waiting for its turn, so SIGTERM ended it, which systemd takes for a clean stop.
+    assert found["second service"] == "flock\nsuccess 15\n"
     assert {thread["comm"] for thread in stopped["threads"]} == {"service"}
 
     assert found["errors"].startswith("/etc/fprofbpf.conf:1: unknown key 'duraton'")
