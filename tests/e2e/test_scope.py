@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from live import Servant, build_servant, capturing, started
+from live import PIPES, Servant, build_servant, capturing, started
 from loads import History, build_driver, running_load
 from support import FPROFBPF, ROOT, Analysis, compile_c, fprofbpf, refusal, run
 
@@ -17,7 +17,6 @@ pytestmark = pytest.mark.root
 
 # No process but this run's own has such a name.
 PREFIX = f"fp{os.getpid()}_"
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 
 
 def build_hot_spot(name):
