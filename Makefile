@@ -64,7 +64,7 @@ $(BUILD)/classic: examples/classic.c
 
 demo:
 	@scripts/install-deps build
-	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BUILD)/classic
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) --silent $(BUILD)/fprofbpf $(BUILD)/classic
 	$(BUILD)/fprofbpf --exact -o $(BUILD)/classic.profile --dest $(BUILD)/classic.analysis \
 		-- $(BUILD)/classic
 	@cat $(BUILD)/classic.analysis

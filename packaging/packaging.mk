@@ -33,6 +33,7 @@ install: all $(GENERATED)
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/fprofbpf" README.md LICENSE
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/fprofbpf/docs" docs/*.md
 	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/fprofbpf/docs/images" docs/images/*
+	install -D -m 644 -t "$(DESTDIR)$(DATADIR)/doc/fprofbpf/examples" examples/*.c
 	sed -e '/^@GENERATED@$$/{r $(BUILD)/packaging/manual' -e 'd}' packaging/fprofbpf.1 | \
 		$(FILL_IN) "$(DESTDIR)$(DATADIR)/man/man1/fprofbpf.1"
 	install -D -m 644 $(BUILD)/packaging/bash \

@@ -63,9 +63,10 @@ def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
         with twins(name) as (profiled, twin):
-            for percent, goal in ((5, 3), (1, 1)):
-                measured, stated = slowdowns(profiled.load, twin.load, "--budget", percent)
-                yield Figure(f"{name}: slowdown at --budget {percent}", measured, "%", goal)
+            # The duration is that of accuracy(), although these captures are cut short.
+            for options, goal in (("--duration 30", 3), ("--budget 1", 1)):
+                measured, stated = slowdowns(profiled.load, twin.load, *options.split())
+                yield Figure(f"{name}: slowdown with {options}", measured, "%", goal)
                 yield Figure(f"{name}: the overhead that it states", stated, "%")
 
 

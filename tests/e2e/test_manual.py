@@ -101,7 +101,8 @@ def test_the_readme_leads_to_every_page():
 
 def test_the_reference_has_every_option():
     usage = fprofbpf("--help").stdout
-    for command in re.findall(r"^  ([a-z]+)  ", usage, re.M):
+    subcommands = usage.split("\nSubcommands")[1].split("\n\n")[0]
+    for command in re.findall(r"^  ([a-z]+)  ", subcommands, re.M):
         usage += fprofbpf(command, "--help").stdout
     option = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-zA-Z]\b)")
     offered = set(option.findall(" ".join(re.findall(r"^ +(-.*?)  ", usage, re.M))))

@@ -111,6 +111,13 @@ def test_profile_can_come_through_a_pipe():
         assert fprofbpf("analyse", "-", stdin=profile).stdout == fprofbpf("analyse").stdout
 
 
+@pytest.mark.parametrize("ending", ["pprof", "callgrind", "html", "json", "fprof"])
+def test_report_given_as_input_points_to_its_profile(ending):
+    profile_script(SCRIPT)
+    fprofbpf("analyse", "--dest", f"x.{ending}")
+    assert "that it was made from" in refusal("analyse", f"x.{ending}")
+
+
 def test_unknown_cause_is_refused():
     pathlib.Path("x.events").write_text("0 1 call app f\n1 1 out lunch\n")
     assert 'x.events:2: unknown cause "lunch"' in refusal("profile", "--events", "x.events")

@@ -26,6 +26,7 @@ struct capture_options {
 	const char *user;     /* who runs the command; NULL for the user who ran sudo */
 	uint64_t duration_ns; /* 0: until a signal or the target's end */
 	bool exact;
+	bool is_thrifty; /* the budget was not chosen, so a long capture spends less of it */
 	bool no_children;
 	bool no_hold;  /* a command is let go once it has started */
 	double budget; /* a share of the target's CPU time; not used if exact */

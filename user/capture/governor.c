@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-#define LAUNCH_CREDIT_NS (2 * NS_PER_S)
-
 #define PACED_CORES 0.1
 /* From the first probe, which is in the program, and from the last. */
 #define WATCH_NS (150 * NS_PER_MS)
@@ -51,6 +49,11 @@ static void enter_stage(struct governor *governor, enum stage stage)
 	governor->stage_began_ns = now_ns();
 }
 
+static double thrift(const struct capture_options *options, uint64_t recorded_ns)
+{
+	return options->is_thrifty ? ledger_thrift_for(MAX(options->duration_ns, recorded_ns)) : 1;
+}
+
 void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
 		    struct recorder *recorder, double busy_cores)
 {
@@ -65,7 +68,8 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.ledger = ledger_new(options->budget, busy_cores),
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
-		.sampling = { .recorder = recorder, .budget = options->budget },
+		.sampling = { .recorder = recorder,
+			      .budget = options->budget * thrift(options, 0) },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -188,6 +192,8 @@ static void review(struct governor *governor, uint64_t time_ns)
 	governor->reviewed_ns = time_ns;
 	if (governor->stage != STAGE_RECORDING)
 		return;
+	governor->ledger.thrift =
+		thrift(governor->options, time_ns - MIN(governor->at_start.time_ns, time_ns));
 	counting_report(&governor->recorder->counting, NULL, time_ns);
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);

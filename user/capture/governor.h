@@ -15,6 +15,8 @@
 #include "capture/targets.h"
 #include "capture/window.h"
 
+#define LAUNCH_CREDIT_NS (2 * NS_PER_S)
+
 enum stage {
 	STAGE_ARMING,
 	STAGE_WATCHING, /* all is counted, to learn the rates */

@@ -34,6 +34,7 @@ void outcome_begin(struct outcome *outcome, const struct governor *governor)
 	facts->is_crowd = recorder->processes->is_crowd;
 	facts->budget_ppm =
 		options->exact ? 0 : (uint32_t)ceil(options->budget * PARTS_PER_MILLION);
+	facts->credit_ns = options->command && !options->exact ? LAUNCH_CREDIT_NS : 0;
 	facts->emulated_ns = hit_cost_ns(recorder->costs.emulated);
 	facts->stepped_ns = hit_cost_ns(recorder->costs.stepped);
 	facts->uretprobe_ns = hit_cost_ns(recorder->costs.uretprobe);

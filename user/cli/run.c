@@ -44,6 +44,19 @@ static const char *profile_path(const struct run *run)
 	return run->archive ? archive_added_path(run->archive) : run->options->output;
 }
 
+static void advise_on_counts(const struct table *table)
+{
+	const uint32_t too_hot = FUNCTION_ESTIMATED | FUNCTION_UNMEASURED;
+	size_t uncounted = 0;
+
+	ARRAY_FOREACH(function, table->catalog->functions)
+		uncounted += (function->flags & too_hot) == too_hot;
+	if (uncounted > marks_levels(table).estimated)
+		log_notice("%zu hot function%s could not be counted; capture for longer, raise "
+			   "--budget, or name those that matter with --func",
+			   uncounted, plural(uncounted));
+}
+
 static void announce(const struct run *run, const struct table *table)
 {
 	CLEANUP(freep) char *analysis = shown_path(run->options->dest);
@@ -53,12 +66,14 @@ static void announce(const struct run *run, const struct table *table)
 
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal)) {
 		log_notice("wrote %s and %s: %s", analysis, profile, phrase_outcome(facts).text);
+		advise_on_counts(table);
 		return;
 	}
 	log_progress_clear();
 	report_summary(table, terminal.ws_col ?: 80, stderr);
 	fprintf(stderr, "Analysis:   %s\nProfile:    %s, for other views with 'fprofbpf analyse'\n",
 		analysis, profile);
+	advise_on_counts(table);
 }
 
 static struct table *tabulate(const struct run *run)

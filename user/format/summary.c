@@ -142,17 +142,21 @@ static void print_programs(const struct table *table, unsigned int columns, FILE
 	}
 }
 
-static void print_waits(const struct table *table, unsigned int columns, FILE *stream)
+/* Summed over threads, those that are parked would hide the rest. */
+static void print_waits(const struct table *table, FILE *stream)
 {
-	CLEANUP(causes_done) struct causes causes = causes_of(table, &table->totals, WAITS_DIRECT);
+	const struct section *busiest = table->threads.items;
+	CLEANUP(causes_done) struct causes causes = causes_of(table, busiest, WAITS_DIRECT);
 	struct cause_list list = causes_for(&causes, FUNCTION_SUSPEND);
 
-	fprintf(stream, "Suspended:  %s ms, summed over threads\n",
-		phrase_ms(table->totals.suspended_us).text);
+	fprintf(stream, "Suspended:  %s ms", phrase_ms(busiest->suspended_us).text);
+	if (table->threads.count > 1)
+		fprintf(stream, " in the busiest thread, %s ms in all",
+			phrase_ms(table->totals.suspended_us).text);
+	fputc('\n', stream);
 	for (size_t i = 0; i < MIN(list.count, TOP_CAUSES); i++) {
 		CLEANUP(freep) char *line = causes_describe(table, &list.items[i]);
 
-		shorten(line, MAX((int)columns - LABEL_WIDTH, LEAST_NAME_WIDTH));
 		fprintf(stream, "%*s%s\n", LABEL_WIDTH, "", line);
 	}
 }
@@ -181,7 +185,7 @@ void report_summary(const struct table *table, unsigned int columns, FILE *strea
 		fputs("No call was seen. Capture for longer, or while the target is at work.\n",
 		      stream);
 	if (table->totals.edges.count && facts->mode == MODE_FPROF)
-		print_waits(table, columns, stream);
+		print_waits(table, stream);
 	fprintf(stream, "Counts:     %s\n", phrase_counts(table).text);
 	fprintf(stream, "Functions:  %s\n", phrase_levels(table).text);
 	if (facts->samples)

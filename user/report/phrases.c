@@ -54,18 +54,21 @@ struct phrase phrase_duration(uint64_t time_ns)
 struct phrase phrase_overhead(const struct capture_facts *facts)
 {
 	struct phrase phrase = { "" };
+	/* The budget of a target that hardly runs is a share of a core. */
+	bool is_light = facts->budget_ppm && facts->target_cpu_ns < facts->duration_ns / 5;
 	double percent;
 
+	if (is_light)
+		add(&phrase, "%.2f%% of one core (",
+		    100.0 * (double)facts->overhead_ns / (double)facts->duration_ns);
 	if (marks_overhead_percent(facts, &percent))
 		add(&phrase, "%.*f%% on top of the target's own CPU time", percent < 100, percent);
 	else if (facts->target_cpu_ns)
 		add(&phrase, "nearly all of the target's CPU time");
 	else
 		add(&phrase, "%s of CPU time", phrase_duration(facts->overhead_ns).text);
-	/* The budget of a target that hardly runs is a share of a core. */
-	if (facts->budget_ppm && facts->target_cpu_ns < facts->duration_ns / 5)
-		add(&phrase, " (%.2f%% of one core)",
-		    100.0 * (double)facts->overhead_ns / (double)facts->duration_ns);
+	if (is_light)
+		add(&phrase, ")");
 	return phrase;
 }
 
@@ -120,12 +123,13 @@ struct phrase phrase_levels(const struct table *table)
 struct phrase phrase_budget(const struct capture_facts *facts)
 {
 	struct phrase phrase = { "" };
-
 	double percent = facts->budget_ppm / 1e4;
 
 	if (facts->budget_ppm)
 		add(&phrase, "%g%% of the target's CPU time, or %g%% of one core if that is more",
 		    percent, MIN(percent / 5, 1));
+	if (facts->credit_ns)
+		add(&phrase, ", plus %g s at launch", (double)facts->credit_ns / NS_PER_S);
 	return phrase;
 }
 

@@ -84,8 +84,13 @@ static void find_hottest(const struct table *table, struct program_row *row)
 	row->hottest.function = NO_ID;
 	ARRAY_FOREACH(paragraph, paragraphs.list) {
 		const struct row *sum = &paragraph->sum;
+		/* Without a sample, the time of all that it calls may have stayed with it. */
+		bool is_guess = has_times(table) &&
+				table->methods[sum->function].flags & FUNCTION_SAMPLED &&
+				!(sum->own_basis.flags & NODE_SAMPLED);
 
-		if (paragraph_is_code(paragraph) && (has_times(table) ? sum->own_us : sum->cnt) &&
+		if (paragraph_is_code(paragraph) && !is_guess &&
+		    (has_times(table) ? sum->own_us : sum->cnt) &&
 		    strcmp(table_object_name(table, sum->function), OBJECT_UNKNOWN) != 0) {
 			row->hottest = *sum;
 			break;

@@ -97,6 +97,7 @@ struct capture_facts {
 	uint32_t emulated_ns, stepped_ns, uretprobe_ns;
 	uint32_t mode;		     /* enum profile_mode */
 	uint32_t budget_ppm;	     /* of the target's CPU time; 0 for none */
+	uint64_t credit_ns;	     /* what a launched command could cost beyond that */
 	uint64_t sample_interval_ns; /* the mean CPU time between samples; 0 if none were taken */
 	uint64_t samples, unrooted_samples;
 	uint64_t windows;	  /* in which hot functions were counted */

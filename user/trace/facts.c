@@ -37,6 +37,7 @@ const struct fact fact_table[] = {
 	FACT(inferred_stacks, MERGE_SUM),
 	FACT(is_crowd, MERGE_LARGEST),
 	FACT(stepped_hits, MERGE_SUM),
+	FACT(credit_ns, MERGE_SUM),
 };
 const size_t fact_count = ARRAY_SIZE(fact_table);
 

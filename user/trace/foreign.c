@@ -12,7 +12,9 @@ static const struct {
 } signatures[] = {
 	{ "%% Analysis results", ANALYSIS },
 	{ "\177ELF", "is a program, " NOT_OURS "; profile it with `fprofbpf -- COMMAND`" },
-	{ "\x1f\x8b", COMPRESSED },
+	{ "# callgrind format", ANALYSIS },
+	{ "<!DOCTYPE html", ANALYSIS },
+	{ "\x1f\x8b", COMPRESSED ", or for a pprof file name the profile that it was made from" },
 	{ "\x28\xb5\x2f\xfd", COMPRESSED },
 	{ "\3757zXZ", COMPRESSED },
 };
