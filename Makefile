@@ -72,6 +72,6 @@ demo:
 clean:
 	rm -rf $(BUILD)
 
-include packaging/packaging.mk tests/tests.mk tests/bench/bench.mk
+include packaging/packaging.mk tests/tests.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
