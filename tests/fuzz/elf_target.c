@@ -97,7 +97,8 @@ static void follow_site(struct binary *binary, struct plan *plan, uint32_t funct
 		"a site's function exists");
 	unwind_from(binary, site->address);
 	if (function < binary_function_count(binary))
-		plan_tail_chain(plan, site->return_address, function, NULL);
+		plan_tail_chain(plan, site->return_address, function,
+				binary_function_symbol(binary, function));
 	plan_tail_chain(plan, site->return_address, NO_ID, "free");
 }
 

@@ -12,6 +12,7 @@
 #include "binary/stand_in.h"
 
 #define MAX_PROBLEM_SIZE 1024
+#define MAX_SEGMENTS 256 /* that are loaded; they are searched in order */
 
 static bool is_in_file(const struct binary *binary, uint64_t offset, uint64_t size)
 {
@@ -40,6 +41,8 @@ static int read_header(struct binary *binary)
 
 static int read_segments(struct binary *binary)
 {
+	uint64_t code_size = 0;
+
 	for (int i = 0; i < binary->header.e_phnum; i++) {
 		uint64_t offset = binary->header.e_phoff + i * sizeof(Elf64_Phdr);
 		Elf64_Phdr load;
@@ -54,6 +57,10 @@ static int read_segments(struct binary *binary)
 		if (load.p_type != PT_LOAD || !load.p_filesz)
 			continue;
 		if (!is_in_file(binary, load.p_offset, load.p_filesz) || load.p_vaddr > INT64_MAX)
+			return -EBADMSG;
+		/* Segments that repeat the same bytes would multiply the code to decode. */
+		code_size += load.p_flags & PF_X ? load.p_filesz : 0;
+		if (binary->loaded.count == MAX_SEGMENTS || code_size / 2 > binary->file_size)
 			return -EBADMSG;
 		ARRAY_PUSH(binary->loaded,
 			   (struct segment){ load.p_vaddr, load.p_offset, load.p_filesz });
@@ -176,9 +183,9 @@ int binary_open(int fd, struct binary **ret)
 	find_stubs(binary);
 	read_dynamic_section(binary);
 	binary->build_id = elf_file_build_id(binary->elf);
-	open_cfi(binary);
 	read_go_table(binary);
 	eh_frame_index(binary, &binary->fdes);
+	open_cfi(binary);
 	functions_find(binary);
 	*ret = TAKE(binary);
 	return 0;

@@ -11,12 +11,14 @@
 #include "binary/internal.h"
 
 #define COLD_SUFFIX ".cold"
+#define MAX_READINGS 64 /* of the file, in all: many parts could name one large owner */
 
 struct search {
 	const struct binary *binary;
 	const symbol_array *symbols;
 	struct idmap by_name; /* to symbols, filled when first needed */
 	struct cfi_reader cfi;
+	uint64_t bytes_read;
 };
 
 /* The length of "f" in "f.cold" or "f.cold.2"; 0 for any other name. */
@@ -99,12 +101,16 @@ static const struct fde *fde_starting_at(const struct binary *binary, uint64_t a
 }
 
 /* A set of enum jump_sign. */
-static unsigned int jumps_between(const struct binary *binary, const struct fde *from,
+static unsigned int jumps_between(struct search *search, const struct fde *from,
 				  const struct fde *to)
 {
-	CLEANUP(freep) uint8_t *bytes = xcalloc(from->size, 1);
+	CLEANUP(freep) uint8_t *bytes = NULL;
 
-	if (!binary_read_code(binary, from->start, bytes, from->size))
+	if (search->bytes_read / MAX_READINGS > search->binary->file_size)
+		return 0;
+	search->bytes_read += from->size;
+	bytes = xcalloc(from->size, 1);
+	if (!binary_read_code(search->binary, from->start, bytes, from->size))
 		return 0;
 	return insn_find_far_jumps(bytes, from->size, from->start, to->start, to->size);
 }
@@ -132,7 +138,7 @@ static uint64_t owner_of_named(struct search *search, const struct fde *part,
 		return 0;
 	/* LLVM gives numbered names to parts that it calls like any other function. */
 	if (symbol->name[length + strlen(COLD_SUFFIX)] && !starts_inside_frame(search, part) &&
-	    !jumps_between(search->binary, owner, part))
+	    !jumps_between(search, owner, part))
 		return 0;
 	return owner->start;
 }
@@ -140,20 +146,19 @@ static uint64_t owner_of_named(struct search *search, const struct fde *part,
 static uint64_t owner_of_unnamed(struct search *search, const struct fde *part)
 {
 	const struct fde *owner = fde_starting_at(search->binary, part->follows);
-	const struct binary *binary = search->binary;
 	bool placed_like_cold;
 
 	if (!owner)
 		return 0;
 	placed_like_cold = part->start < owner->start;
 	if (starts_inside_frame(search, part))
-		return placed_like_cold || jumps_between(binary, owner, part) ? owner->start : 0;
+		return placed_like_cold || jumps_between(search, owner, part) ? owner->start : 0;
 	if (!placed_like_cold)
 		return 0;
 
 	/* Without a frame, a plain jump to its start could as well be a tail call. */
-	if (jumps_between(binary, owner, part) & (JUMP_CONDITIONAL | JUMP_TO_MIDDLE) ||
-	    jumps_between(binary, part, owner) & JUMP_TO_MIDDLE)
+	if (jumps_between(search, owner, part) & (JUMP_CONDITIONAL | JUMP_TO_MIDDLE) ||
+	    jumps_between(search, part, owner) & JUMP_TO_MIDDLE)
 		return owner->start;
 	return 0;
 }

@@ -15,6 +15,9 @@ static void append(const char *text, size_t length, void *context)
 {
 	struct output *output = context;
 
+	/* An empty piece of a Rust name comes as NULL. */
+	if (!length)
+		return;
 	if (length >= (size_t)(output->end - output->at))
 		longjmp(output->overflow, 1);
 	output->at = mempcpy(output->at, text, length);

@@ -3,104 +3,42 @@
 #include <elfutils/libdw.h>
 #include <string.h>
 
+#include "binary/cfi_check.h"
 #include "binary/internal.h"
 
-#define ENCODING_FORMAT 0x0f
-#define ENCODING_BASE 0x70
 #define MAX_FDE_SIZE (64U << 20)
-
-/* Reads past the end give 0 and set @failed. */
-struct cursor {
-	const uint8_t *at, *end;
-	uint64_t bias; /* a byte's address in the file, less its address here */
-	bool failed;
-};
+#define MAX_CIE_SIZE 1024 /* it may be read again for each FDE */
 
 struct cie {
 	uint8_t address_encoding, lsda_encoding;
 	bool sized_augmentation, signal_frame;
 };
 
-static uint64_t read_fixed(struct cursor *cursor, size_t size)
+static bool has_safe_program(const Dwarf_CIE *entry, const struct cie *cie)
 {
-	uint64_t value = 0;
+	struct cursor program = { .at = entry->initial_instructions,
+				  .end = entry->initial_instructions_end };
 
-	if (cursor->end - cursor->at < (ptrdiff_t)size) {
-		cursor->failed = true;
-		return 0;
-	}
-	memcpy(&value, cursor->at, size);
-	cursor->at += size;
-	return value;
-}
-
-static uint64_t read_leb128(struct cursor *cursor, bool is_signed)
-{
-	uint64_t value = 0;
-
-	for (unsigned int shift = 0; shift < 64; shift += 7) {
-		uint64_t byte = read_fixed(cursor, 1);
-
-		value |= (byte & 0x7f) << shift;
-		if (byte & 0x80)
-			continue;
-		if (is_signed && (byte & 0x40) && shift + 7 < 64)
-			value |= UINT64_MAX << (shift + 7);
-		return value;
-	}
-	cursor->failed = true;
-	return 0;
-}
-
-static uint64_t read_number(struct cursor *cursor, uint8_t encoding)
-{
-	switch (encoding & ENCODING_FORMAT) {
-	case DW_EH_PE_absptr:
-	case DW_EH_PE_udata8:
-	case DW_EH_PE_sdata8:
-		return read_fixed(cursor, 8);
-	case DW_EH_PE_udata4:
-		return read_fixed(cursor, 4);
-	case DW_EH_PE_sdata4:
-		return (int32_t)read_fixed(cursor, 4);
-	case DW_EH_PE_udata2:
-		return read_fixed(cursor, 2);
-	case DW_EH_PE_sdata2:
-		return (int16_t)read_fixed(cursor, 2);
-	case DW_EH_PE_uleb128:
-		return read_leb128(cursor, false);
-	case DW_EH_PE_sleb128:
-		return read_leb128(cursor, true);
-	default:
-		cursor->failed = true;
-		return 0;
-	}
-}
-
-static uint64_t read_pointer(struct cursor *cursor, uint8_t encoding)
-{
-	uint64_t place = (uintptr_t)cursor->at + cursor->bias;
-	uint64_t value = read_number(cursor, encoding);
-
-	if ((encoding & ENCODING_BASE) == DW_EH_PE_pcrel)
-		return value ? place + value : 0;
-	if (encoding & ENCODING_BASE)
-		cursor->failed = true;
-	return value;
+	return cfi_program_is_safe(program, cie->address_encoding);
 }
 
 static bool read_cie(const struct binary *binary, Elf_Data *data, Dwarf_Off offset, struct cie *ret)
 {
 	struct cursor cursor = {};
 	Dwarf_CFI_Entry entry;
+	uint32_t size;
 	Dwarf_Off next;
 
-	if (dwarf_next_cfi(binary->header.e_ident, data, true, offset, &next, &entry) ||
+	if (offset >= data->d_size || data->d_size - offset < sizeof(size))
+		return false;
+	memcpy(&size, (const char *)data->d_buf + offset, sizeof(size));
+	if (size > MAX_CIE_SIZE ||
+	    dwarf_next_cfi(binary->header.e_ident, data, true, offset, &next, &entry) ||
 	    !dwarf_cfi_cie_p(&entry))
 		return false;
 	*ret = (struct cie){ .lsda_encoding = DW_EH_PE_omit };
 	if (entry.cie.augmentation[0] != 'z')
-		return !entry.cie.augmentation[0];
+		return !entry.cie.augmentation[0] && has_safe_program(&entry.cie, ret);
 
 	ret->sized_augmentation = true;
 	cursor.at = entry.cie.augmentation_data;
@@ -117,23 +55,26 @@ static bool read_cie(const struct binary *binary, Elf_Data *data, Dwarf_Off offs
 		else
 			return false;
 	}
-	return !cursor.failed;
+	return !cursor.failed && has_safe_program(&entry.cie, ret);
 }
 
 static bool read_fde(struct cursor cursor, const struct cie *cie, struct fde *ret)
 {
 	uint64_t start = read_pointer(&cursor, cie->address_encoding);
 	uint64_t size = read_number(&cursor, cie->address_encoding);
+	uint64_t extra_size = cie->sized_augmentation ? read_leb128(&cursor, false) : 0;
+	struct cursor program = cursor;
 
 	*ret = (struct fde){ .start = start,
 			     .size = size,
 			     .function = NO_ID,
 			     .next_part = NO_ID,
 			     .signal_frame = cie->signal_frame };
-	if (cie->sized_augmentation && read_leb128(&cursor, false) &&
-	    cie->lsda_encoding != DW_EH_PE_omit)
+	skip_bytes(&program, extra_size);
+	if (extra_size && cie->lsda_encoding != DW_EH_PE_omit)
 		ret->lsda = read_pointer(&cursor, cie->lsda_encoding);
-	return !cursor.failed && size && size <= MAX_FDE_SIZE;
+	return !cursor.failed && size && size <= MAX_FDE_SIZE &&
+	       cfi_program_is_safe(program, cie->address_encoding);
 }
 
 static int compare_fdes(const void *left, const void *right)
@@ -157,11 +98,27 @@ static void drop_overlaps(fde_array *fdes)
 	fdes->count = kept;
 }
 
+/* Steps over a damaged entry whose length is known, as libdw's own search does. */
+static bool next_fde(const struct binary *binary, Elf_Data *data, Dwarf_Off *ret_offset,
+		     Dwarf_Off *next, Dwarf_CFI_Entry *ret)
+{
+	int status;
+
+	do {
+		*ret_offset = *next;
+		status = dwarf_next_cfi(binary->header.e_ident, data, true, *ret_offset, next, ret);
+		if (status > 0 || *next <= *ret_offset || *next > data->d_size)
+			return false;
+	} while (status || dwarf_cfi_cie_p(ret));
+	return true;
+}
+
 void eh_frame_index(const struct binary *binary, fde_array *ret)
 {
 	GElf_Shdr header;
 	Elf_Data *data = elf_rawdata(binary_section_named(binary, ".eh_frame", &header), NULL);
-	Dwarf_Off next, cie_offset = UINT64_MAX;
+	Dwarf_Off offset, next = 0, cie_offset = UINT64_MAX;
+	CLEANUP(freep) uint8_t *checked = NULL;
 	bool cie_is_valid = false;
 	Dwarf_CFI_Entry entry;
 	uint64_t previous = 0;
@@ -169,30 +126,31 @@ void eh_frame_index(const struct binary *binary, fde_array *ret)
 
 	if (!data || !data->d_buf)
 		return;
-	for (Dwarf_Off offset = 0;
-	     !dwarf_next_cfi(binary->header.e_ident, data, true, offset, &next, &entry) &&
-	     next > offset;
-	     offset = next) {
-		struct cursor cursor = { .bias = header.sh_addr - (uintptr_t)data->d_buf };
+	checked = xcalloc(howmany(header.sh_size, NBBY), 1);
+	while (next_fde(binary, data, &offset, &next, &entry)) {
+		struct cursor cursor = { .at = entry.fde.start,
+					 .end = entry.fde.end,
+					 .bias = header.sh_addr - (uintptr_t)data->d_buf };
 		struct fde fde;
 
-		if (dwarf_cfi_cie_p(&entry))
-			continue;
+		setbit(checked, offset);
 		if (entry.fde.CIE_pointer != cie_offset) {
 			cie_offset = entry.fde.CIE_pointer;
-			cie_is_valid = cie_offset < data->d_size &&
-				       read_cie(binary, data, cie_offset, &cie);
+			cie_is_valid = read_cie(binary, data, cie_offset, &cie);
 		}
-		cursor.at = entry.fde.start;
-		cursor.end = entry.fde.end;
-		if (!cie_is_valid || !read_fde(cursor, &cie, &fde) ||
-		    !binary_is_code(binary, fde.start, fde.size) ||
+		if (!cie_is_valid || !read_fde(cursor, &cie, &fde)) {
+			/* libdw reads the same private copy, where it now covers no code. */
+			memset((void *)cursor.at, 0, cursor.end - cursor.at);
+			continue;
+		}
+		if (!binary_is_code(binary, fde.start, fde.size) ||
 		    binary_is_stub(binary, fde.start))
 			continue;
 		fde.follows = previous;
 		previous = fde.start;
 		ARRAY_PUSH(*ret, fde);
 	}
+	cfi_hide_unsafe_indexes(binary->elf, &header, checked);
 	ARRAY_SORT(*ret, compare_fdes);
 	drop_overlaps(ret);
 }
@@ -249,7 +207,9 @@ bool eh_frame_landing_pads(const struct exception_tables *tables, const struct f
 	if (size > (uint64_t)(cursor.end - cursor.at))
 		return false;
 
-	for (cursor.end = cursor.at + size; cursor.at < cursor.end && !cursor.failed;) {
+	/* A record serves at least one byte. Any number of FDEs could share one long table. */
+	cursor.end = cursor.at + size;
+	for (uint32_t i = 0; i < fde->size && cursor.at < cursor.end && !cursor.failed; i++) {
 		uint64_t pad;
 
 		read_number(&cursor, encoding); /* the start of the calls that it serves */

@@ -20,7 +20,10 @@ struct fde {
 
 typedef ARRAY(struct fde) fde_array;
 
-/* Adds to @ret and sorts it by address. Leaves out the PLT, and what overlaps or is damaged. */
+/*
+ * Adds to @ret and sorts it by address. Leaves out the PLT, and what overlaps or is damaged. Only
+ * after this is the section safe for libdw.
+ */
 void eh_frame_index(const struct binary *binary, fde_array *ret);
 
 /* The index of the entry that covers @address, or NO_ID. */

@@ -27,6 +27,15 @@ static bool is_safe_to_read(const GElf_Shdr *header, uint64_t file_size, uint64_
 	return header->sh_size <= MAX_SECTION_SIZE && !(header->sh_flags & SHF_COMPRESSED);
 }
 
+/* Without a last NUL, libelf searches back from the end for each string that it is asked for. */
+static bool is_unended(int fd, const GElf_Shdr *header)
+{
+	char last = '\0';
+
+	return header->sh_type == SHT_STRTAB && header->sh_size &&
+	       (pread(fd, &last, 1, (off_t)(header->sh_offset + header->sh_size - 1)) != 1 || last);
+}
+
 Elf *elf_file_open(int fd, bool *ret_damaged)
 {
 	CLEANUP(elf_endp) Elf *elf = NULL;
@@ -51,7 +60,8 @@ Elf *elf_file_open(int fd, bool *ret_damaged)
 
 		if (!gelf_getshdr(section, &header))
 			return NULL;
-		if (is_safe_to_read(&header, status.st_size, &notes_size))
+		if (is_safe_to_read(&header, status.st_size, &notes_size) &&
+		    !is_unended(fd, &header))
 			continue;
 		elf_file_hide_section(section);
 		*ret_damaged = true;

@@ -9,8 +9,10 @@
 
 #include "binary/go_locate.h"
 #include "binary/internal.h"
+#include "binary/name_room.h"
 
 #define MAX_TABLE_SIZE (512U << 20)
+#define MAX_DAMAGED 256		  /* functions; each may have taken a search of the whole table */
 #define OLDEST_MAGIC 0xfffffffb	  /* Go 1.2 */
 #define PREVIOUS_MAGIC 0xfffffffa /* Go 1.16 */
 
@@ -233,10 +235,10 @@ static bool returns_from_signal(const struct function *function)
 bool go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *symbols)
 {
 	const struct go_table *table = binary->go;
-	bool is_whole = true;
-	uint64_t end = 0;
+	uint64_t end = 0, name_room = name_room_for(table->size);
+	size_t damaged = 0;
 
-	for (uint64_t i = 0; i < table->header.function_count; i++) {
+	for (uint64_t i = 0; i < table->header.function_count && damaged < MAX_DAMAGED; i++) {
 		struct function function;
 		bool is_read = read_function(table, i, &function) && function.start >= end;
 		uint32_t size = is_read ? code_size(table, &function) : 0;
@@ -244,8 +246,9 @@ bool go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *s
 		/* C code and the linker's markers are listed too, without frame sizes. */
 		if (is_read && !function.record.frame_sizes)
 			continue;
-		if (!size || !binary_is_code(binary, function.start, size)) {
-			is_whole = false;
+		if (!size || !binary_is_code(binary, function.start, size) ||
+		    !name_room_take(&name_room, function.name)) {
+			damaged++;
 			continue;
 		}
 		end = function.start + size;
@@ -264,7 +267,7 @@ bool go_table_list(const struct binary *binary, fde_array *fdes, symbol_array *s
 							      .size = size,
 							      .rank = RANK_GO });
 	}
-	return is_whole;
+	return !damaged;
 }
 
 static bool is_injected(const struct function *function)

@@ -2,6 +2,7 @@
 
 #include "binary/insn.h"
 #include "binary/internal.h"
+#include "binary/name_room.h"
 
 #define RELOCATIONS_PER_READ 1024
 #define MAX_STUBS_SIZE (64U << 20)
@@ -12,9 +13,10 @@ struct reader {
 	Elf_Data *symbols;
 	size_t strings;
 	struct got *got;
+	uint64_t name_room;
 };
 
-static void add_slot(const struct reader *reader, const Elf64_Rela *relocation)
+static void add_slot(struct reader *reader, const Elf64_Rela *relocation)
 {
 	uint32_t kind = ELF64_R_TYPE(relocation->r_info);
 	struct named_slot slot = { .address = relocation->r_offset,
@@ -30,7 +32,8 @@ static void add_slot(const struct reader *reader, const Elf64_Rela *relocation)
 	type = GELF_ST_TYPE(entry.st_info);
 	slot.name = elf_strptr(reader->binary->elf, reader->strings, entry.st_name);
 	slot.is_foreign = entry.st_shndx == SHN_UNDEF;
-	if (!slot.name || (slot.is_data && (!slot.is_foreign || type == STT_OBJECT)))
+	if (!slot.name || (slot.is_data && (!slot.is_foreign || type == STT_OBJECT)) ||
+	    !name_room_take(&reader->name_room, slot.name))
 		return;
 	slot.is_function = type == STT_FUNC || type == STT_GNU_IFUNC || kind == R_X86_64_JUMP_SLOT;
 	slot.leads_to_stub = slot.is_foreign && kind != R_X86_64_JUMP_SLOT &&
@@ -44,7 +47,7 @@ static void add_slot(const struct reader *reader, const Elf64_Rela *relocation)
 }
 
 /* Read in pieces, because libelf would keep megabytes of relocations that are of no use here. */
-static void read_relocations(const struct reader *reader, const GElf_Shdr *section)
+static void read_relocations(struct reader *reader, const GElf_Shdr *section)
 {
 	Elf64_Rela piece[RELOCATIONS_PER_READ];
 
@@ -104,7 +107,8 @@ void got_read(const struct binary *binary, struct got *ret)
 	static const char *const sections[] = { ".rela.dyn", ".rela.plt" };
 	GElf_Shdr header = {};
 	Elf_Scn *symbols = binary_section_typed(binary, SHT_DYNSYM, &header);
-	const struct reader reader = { binary, elf_getdata(symbols, NULL), header.sh_link, ret };
+	struct reader reader = { binary, elf_getdata(symbols, NULL), header.sh_link, ret,
+				 name_room_for(binary->file_size) };
 
 	*ret = (struct got){};
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {

@@ -21,6 +21,7 @@ struct imports {
 struct versions {
 	Elf_Data *of_symbols;
 	struct idmap by_number;
+	size_t count; /* libraries could share one long list */
 	ARRAY(const char *) libraries;
 };
 
@@ -28,7 +29,8 @@ static void add_versions(struct versions *versions, Elf_Data *data, size_t offse
 {
 	GElf_Vernaux version;
 
-	for (; count && offset < data->d_size && gelf_getvernaux(data, (int)offset, &version);
+	for (; count && versions->count++ < VERSION_NUMBER_MASK && offset < data->d_size &&
+	       gelf_getvernaux(data, (int)offset, &version);
 	     count--, offset += version.vna_next) {
 		idmap_set(&versions->by_number, version.vna_other, versions->libraries.count - 1);
 		if (!version.vna_next)

@@ -1,6 +1,7 @@
 #include "binary/loops.h"
 
 #define MAX_BRANCHES 128
+#define MAX_STEPS 8192 /* a search may start at every call of a function */
 
 /* The places that control reaches from one instruction, each the start of a run of code. */
 struct search {
@@ -37,14 +38,18 @@ static bool add_successors(struct search *search, const struct body *body, const
 bool loops_may_repeat(const struct body *body, const struct insn *insn, bool unknown_targets)
 {
 	struct search search;
+	size_t steps = 0;
 
 	search.count = 0;
 	add_successors(&search, body, insn);
 	for (size_t i = 0; i < search.count; i++) {
 		const struct insn *at = search.starts[i];
 
-		while (at && at != insn && goes_on(at) && at->flow != FLOW_BRANCH)
+		while (at && at != insn && goes_on(at) && at->flow != FLOW_BRANCH) {
+			if (++steps > MAX_STEPS)
+				return true;
 			at = body_next(body, at);
+		}
 		if (at && (at == insn || (at->flow == FLOW_JUMP_INDIRECT && unknown_targets) ||
 			   !add_successors(&search, body, at)))
 			return true;

@@ -7,6 +7,9 @@
 #include "binary/internal.h"
 
 #define MAX_NAME_SIZE 16384 /* a longer name stays mangled */
+/* A short symbol can stand for a long name. Past this growth in all, names stay mangled too. */
+#define ROOM_AT_FIRST (16U << 20)
+#define ROOM_PER_SYMBOL_BYTE 32
 
 /* Of functions that share a name, the first in this order gets it unchanged. */
 enum claim {
@@ -15,13 +18,17 @@ enum claim {
 	CLAIM_COUNT
 };
 
-static char *plain_name(const struct binary_function *function)
+static char *plain_name(const struct binary_function *function, size_t *room)
 {
 	char name[MAX_NAME_SIZE];
 
 	if (!function->symbol)
 		return xasprintf("0x%" PRIx64, function->address);
-	return xstrdup(demangle(function->symbol, name, sizeof(name)) ? name : function->symbol);
+	*room += ROOM_PER_SYMBOL_BYTE * strlen(function->symbol);
+	if (!demangle(function->symbol, name, MIN(sizeof(name), *room)))
+		return xstrdup(function->symbol);
+	*room -= strlen(name);
+	return xstrdup(name);
 }
 
 /* Takes @name over. @uses counts the functions that wanted each name. */
@@ -73,10 +80,10 @@ static bool has_current_version(const char *name, const struct idmap *uses)
 }
 
 static void name_function(const struct binary *binary, struct binary_function *function,
-			  struct idmap *uses)
+			  struct idmap *uses, size_t *room)
 {
 	const struct symbol *symbol = best_symbol(binary, function);
-	char *name = plain_name(function);
+	char *name = plain_name(function, room);
 
 	if (symbol && symbol->old_version && has_current_version(name, uses)) {
 		CLEANUP(freep) char *taken = name;
@@ -90,12 +97,13 @@ static void name_function(const struct binary *binary, struct binary_function *f
 static void name_all_functions(struct binary *binary)
 {
 	struct idmap uses = {};
+	size_t room = ROOM_AT_FIRST;
 
 	for (enum claim claim = 0; claim < CLAIM_COUNT; claim++) {
 		ARRAY_FOREACH(function, binary->functions) {
 			if (!function->name &&
 			    claim_of(binary, best_symbol(binary, function)) == claim)
-				name_function(binary, function, &uses);
+				name_function(binary, function, &uses, &room);
 		}
 	}
 	idmap_clear(&uses);

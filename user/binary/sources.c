@@ -5,15 +5,18 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <endian.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "binary/debug_file.h"
 #include "binary/go_table.h"
 #include "binary/internal.h"
 
 #define MAX_DWARF_SIZE (512U << 20) /* of the sections shown, unpacked */
-#define MAX_RANGES (1U << 22)	    /* units can share one long list, so size is no limit */
-#define OLD_PACKED_SIZE_OFFSET 4    /* in a .zdebug section, after "ZLIB" */
+#define MAX_PACKING 64		 /* to one; libdw takes far more memory again for what it unpacks */
+#define MAX_RANGES (1U << 22)	 /* units can share one long list, so size is no limit */
+#define OLD_PACKED_SIZE_OFFSET 4 /* in a .zdebug section, after "ZLIB" */
 
 struct unit_range {
 	uint64_t start, end;
@@ -84,10 +87,13 @@ static uint64_t unpacked_size(int fd, const char *name, const GElf_Shdr *header)
 static bool hide_needless_sections(Elf *elf, int fd)
 {
 	uint64_t room = MAX_DWARF_SIZE;
+	struct stat status;
 	Elf_Scn *section = NULL;
 	GElf_Shdr header;
 	size_t names = 0;
 
+	if (!fstat(fd, &status) && status.st_size < MAX_DWARF_SIZE / MAX_PACKING)
+		room = MAX_PACKING * status.st_size;
 	elf_getshdrstrndx(elf, &names);
 	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
 		const char *name = elf_strptr(elf, names, header.sh_name);
@@ -165,11 +171,11 @@ static struct sources *open_sources(struct binary *binary)
 	if (!sources->elf || !sources_are_in(sources->elf))
 		return sources;
 	if (!hide_needless_sections(sources->elf, fd)) {
-		binary_set_problem(
-			binary,
-			"its DWARF is over %u MiB, so source lines are missing; build it "
-			"with -g1 or -gsplit-dwarf",
-			MAX_DWARF_SIZE >> 20);
+		binary_set_problem(binary,
+				   "its DWARF is over %u MiB or %d times the file, so source lines "
+				   "are missing; build it "
+				   "with -g1 or -gsplit-dwarf",
+				   MAX_DWARF_SIZE >> 20, MAX_PACKING);
 		return sources;
 	}
 	sources->dwarf = dwarf_begin_elf(sources->elf, DWARF_C_READ, NULL);
@@ -233,6 +239,12 @@ static Dwarf_Line *first_row_at(Dwarf_Lines *rows, size_t count, uint64_t addres
 	return first;
 }
 
+/* Every function could name the same long string. */
+static bool is_path(const char *text)
+{
+	return text && strnlen(text, PATH_MAX) < PATH_MAX;
+}
+
 static const char *full_path(struct sources *sources, Dwarf_Die *unit, const char *path)
 {
 	Dwarf_Attribute attribute;
@@ -241,7 +253,7 @@ static const char *full_path(struct sources *sources, Dwarf_Die *unit, const cha
 	uint32_t index;
 	uint64_t hash;
 
-	if (path[0] == '/' || !folder || folder[0] != '/')
+	if (path[0] == '/' || !folder || folder[0] != '/' || !is_path(folder) || !is_path(path))
 		return path;
 	joined = xasprintf("%s/%s", folder, path);
 	hash = hash_name(joined, strlen(joined));
@@ -281,8 +293,10 @@ static const char *source_by_dwarf(struct binary *binary, uint64_t address, uint
 const char *binary_function_source(struct binary *binary, uint32_t function, uint32_t *ret_line)
 {
 	uint64_t address = binary_function_address(binary, function);
+	const char *path;
 
 	*ret_line = 0;
-	return go_table_source_at(binary->go, address, ret_line)
+	path = go_table_source_at(binary->go, address, ret_line)
 		       ?: source_by_dwarf(binary, address, ret_line);
+	return is_path(path) ? path : NULL;
 }

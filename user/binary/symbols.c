@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "binary/internal.h"
+#include "binary/name_room.h"
 
 #define VERSION_HIDDEN 0x8000
 #define MAX_VERSIONS 1024
@@ -13,6 +14,7 @@ struct table {
 	Elf *elf;
 	Elf_Data *data; /* NULL if the file has no such table */
 	size_t strings;
+	uint64_t name_room;
 	Elf_Data *versions; /* of .dynsym: a number for each symbol */
 	const char **version_names;
 };
@@ -21,10 +23,13 @@ static struct table open_table(Elf *elf, uint32_t type)
 {
 	GElf_Shdr header = {};
 	Elf_Scn *section = elf_file_section_typed(elf, type, &header);
+	GElf_Shdr strings = {};
 
+	gelf_getshdr(elf_getscn(elf, header.sh_link), &strings);
 	return (struct table){ .elf = elf,
 			       .data = elf_getdata(section, NULL),
-			       .strings = header.sh_link };
+			       .strings = header.sh_link,
+			       .name_room = name_room_for(strings.sh_size) };
 }
 
 static void read_versions(struct table *table, const char **names)
@@ -50,15 +55,14 @@ static void read_versions(struct table *table, const char **names)
 	}
 }
 
-/* False if the name is not in the string table. */
-static bool read_name(const struct table *table, int index, const GElf_Sym *entry,
-		      struct symbol *symbol)
+/* False if the name is not in the string table, or there is no more room for names. */
+static bool read_name(struct table *table, int index, const GElf_Sym *entry, struct symbol *symbol)
 {
 	char *name = elf_strptr(table->elf, table->strings, entry->st_name);
 	GElf_Versym version;
 	char *at;
 
-	if (!name)
+	if (!name || !name_room_take(&table->name_room, name))
 		return false;
 	symbol->name = name;
 	at = strchr(name, '@');
@@ -72,7 +76,7 @@ static bool read_name(const struct table *table, int index, const GElf_Sym *entr
 		if (version & VERSION_HIDDEN && version - VERSION_HIDDEN < MAX_VERSIONS)
 			symbol->old_version = table->version_names[version - VERSION_HIDDEN];
 	}
-	return true;
+	return !symbol->old_version || name_room_take(&table->name_room, symbol->old_version);
 }
 
 static bool is_function(const GElf_Sym *symbol)
@@ -121,8 +125,7 @@ static bool is_marker(const struct symbol *symbol)
 	       (!strcmp(symbol->name, "runtime.text") || !strcmp(symbol->name, "runtime.etext"));
 }
 
-static enum symbols_state read_table(struct binary *binary, const struct table *table,
-				     symbol_array *ret)
+static enum symbols_state read_table(struct binary *binary, struct table *table, symbol_array *ret)
 {
 	enum symbols_state state = SYMBOLS_WHOLE;
 	uint32_t source = 1;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define BUILD_TAG_LENGTH 12
+#define MAX_NARROWINGS 1024 /* each is searched for in the other options; more count as lacking */
 #define UNKNOWN_BUILD_TAG "unknown"
 #define REASON_LEFT_OUT "some of the merged captures did not probe it"
 #define REASON_NO_SAMPLES "some of the merged captures took no samples"
@@ -33,19 +34,25 @@ static bool is_taken(const struct idmap *taken, uint32_t object)
 	return idmap_get(taken, object) != NO_ID;
 }
 
-/* The object of that name, or else the first of its namesakes that is still free. */
+/*
+ * The object of that name, or else the first of its namesakes that is still free. @last_numbers has
+ * where each stem's search ended, as what is taken stays so.
+ */
 static uint32_t object_by_name(struct catalog *into, const struct catalog_object *object,
-			       const struct idmap *taken)
+			       const struct idmap *taken, struct idmap *last_numbers)
 {
 	uint32_t id = catalog_add_object(into, object->name, object->build_id);
 	int stem = stem_length(object->name);
+	uint64_t key = hash_name(object->name, stem);
+	uint32_t last = idmap_get(last_numbers, key);
 
-	for (uint32_t number = 1; is_taken(taken, id); number++) {
+	for (uint32_t number = last == NO_ID ? 1 : last + 1; is_taken(taken, id); number++) {
 		CLEANUP(freep) char *name = xasprintf("%.*s#%u", stem, object->name, number);
 
 		if (number == 1)
 			name[stem] = '\0';
 		id = catalog_add_object(into, name, object->build_id);
+		idmap_set(last_numbers, key, number);
 	}
 	return id;
 }
@@ -55,6 +62,7 @@ static void match_objects(struct catalog *into, const struct catalog *from, u32_
 {
 	CLEANUP(idmap_clear) struct idmap builds = { 0 };
 	CLEANUP(idmap_clear) struct idmap taken = { 0 };
+	CLEANUP(idmap_clear) struct idmap last_numbers = { 0 };
 
 	for (size_t i = into->objects.count; i-- > 0;) {
 		if (*into->objects.items[i].build_id)
@@ -69,7 +77,8 @@ static void match_objects(struct catalog *into, const struct catalog *from, u32_
 	}
 	for (size_t i = 0; i < objects->count; i++) {
 		if (objects->items[i] == NO_ID)
-			objects->items[i] = object_by_name(into, &from->objects.items[i], &taken);
+			objects->items[i] = object_by_name(into, &from->objects.items[i], &taken,
+							   &last_numbers);
 		idmap_set(&taken, objects->items[i], 0);
 	}
 }
@@ -130,6 +139,7 @@ static void note_unknown_builds(struct catalog *into, const struct catalog_objec
 
 static void match_functions(struct catalog *into, const struct catalog *from, struct name_map *map)
 {
+	CLEANUP(freep) bool *is_noted = xcalloc(from->objects.count, sizeof(bool));
 	size_t known = into->functions.count;
 
 	ARRAY_FOREACH(function, from->functions) {
@@ -145,8 +155,10 @@ static void match_functions(struct catalog *into, const struct catalog *from, st
 		id = match_function(into, map->objects.items[function->object], source,
 				    function->name);
 		if (id < known && !*source->build_id && from->facts.captured &&
-		    address_length(function->name))
+		    address_length(function->name) && !is_noted[function->object]) {
 			note_unknown_builds(into, source);
+			is_noted[function->object] = true;
+		}
 		ARRAY_PUSH(map->functions, id);
 	}
 }
@@ -156,7 +168,7 @@ static size_t count_narrowings(const char *options, const char *other)
 {
 	static const char *const names[] = { "--only ", "--exclude ", "--object " };
 	CLEANUP(freep) char *padded = xasprintf("%s ", other ?: "");
-	size_t count = 0;
+	size_t count = 0, seen = 0;
 
 	for (char *separator = padded; (separator = strstr(separator, "; "));)
 		*separator = ' ';
@@ -165,6 +177,8 @@ static size_t count_narrowings(const char *options, const char *other)
 			size_t length = strlen(names[i]) + strcspn(at + strlen(names[i]), " ;");
 			CLEANUP(freep) char *option = xasprintf("%.*s ", (int)length, at);
 
+			if (++seen > MAX_NARROWINGS)
+				return count + 1;
 			count += !strstr(padded, option);
 		}
 	}

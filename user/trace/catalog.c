@@ -59,6 +59,7 @@ void catalog_free(struct catalog *catalog)
 	idmap_clear(&catalog->object_ids);
 	idmap_clear(&catalog->function_ids);
 	idmap_clear(&catalog->thread_ids);
+	idmap_clear(&catalog->note_ids);
 	gaps_done(&catalog->gaps);
 	programs_done(&catalog->programs);
 	wakers_done(&catalog->wakers);
@@ -203,13 +204,16 @@ void catalog_forget_changes(struct catalog *catalog)
 void catalog_add_note(struct catalog *catalog, const char *note)
 {
 	string_array *notes = &catalog->facts.notes;
+	uint64_t key;
+	uint32_t id;
 
 	if (notes->count >= CATALOG_MAX_NOTES)
 		return;
-	ARRAY_FOREACH(known, *notes) {
-		if (!strcmp(*known, note))
+	for (key = first_key(0, note); (id = idmap_get(&catalog->note_ids, key)) != NO_ID; key++) {
+		if (!strcmp(notes->items[id], note))
 			return;
 	}
+	idmap_set(&catalog->note_ids, key, notes->count);
 	if (notes->count == CATALOG_MAX_NOTES - 1)
 		note = "There were more notes, which are left out.";
 	ARRAY_PUSH(*notes, xstrdup(note));

@@ -114,7 +114,7 @@ struct catalog {
 	struct wakers wakers;
 	struct capture_facts facts;
 	/* Private. */
-	struct idmap object_ids, function_ids, thread_ids;
+	struct idmap object_ids, function_ids, thread_ids, note_ids;
 	u32_array changed_functions, changed_threads; /* since a trace writer last looked */
 };
 
