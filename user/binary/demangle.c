@@ -1,5 +1,8 @@
 #include "binary/demangle.h"
 
+#include "base/macros.h"
+#include "binary/demangle_check.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -34,9 +37,23 @@ static bool demangle_as(demangler *language, const char *symbol, char *name, siz
 	return language(symbol, DMGL_PARAMS | DMGL_ANSI, append, &output) && name[0];
 }
 
+static bool demangle_rust(const char *symbol, char *name, size_t size)
+{
+	CLEANUP(freep) char *harmless = demangle_without_large_binders(symbol);
+
+	return (!harmless || demangle_as(rust_demangle_callback, harmless, name, size)) &&
+	       demangle_as(rust_demangle_callback, symbol, name, size);
+}
+
+static bool demangle_cpp(const char *symbol, char *name, size_t size)
+{
+	return !demangle_has_large_tree(symbol) &&
+	       demangle_as(cplus_demangle_v3_callback, symbol, name, size);
+}
+
 bool demangle(const char *symbol, char *name, size_t size)
 {
 	/* Rust goes first, because its legacy names are valid C++ names too. */
-	return symbol[0] == '_' && (demangle_as(rust_demangle_callback, symbol, name, size) ||
-				    demangle_as(cplus_demangle_v3_callback, symbol, name, size));
+	return symbol[0] == '_' &&
+	       (demangle_rust(symbol, name, size) || demangle_cpp(symbol, name, size));
 }

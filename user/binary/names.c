@@ -9,7 +9,7 @@
 #define MAX_NAME_SIZE 16384 /* a longer name stays mangled */
 /* A short symbol can stand for a long name. Past this growth in all, names stay mangled too. */
 #define ROOM_AT_FIRST (16U << 20)
-#define ROOM_PER_SYMBOL_BYTE 32
+#define ROOM_PER_SYMBOL_BYTE 8
 
 /* Of functions that share a name, the first in this order gets it unchanged. */
 enum claim {

@@ -234,10 +234,11 @@ bool symbols_any(const struct binary *binary, bool (*test)(const char *name))
 
 	for (size_t i = 0; i < ARRAY_SIZE(types); i++) {
 		struct table table = open_table(binary->elf, types[i]);
-		struct symbol symbol;
 		GElf_Sym entry;
 
 		for (int j = 0; gelf_getsym(table.data, j, &entry); j++) {
+			struct symbol symbol = {};
+
 			if ((is_function(&entry) || entry.st_shndx == SHN_UNDEF) &&
 			    read_name(&table, j, &entry, &symbol) && test(symbol.name))
 				return true;

@@ -1,0 +1,163 @@
+"""The fuzz targets without libFuzzer: seeds, past faults, and small files that ask for much."""
+
+import os
+import pathlib
+import resource
+import struct
+import subprocess
+import zlib
+
+import pytest
+from support import BUILD, FPROFBPF, ROOT, run
+
+SEEDS = BUILD / "tests" / "seeds"
+FAULTS = ROOT / "tests" / "fuzz" / "faults"
+TARGETS = ["container", "trace", "profile", "script", "perf_map", "config", "symbol", "elf"]
+CPU_SECONDS = 5
+MEMORY_KIB = 200 << 10
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_seeds_and_past_faults_pass(target):
+    seeds = sorted((SEEDS / target).iterdir())
+    assert seeds
+    run(BUILD / "tests" / "replay", target, *seeds, *sorted(FAULTS.glob(f"{target}/*")),
+        errors="replace")
+
+
+def run_cheaply(*arguments, status=0):
+    """Runs fprofbpf, which must be quick and small. Gives the start of all that it prints."""
+    def limit():
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+    with open("output", "w+", errors="replace") as output:
+        child = subprocess.Popen([FPROFBPF, *arguments], stdout=output, stderr=output,
+                                 preexec_fn=limit)
+        _, ending, usage = os.wait4(child.pid, 0)
+        child.returncode = os.waitstatus_to_exitcode(ending)
+        output.seek(0)
+        text = output.read(1 << 16)
+    assert child.returncode == status, text[:1000]
+    assert usage.ru_maxrss < MEMORY_KIB
+    return text
+
+
+def function(name, body=""):
+    return (f".type {name}, @function\n{name}: .cfi_startproc\n{body}\n"
+            f"ret\n.cfi_endproc\n.size {name}, . - {name}\n")
+
+
+def repeat(lines, count):
+    return f".rept {count}\n{lines}\n.endr\n"
+
+
+def assemble(source):
+    pathlib.Path("input.s").write_text(function("sound") + source)
+    run("gcc", "-shared", "-nostdlib", "-o", "input", "input.s")
+    return bytearray(pathlib.Path("input").read_bytes())
+
+
+def sections_of_type(image, kind):
+    """The offset and the size of each."""
+    start, count = struct.unpack_from("<Q12xH", image, 40)
+    headers = [struct.unpack_from("<4xI16xQQ", image, start + 64 * i) for i in range(count)]
+    return [(offset, size) for found, offset, size in headers if found == kind]
+
+
+def doubling_name(name, doublings):
+    """A C++ symbol in which each type holds the one before it twice."""
+    digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    numbers = [(digits[i // 36] + digits[i % 36]).removeprefix("0") for i in range(doublings)]
+    types = "".join(f"S_IS{number}_S{number}_E" for number in numbers)
+    return f"_Z{len(name)}{name}1pIiiE{types}"
+
+
+CODE = {
+    "huge_register": function("f", ".cfi_offset 100000000, -16\nnop"),
+    "remembered_states": function(
+        "f", ".cfi_offset 255, -16\n" + repeat(".cfi_remember_state", 120000)),
+    "long_unwind_program": function("f", repeat(
+        "push %rax\n.cfi_def_cfa_offset 16\ncall sound\npop %rax\n.cfi_def_cfa_offset 8\n"
+        "call sound", 25000)),
+    "shared_exception_table": "".join(
+        function(f"f{i}", ".cfi_lsda 0x1b, table\nnop") for i in range(5000))
+    + '.section .gcc_except_table, "a"\ntable: .byte 255, 255, 1\n.uleb128 2000000\n'
+    ".fill 2000000, 1, 1\n",
+    # Each jz is 6 bytes and leads to a call of its own, which is 6 bytes too.
+    "long_run_of_calls": function(
+        "f", repeat(".byte 15, 132\n.long 479994", 80000) + repeat("call *256(%rax)", 80000)),
+    "growing_names": "".join(function(doubling_name(f"f{i}", 8)) for i in range(20000)),
+}
+
+
+@pytest.mark.parametrize("name", CODE)
+def test_code_that_asks_for_much_is_planned_cheaply(name):
+    assemble(CODE[name])
+    assert "sound" in run_cheaply("list", "--exact", "input")
+
+
+def test_a_rust_hash_that_looks_like_a_binder_is_demangled():
+    assemble(function("_RNvCs1FGzzzzzz_4main4work"))
+    assert "main::work" in run_cheaply("list", "input")
+
+
+def test_symbols_that_share_one_long_name_are_dropped():
+    long_name = "x" * 500000
+    image = assemble(function(long_name) + "".join(function(f"f{i}") for i in range(5000)))
+    [(table, size)] = sections_of_type(image, 2)
+    strings = max(sections_of_type(image, 3), key=lambda section: section[1])[0]
+    place = image.index(long_name[:99].encode(), strings) - strings
+    for entry in range(table + 24, table + size, 24):
+        struct.pack_into("<I", image, entry, place)
+    pathlib.Path("input").write_bytes(image)
+    assert "symbol table is damaged" in run_cheaply("list", "--only", "none", "input", status=1)
+
+
+@pytest.mark.parametrize("copies", [8, 60000])
+def test_segments_that_repeat_the_file_are_refused(copies):
+    image = assemble("")
+    size = len(image) if copies == 8 else 1
+    struct.pack_into("<Q", image, 32, len(image))
+    struct.pack_into("<H", image, 56, copies)
+    for i in range(copies):
+        image += struct.pack("<IIQQQQQQ", 1, 5, 0, i << 20, 0, size, size, 4096)
+    pathlib.Path("input").write_bytes(image)
+    assert "damaged" in run_cheaply("list", "input", status=1)
+
+
+def number(value):
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+
+def text(value):
+    return number(len(value) + 1) + value.encode() + b"\0"
+
+
+def write_catalog(path, content):
+    """A profile of version 2 that has only a catalog. Its zstd frames are of raw blocks."""
+    with open(path, "wb") as file:
+        file.write(b"\x89fprofP\n\2\0\0\0")
+        for index, (kind, block) in enumerate([(1, content), (0, b"")]):
+            parts = [block[at:at + 65536] for at in range(0, len(block), 65536)]
+            frame = b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(block)) + b"".join(
+                struct.pack("<I", len(part) << 3)[:3] + part for part in parts) + b"\1\0\0"
+            header = struct.pack("<4I", kind, len(block), len(frame), zlib.crc32(frame))
+            file.write(header + struct.pack("<I", zlib.crc32(header, index)) + frame)
+
+
+def test_many_namesakes_merge_cheaply():
+    def objects(first_name):
+        return b"".join(b"\0" + text(f"a#{first_name + i}") + text(f"{i:x}") for i in range(20000))
+
+    write_catalog("old", objects(2))
+    write_catalog("new", objects(100000) + b"".join(
+        b"\0" + text(f"a#{2 + i}") + text("") for i in range(20000)))
+    run_cheaply("profile", "old", "new", "-o", "sum")
+
+
+def test_long_options_merge_cheaply():
+    options = " ".join(f"--only {i}" for i in range(70000))
+    write_catalog("input", b"\5\4" + text(options))
+    run_cheaply("profile", "input", "input", "-o", "sum")
