@@ -1,5 +1,6 @@
 """The fuzz targets without libFuzzer: seeds, past faults, and small files that ask for much."""
 
+import array
 import os
 import pathlib
 import resource
@@ -13,6 +14,7 @@ from support import BUILD, FPROFBPF, ROOT, run
 SEEDS = BUILD / "tests" / "seeds"
 FAULTS = ROOT / "tests" / "fuzz" / "faults"
 TARGETS = ["container", "trace", "profile", "script", "perf_map", "config", "symbol", "elf"]
+CATALOG, THREADS = 1, 4
 CPU_SECONDS = 5
 MEMORY_KIB = 200 << 10
 
@@ -135,11 +137,12 @@ def text(value):
     return number(len(value) + 1) + value.encode() + b"\0"
 
 
-def write_catalog(path, content):
-    """A profile of version 2 that has only a catalog. Its zstd frames are of raw blocks."""
+def write_profile(path, content_kind, *contents):
+    """A profile of version 2 with blocks of one kind. Its zstd frames are of raw blocks."""
+    blocks = [(content_kind, content) for content in contents] + [(0, b"")]
     with open(path, "wb") as file:
         file.write(b"\x89fprofP\n\2\0\0\0")
-        for index, (kind, block) in enumerate([(1, content), (0, b"")]):
+        for index, (kind, block) in enumerate(blocks):
             parts = [block[at:at + 65536] for at in range(0, len(block), 65536)]
             frame = b"\x28\xb5\x2f\xfd\xa0" + struct.pack("<I", len(block)) + b"".join(
                 struct.pack("<I", len(part) << 3)[:3] + part for part in parts) + b"\1\0\0"
@@ -151,13 +154,21 @@ def test_many_namesakes_merge_cheaply():
     def objects(first_name):
         return b"".join(b"\0" + text(f"a#{first_name + i}") + text(f"{i:x}") for i in range(20000))
 
-    write_catalog("old", objects(2))
-    write_catalog("new", objects(100000) + b"".join(
+    write_profile("old", CATALOG, objects(2))
+    write_profile("new", CATALOG, objects(100000) + b"".join(
         b"\0" + text(f"a#{2 + i}") + text("") for i in range(20000)))
     run_cheaply("profile", "old", "new", "-o", "sum")
 
 
 def test_long_options_merge_cheaply():
     options = " ".join(f"--only {i}" for i in range(70000))
-    write_catalog("input", b"\5\4" + text(options))
+    write_profile("input", CATALOG, b"\5\4" + text(options))
     run_cheaply("profile", "input", "input", "-o", "sum")
+
+
+def test_too_many_threads_are_refused_cheaply():
+    # Each tid takes three bytes, and has five zeros after it.
+    tids = (i & 127 | (i >> 7 & 127) << 8 | i >> 14 << 16 | 0x8080 for i in range(1, 2**20 + 2))
+    threads = array.array("Q", tids).tobytes()
+    write_profile("input", THREADS, threads[:1 << 22], threads[1 << 22:])
+    assert "over the size limit" in run_cheaply("analyse", "input", status=1)

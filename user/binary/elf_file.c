@@ -60,11 +60,12 @@ Elf *elf_file_open(int fd, bool *ret_damaged)
 
 		if (!gelf_getshdr(section, &header))
 			return NULL;
-		if (is_safe_to_read(&header, status.st_size, &notes_size) &&
-		    !is_unended(fd, &header))
-			continue;
-		elf_file_hide_section(section);
-		*ret_damaged = true;
+		if (!is_safe_to_read(&header, status.st_size, &notes_size)) {
+			elf_file_hide_section(section);
+			*ret_damaged = true;
+		} else if (is_unended(fd, &header)) {
+			elf_file_hide_section(section); /* the table that needs it will say so */
+		}
 	}
 	return TAKE(elf);
 }

@@ -244,10 +244,16 @@ static void note_split_threads(const struct merge *merge)
 				 "folded it; that is under \"other threads\".");
 }
 
+static bool fits_in_file(const struct profile *profile)
+{
+	return profile->nodes.count <= PROFILE_MAX_NODES &&
+	       profile->threads.count <= PROFILE_MAX_THREADS;
+}
+
 void profile_merge(struct profile *into, const struct profile *from)
 {
 	struct merge merge = { .into = into, .from = from, .index.profile = into };
-	bool fitted = into->nodes.count <= PROFILE_MAX_NODES;
+	bool fitted = fits_in_file(into);
 
 	merge.spans_hosts = facts_span_hosts(&into->catalog->facts, &from->catalog->facts);
 	merge.by_program = merge.spans_hosts || catalog_has_programs(into->catalog) ||
@@ -270,10 +276,10 @@ void profile_merge(struct profile *into, const struct profile *from)
 		folding_trim(&merge.index);
 	if (merge.spans_hosts)
 		catalog_forget_threads(into->catalog);
-	if (fitted && into->nodes.count > PROFILE_MAX_NODES)
-		log_warning("the merged call tree has over %u nodes, too many to be read back from "
-			    "a file; merge fewer files",
-			    PROFILE_MAX_NODES);
+	if (fitted && !fits_in_file(into))
+		log_warning("the merged call tree has over %u nodes or %u threads, too many to be "
+			    "read back from a file; merge fewer files",
+			    PROFILE_MAX_NODES, PROFILE_MAX_THREADS);
 
 	node_index_done(&merge.index);
 	idmap_clear(&merge.roots);

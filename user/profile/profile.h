@@ -31,6 +31,7 @@ enum node_flag {
 
 /* The most that a profile may hold. */
 #define PROFILE_MAX_NODES (1U << 24)
+#define PROFILE_MAX_THREADS (1U << 20) /* a report takes a few KiB for each */
 
 struct profile_node {
 	uint32_t parent; /* a lower index; NO_ID for a thread's root, whose function is undefined */

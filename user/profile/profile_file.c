@@ -180,7 +180,7 @@ static bool get_thread(struct loader *loader, struct wire *in)
 		thread.processes = wire_get_u32(in);
 	}
 	if (idmap_get(&loader->tids, profile_thread_key(&thread)) != NO_ID ||
-	    profile->threads.count == PROFILE_MAX_NODES)
+	    profile->threads.count == PROFILE_MAX_THREADS)
 		return false;
 	idmap_set(&loader->tids, profile_thread_key(&thread), profile->threads.count);
 	ARRAY_PUSH(profile->threads, thread);

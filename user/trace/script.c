@@ -14,6 +14,7 @@
 
 #define MAX_TIME_US ((1ULL << 53) - 1)
 #define MAX_TID INT32_MAX
+#define MAX_THREADS (1U << 20) /* they are never folded, and a profile holds no more */
 
 enum {
 	TIME_FIELD,
@@ -296,6 +297,10 @@ int script_read(FILE *stream, const char *path, struct catalog *catalog, struct 
 		struct event event = { 0 };
 		int err = parse_event(&script, &event) ?: check_event(&script, &event);
 
+		if (!err && script.threads.count > MAX_THREADS)
+			err = script_lines_error(&script.lines,
+						 "there are over %u threads; split the script",
+						 MAX_THREADS);
 		err = err ?: sink.write(sink.context, &event, 1);
 		if (err)
 			return err;
