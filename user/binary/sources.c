@@ -113,6 +113,40 @@ static bool hide_needless_sections(Elf *elf, int fd)
 	return true;
 }
 
+/* libdw trusts the last string to end. This changes only the copy that it has read and unpacked. */
+static void end_string_sections(Elf *elf)
+{
+	Elf_Scn *section = NULL;
+	GElf_Shdr header;
+	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header)) {
+		const char *name = elf_strptr(elf, names, header.sh_name);
+		bool has_strings = is_needed(name) && !strcmp(strrchr(name, '_'), "_str");
+		Elf_Data *data = has_strings ? elf_getdata(section, NULL) : NULL;
+
+		if (data && data->d_buf && data->d_size)
+			((char *)data->d_buf)[data->d_size - 1] = '\0';
+	}
+}
+
+/* It trusts a string within a unit too. */
+static bool folder_name_ends(Dwarf *dwarf, Dwarf_Die *unit)
+{
+	Dwarf_Attribute folder;
+	Dwarf_Die place;
+
+	if (!dwarf_attr(unit, DW_AT_comp_dir, &folder) || folder.form != DW_FORM_string)
+		return true;
+	for (size_t i = 0; i < PATH_MAX && dwarf_die_addr_die(dwarf, folder.valp + i, &place);
+	     i++) {
+		if (!folder.valp[i])
+			return true;
+	}
+	return false;
+}
+
 static int compare_ranges(const void *left, const void *right)
 {
 	return COMPARE(((const struct unit_range *)left)->start,
@@ -133,6 +167,8 @@ static bool index_units(const struct binary *binary, struct sources *sources)
 		ptrdiff_t next = 0;
 		Dwarf_Addr base;
 
+		if (!folder_name_ends(sources->dwarf, &range.unit))
+			return false;
 		while (seen++ < MAX_RANGES && (next = dwarf_ranges(&range.unit, next, &base,
 								   &range.start, &range.end)) > 0) {
 			/* What the linker has discarded is left near address 0. */
@@ -179,6 +215,7 @@ static struct sources *open_sources(struct binary *binary)
 		return sources;
 	}
 	sources->dwarf = dwarf_begin_elf(sources->elf, DWARF_C_READ, NULL);
+	end_string_sections(sources->elf);
 	if (!sources->dwarf || !index_units(binary, sources))
 		note_damage(binary);
 	return sources;
