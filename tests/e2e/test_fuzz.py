@@ -89,8 +89,7 @@ CODE = {
     ".fill 2000000, 1, 1\n",
     # Each jz is 6 bytes and leads to a call of its own, which is 6 bytes too.
     "long_run_of_calls": function(
-        "f", repeat(".byte 15, 132\n.long 479994", 80000) + repeat("call *256(%rax)", 80000)),
-    "growing_names": "".join(function(doubling_name(f"f{i}", 8)) for i in range(20000)),
+        "f", repeat(".byte 15, 132\n.long 719994", 120000) + repeat("call *256(%rax)", 120000)),
 }
 
 
@@ -98,6 +97,12 @@ CODE = {
 def test_code_that_asks_for_much_is_planned_cheaply(name):
     assemble(CODE[name])
     assert "sound" in run_cheaply("list", "--exact", "input")
+
+
+def test_names_that_grow_too_much_in_all_stay_mangled():
+    assemble("".join(function(doubling_name(f"f{i}", 8)) for i in range(4000)))
+    assert "f0(p<int, int>, " in run_cheaply("list", "input")
+    assert "_Z5f39" in pathlib.Path("output").read_text()
 
 
 def test_a_rust_hash_that_looks_like_a_binder_is_demangled():

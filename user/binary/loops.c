@@ -1,7 +1,7 @@
 #include "binary/loops.h"
 
 #define MAX_BRANCHES 128
-#define MAX_STEPS 8192 /* a search may start at every call of a function */
+#define MAX_STEPS 2048 /* a search may start at every call of a function */
 
 /* The places that control reaches from one instruction, each the start of a run of code. */
 struct search {
