@@ -31,6 +31,7 @@ enum record_kind {
 	RECORD_COUNT,	  /* call_record: the entry of a counted function */
 	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
 	RECORD_SAMPLE,	  /* call_record: address is the user IP */
+	RECORD_FAULT,	  /* short_record: a page fault begins */
 	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP, site the cause */
 	RECORD_IN,	  /* record, or wake_record */
 	RECORD_PRESENT,	  /* as RECORD_OUT: a thread that was there at the start */

@@ -61,6 +61,13 @@ def test_leaf_that_an_untraced_function_jumps_to_takes_none_of_the_time_after_it
     assert analysis.function("obey")["acc"] > 190
 
 
+def test_page_faults_beside_a_return_go_to_the_function_that_touched_the_page():
+    analysis = profile_command("--", compile_c("tests/targets/first_touch.c"))
+    own = {row["name"]: row["own"] for row in analysis.functions}
+    assert own["touch_after_call"] > 2 * own["place"]
+    assert own["touch_before_return"] > 2 * own["main"]
+
+
 def test_library_is_traced_from_its_constructor(folder):
     compile_c("tests/targets/library.c", "-shared", "-fPIC", output="libdemo.so")
     program = compile_c("tests/targets/library.c", "-DPROGRAM", folder / "libdemo.so")

@@ -105,7 +105,7 @@ def test_the_reference_has_every_option():
     for command in re.findall(r"^  ([a-z]+)  ", subcommands, re.M):
         usage += fprofbpf(command, "--help").stdout
     option = re.compile(r"(?<![\w-])(?:--[a-z][a-z-]*|-[a-zA-Z]\b)")
-    offered = set(option.findall(" ".join(re.findall(r"^ +(-.*?)  ", usage, re.M))))
+    offered = set(option.findall(" ".join(re.findall(r"^ +((?:-\w, )?--\S+)", usage, re.M))))
     assert {"-p", "--events", "--per"} <= offered
     assert set(option.findall((DOCS / "reference.md").read_text())) == offered
 

@@ -1,11 +1,12 @@
 #include "reports.h"
 
+#include "diff/output.h"
+#include "format/format.h"
+#include "format/timeline.h"
 #include "profile/merge.h"
 #include "profile/pick.h"
 #include "profile/store.h"
-#include "report/diff_output.h"
 #include "report/narrowing.h"
-#include "report/timeline.h"
 #include "target.h"
 
 #define SUMMARY_COLUMNS 80

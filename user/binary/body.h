@@ -41,7 +41,7 @@ const char *body_decode(struct body *body, uint32_t function);
 bool body_contains(const struct body *body, uint64_t address);
 const struct insn *body_insn_at(const struct body *body, uint64_t address); /* or NULL */
 
-/* Whether a direct jump of this function, or an exception, leads to @insn. */
+/* Whether a direct jump of this function, an exception or a marked table leads to @insn. */
 static inline bool body_is_target(const struct insn *insn)
 {
 	return insn->flags & INSN_TARGET;

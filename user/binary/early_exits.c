@@ -18,7 +18,7 @@ static const struct insn *find_run(const struct body *body, const struct insn *l
 	const struct insn *first = last, *before;
 
 	while ((before = body_previous(body, first)) && before->flow == FLOW_NEXT) {
-		if (!insn_is_plain(before) || last - before > MAX_SLIDE)
+		if (!insn_is_quick(before) || last - before > MAX_SLIDE)
 			return NULL;
 		first = before;
 	}

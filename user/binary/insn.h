@@ -78,6 +78,12 @@ static inline bool insn_is_plain(const struct insn *insn)
 	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_REPEATS));
 }
 
+/* Also, it cannot take a page fault's time, but for one on the stack or on a global. */
+static inline bool insn_is_quick(const struct insn *insn)
+{
+	return insn_is_plain(insn) && !(insn->flags & INSN_MAY_FAULT);
+}
+
 static inline bool insn_is_direct_jump(const struct insn *insn)
 {
 	return insn->flow == FLOW_JUMP || insn->flow == FLOW_BRANCH;

@@ -5,3 +5,6 @@
 
 /* Takes every address that the function uses for a table, so a true answer may be mistaken. */
 bool jump_tables_lead_to(const struct body *body, uint64_t address);
+
+/* Makes body_is_target() true of the same instructions. False if the tables could not be read. */
+bool jump_tables_mark_targets(struct body *body);

@@ -72,19 +72,22 @@ static bool is_exit(const struct insn *insn)
 static void slide_entry(const struct placement *placement, const struct insn *insn, int64_t depth,
 			struct entry_choice *choice)
 {
+	bool may_end_at_exit = placement->all_traced;
+
 	for (int i = 0; i < MAX_SLIDE && insn_is_plain(insn) && !(insn->flags & INSN_SETS_SP);
 	     i++) {
 		/* In Go a nil pointer is a mere panic, and the call must have been counted by then.
 		 */
 		if (placement->body->is_go && insn->flags & INSN_MAY_FAULT)
 			return;
+		may_end_at_exit &= insn_is_quick(insn);
 		depth += insn->stack_growth;
 		insn = body_next(placement->body, insn);
 		if (!insn || body_is_target(insn))
 			return;
 		/* Of the targets of a jump table, only a push can be ruled out: the stack would
 		 * grow. */
-		if ((insn->flags & INSN_EMULATED || (placement->all_traced && is_exit(insn))) &&
+		if ((insn->flags & INSN_EMULATED || (may_end_at_exit && is_exit(insn))) &&
 		    placement_can_probe(placement, insn) &&
 		    (!placement->unknown_targets || insn->flags & INSN_PUSH) &&
 		    knows_slot(placement, insn, depth)) {
@@ -151,7 +154,7 @@ static bool is_cheap_resume(const struct placement *placement, const struct insn
 
 static bool is_in_traffic(const struct placement *placement, const struct insn *insn)
 {
-	return loops_may_repeat(placement->body, insn, placement->unknown_targets);
+	return loops_may_repeat(placement->body, insn, placement->has_switch);
 }
 
 /* Only where all is traced does it go past a jump's target, which other paths then pay for. */
@@ -162,7 +165,9 @@ static const struct insn *slide_resume(const struct placement *placement, const 
 	bool lowered = false, joined = false;
 
 	for (int i = 0; !is_cheap_resume(placement, insn); i++) {
-		if (i == MAX_SLIDE || !insn_is_plain(insn))
+		/* Where all is traced, a page fault has a record that ends the callee. */
+		if (i == MAX_SLIDE ||
+		    !(placement->all_traced ? insn_is_plain(insn) : insn_is_quick(insn)))
 			return first;
 		lowered |= may_lower_stack(insn);
 		insn = body_next(placement->body, insn);
@@ -182,7 +187,7 @@ bool placement_resume(const struct placement *placement, const struct insn *firs
 {
 	const struct insn *insn = first;
 	enum sequel sequel = SEQUEL_OTHER;
-	bool joined = first && body_is_target(first);
+	bool joined = placement->has_hidden_cases || (first && body_is_target(first));
 
 	for (int i = 0; insn && !placement_can_probe(placement, insn); i++) {
 		if (i == MAX_SLIDE || (insn->flow != FLOW_NEXT && !insn_is_call(insn)))

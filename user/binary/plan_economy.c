@@ -41,15 +41,26 @@ bool plan_return_is_free(const struct plan *plan, const struct call *call)
 	return call->sequel == SEQUEL_RETURN && !plan->surveys.functions[call->caller].jumps_unseen;
 }
 
-static bool has_stepped_site(const struct plan *plan, uint32_t function, enum site_role role,
-			     uint64_t address)
+static bool has_stepped_exit(const struct plan *plan, uint32_t function)
+{
+	struct span span = plan->surveys.functions[function].cheap_sites;
+
+	for (uint32_t i = span.first; i < span.first + span.count; i++) {
+		if (plan->surveys.cheap_sites.items[i].roles & SITE_EXIT &&
+		    !plan->surveys.cheap_sites.items[i].emulated)
+			return true;
+	}
+	return false;
+}
+
+static bool keeps_site_at(const struct plan *plan, uint32_t function, uint64_t address)
 {
 	struct span span = plan->surveys.functions[function].cheap_sites;
 
 	for (uint32_t i = span.first; i < span.first + span.count; i++) {
 		const struct site *site = &plan->surveys.cheap_sites.items[i];
 
-		if (site->roles & role && !site->emulated && (!address || site->address == address))
+		if (site->address == address && plan_needs_site(&plan->decisions[function], site))
 			return true;
 	}
 	return false;
@@ -58,7 +69,7 @@ static bool has_stepped_site(const struct plan *plan, uint32_t function, enum si
 static bool is_better_ended_in_callers(const struct plan *plan, uint32_t function)
 {
 	const struct call_sites *ways = only_ways_into(plan, function);
-	bool ends_cheaply = (!has_stepped_site(plan, function, SITE_EXIT, 0) &&
+	bool ends_cheaply = (!has_stepped_exit(plan, function) &&
 			     !plan->surveys.functions[function].has_tail_jump) ||
 			    plan->decisions[function].uretprobe;
 	size_t calls = 0, watched = 0;
@@ -106,12 +117,11 @@ static bool has_dear_entry(const struct plan *plan, uint32_t function)
 {
 	const struct decision *decision = &plan->decisions[function];
 	const struct entry_choice *entry = &plan->surveys.functions[function].entry;
-	enum site_role kept = decision->plan.ends_in_callers ? SITE_TAIL : SITE_TAIL | SITE_EXIT;
 
 	if (decision->uretprobe)
 		return false;
-	return entry->repeats || (!entry->best.emulated &&
-				  !has_stepped_site(plan, function, kept, entry->best.address));
+	return entry->repeats ||
+	       (!entry->best.emulated && !keeps_site_at(plan, function, entry->best.address));
 }
 
 static void choose_entries(struct plan *plan, uint32_t callee)
@@ -139,8 +149,10 @@ void plan_economise(struct plan *plan)
 	for (uint32_t i = 0; i < plan->count; i++) {
 		struct decision *decision = &plan->decisions[i];
 
-		if (decision->plan.ends_in_callers || !has_stepped_site(plan, i, SITE_EXIT, 0))
+		if (decision->plan.ends_in_callers || !has_stepped_exit(plan, i))
 			decision->uretprobe = false;
+		decision->plan.jumps_unseen |=
+			decision->plan.ends_in_callers && plan->surveys.functions[i].has_tail_jump;
 	}
 	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
 		choose_entries(plan, i);

@@ -77,13 +77,12 @@ static void add_exits(const struct plan *plan, uint32_t function, site_array *si
 	const struct decision *decision = &plan->decisions[function];
 	bool is_cheap = plan->options.all_traced;
 	struct span span = is_cheap ? survey->cheap_sites : survey->sites;
-	uint8_t needless = decision->uretprobe || decision->plan.ends_in_callers ? SITE_EXIT : 0;
 
 	for (uint32_t i = span.first; i < span.first + span.count; i++) {
 		struct site site =
 			(is_cheap ? plan->surveys.cheap_sites : plan->surveys.sites).items[i];
 
-		if (!((site.roles | site.otherwise) & needless))
+		if (plan_needs_site(decision, &site))
 			ARRAY_PUSH(*sites, site);
 	}
 }

@@ -3,6 +3,7 @@
 #include "binary/early_exits.h"
 #include "binary/go_code.h"
 #include "binary/internal.h"
+#include "binary/jump_tables.h"
 #include "binary/known_names.h"
 
 #define SLOT_SIZE 8
@@ -372,6 +373,10 @@ static void survey_body(struct surveyor *surveyor, uint32_t function)
 			!survey->never_called && placement_cfi_is_believable(body, &surveyor->cfi),
 		.unknown_targets = body->may_hide_code,
 	};
+	placement->has_switch = placement->all_traced && body->has_indirect_jump &&
+				(body->has_gaps || has_switch(surveyor));
+	placement->has_hidden_cases =
+		placement->has_switch && !jump_tables_mark_targets(&surveyor->body);
 	survey->decoded = true;
 	survey->jumps_unseen = body->may_hide_code;
 	survey->sites.first = surveys->sites.count;

@@ -64,7 +64,8 @@ static int load(struct capture *capture)
 	int err;
 
 	planners_start(&planners, &capture->targets);
-	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), &capture->kernel);
+	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS),
+			  targets_are_all_traced(&capture->targets), &capture->kernel);
 	/* A busy neighbour would slow the calibration. */
 	planners_finish(&planners);
 

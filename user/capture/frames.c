@@ -475,6 +475,14 @@ void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_
 	frames->out = true;
 }
 
+void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp)
+{
+	const struct frame *frame = top(frames);
+
+	if (frame && frame->entry.slot < sp && sp - frame->entry.slot < LEAST_STACK_DISTANCE)
+		frames_leave(frames, time_ns, sp);
+}
+
 void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path)
 {
 	size_t depth;

@@ -71,6 +71,8 @@ void frames_forget(struct frames *frames, uint64_t time_ns);
 void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_cause cause,
 		struct path path);
 void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us);
+/* Ends the frames that had returned by then, unless the thread is on another stack. */
+void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp);
 void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path);
 
 /* Any other event of the thread. */

@@ -61,7 +61,7 @@ static int map_for_collector(struct kernel *kernel)
 	return kernel->window_alarm ? 0 : -errno;
 }
 
-static int load(struct kernel *kernel, size_t ring_bytes)
+static int load(struct kernel *kernel, size_t ring_bytes, bool with_faults)
 {
 	struct fprofbpf_bpf *bpf = fprofbpf_bpf__open();
 	int err;
@@ -73,6 +73,7 @@ static int load(struct kernel *kernel, size_t ring_bytes)
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
 
+	bpf_program__set_autoload(bpf->progs.on_page_fault, with_faults);
 	bpf_map__set_max_entries(bpf->maps.ring, ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.functions, kernel->function_capacity);
 	bpf->bss->shared.wake_bytes = ring_bytes / 8;
@@ -83,7 +84,8 @@ static int load(struct kernel *kernel, size_t ring_bytes)
 	return err ?: map_for_collector(kernel);
 }
 
-int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **ret)
+int kernel_open(size_t ring_bytes, uint32_t function_capacity, bool with_faults,
+		struct kernel **ret)
 {
 	CLEANUP(kernel_freep) struct kernel *kernel = NEW(struct kernel);
 	int err;
@@ -93,7 +95,7 @@ int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **r
 	err = support_require_method();
 	if (err)
 		return err;
-	err = load(kernel, ring_bytes);
+	err = load(kernel, ring_bytes, with_faults);
 	if (err)
 		return support_explain(err, "cannot load the BPF programs");
 	*ret = TAKE(kernel);

@@ -18,7 +18,8 @@ struct record_handler {
 };
 
 /* Loads the programs. Nothing is recorded until shared_state.recording is set. Logs a failure. */
-int kernel_open(size_t ring_bytes, uint32_t function_capacity, struct kernel **ret);
+int kernel_open(size_t ring_bytes, uint32_t function_capacity, bool with_faults,
+		struct kernel **ret);
 void kernel_free(struct kernel *kernel); /* accepts NULL */
 DEFINE_CLEANUP(struct kernel *, kernel_free)
 

@@ -124,6 +124,13 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 		counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
 
+static void on_fault(struct recorder *recorder, struct recorded_thread *thread,
+		     const struct short_record *record)
+{
+	frames_fault(&thread->frames, record->head.time_ns, record->sp);
+	observe(recorder, thread, recorder->costs.switch_ns);
+}
+
 /* Preemption may fall between the probes on one instruction. */
 static bool may_be_in_trap(const struct recorded_thread *thread, const struct record *record)
 {
@@ -143,6 +150,8 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 		hits_end_trap(recorder, thread);
 	if (record->kind == RECORD_OUT)
 		on_out(recorder, thread, (const struct call_record *)record);
+	else if (record->kind == RECORD_FAULT)
+		on_fault(recorder, thread, (const struct short_record *)record);
 	else if (record->kind == RECORD_SAMPLE)
 		on_sample(recorder, thread, (const struct call_record *)record);
 	else

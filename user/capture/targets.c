@@ -159,10 +159,15 @@ struct plan_options targets_plan_options(const struct targets *targets, const st
 	}
 	options.with_optional =
 		!targets->options->exact || targets_have_unselected_functions(targets);
-	/* Where probes are few, some functions may go without. */
-	options.all_traced = !options.with_optional && targets->options->mode != MODE_CPROF &&
-			     !attach_is_by_events();
+	options.all_traced = targets_are_all_traced(targets);
 	return options;
+}
+
+bool targets_are_all_traced(const struct targets *targets)
+{
+	/* With tracefs probes are few, and some functions may go without. */
+	return targets->options->exact && !targets_have_unselected_functions(targets) &&
+	       targets->options->mode != MODE_CPROF && !attach_is_by_events();
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)

@@ -31,6 +31,9 @@ size_t targets_function_count(const struct targets *targets);
 struct plan_options targets_plan_options(const struct targets *targets, const struct module *module,
 					 bool late);
 
+/* Whether every function is traced throughout, as a plan's all_traced means it. */
+bool targets_are_all_traced(const struct targets *targets);
+
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);
 

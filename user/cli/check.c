@@ -77,7 +77,7 @@ static bool check_probes(void)
 	char detail[128];
 
 	show_method();
-	if (!show(!kernel_open(RING_BYTES, 1, &kernel), "BPF programs", ""))
+	if (!show(!kernel_open(RING_BYTES, 1, false, &kernel), "BPF programs", ""))
 		return false;
 	if (calibrate(kernel, &links, &costs))
 		return show(false, "uprobes", "");

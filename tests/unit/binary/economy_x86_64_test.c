@@ -23,7 +23,14 @@ PUBLIC(calls_jumped_to, FRAMED("call jumped_to;"));
 PUBLIC(calls_import, FRAMED("call getppid@PLT;"));
 
 PUBLIC(straight, "mov %edi,%eax; ret");
-PUBLIC(guard, "test %rdi,%rdi; jz 1f; mov (%rdi),%rax; jmp *%rax; 1: ret");
+PUBLIC(guard, "test %rdi,%rdi; jz 1f; mov %rsi,%rax; jmp *%rax; 1: ret");
+PUBLIC(stores_last, "test %esi,%esi; jz 1f; movb $1,(%rdi); 1: ret");
+FIXTURE(dispatches, "mov (%rdi),%rax; jmp *%rax");
+PUBLIC(calls_dispatches, FRAMED("call dispatches;"));
+FIXTURE(in_case, FRAMED(""));
+PUBLIC(switches, FRAMED("0: lea 8f(%rip),%rdx; movslq (%rdx,%rdi,4),%rax; add %rdx,%rax; jmp *%rax;"
+			"1: call in_case; 2: inc %ebx; jmp 0b; 3:"
+			".pushsection .rodata; 8: .long 1b-8b, 2b-8b, 3b-8b, 0; .popsection;"));
 PUBLIC(two_ways, FRAMED("test %edi,%edi; jz 1f; inc %eax; jmp 1f; 1:"));
 PUBLIC(loop_exit, FRAMED("1: dec %edi; jnz 1b; test %eax,%eax; jnz 1b; mov 16(%rsp),%eax;"));
 PUBLIC(slow_exit, FRAMED("test %edi,%edi; jz 1f; rep stosb; 1: mov 16(%rsp),%eax;"));
@@ -38,6 +45,7 @@ static void callers_show_the_entry_and_the_return(void **state)
 		{ "framed", "0E open" },
 		{ "caller", "0EU 15R/8" },
 		{ "spins", "calls_spins+1EC5/-8 open" },
+		{ "dispatches", "calls_dispatches+1EC5/-8 unseen open" },
 		{ "getppid", "calls_import+1EC5/-8 open" },
 	};
 
@@ -47,8 +55,8 @@ static void callers_show_the_entry_and_the_return(void **state)
 static void no_probe_goes_where_a_loop_would_hit_it_without_the_call(void **state)
 {
 	static const struct expectation cases[] = {
-		{ "rare", "0EU" },	 { "loops", "0EU" },	    { "seldom", "0EU" },
-		{ "joins_loop", "0EU" }, { "loop_exit", "0E 14X" },
+		{ "rare", "0EU" },	 { "loops", "0EU" },   { "seldom", "0EU" },
+		{ "joins_loop", "0EU" }, { "in_case", "0EU" }, { "loop_exit", "0E 14X" },
 	};
 
 	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
@@ -57,9 +65,9 @@ static void no_probe_goes_where_a_loop_would_hit_it_without_the_call(void **stat
 static void a_function_that_others_may_call_shows_its_own_return(void **state)
 {
 	static const struct expectation cases[] = {
-		{ "jumped_to", "0E 2X" },    { "straight", "2EX" },
-		{ "guard", "3EX?4:T open" }, { "two_ways", "0E 3X/8?4 7X/8" },
-		{ "slow_exit", "0E 12X" },
+		{ "jumped_to", "0E 2X" },	  { "straight", "2EX" },
+		{ "guard", "3EX?4:T open" },	  { "stores_last", "2E 7X" },
+		{ "two_ways", "0E 3X/8?4 7X/8" }, { "slow_exit", "0E 12X" },
 	};
 
 	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
