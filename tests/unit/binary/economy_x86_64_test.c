@@ -66,7 +66,7 @@ static void a_function_that_others_may_call_shows_its_own_return(void **state)
 {
 	static const struct expectation cases[] = {
 		{ "jumped_to", "0E 2X" },	  { "straight", "2EX" },
-		{ "guard", "3EX?4:T open" },	  { "stores_last", "2E 7X" },
+		{ "guard", "3EX?4:T open" },	  { "stores_last", "2EU" },
 		{ "two_ways", "0E 3X/8?4 7X/8" }, { "slow_exit", "0E 12X" },
 	};
 
