@@ -15,8 +15,7 @@ static __always_inline enum wait_cause cause_by_file(struct task_struct *task, _
 	case S_IFBLK:
 		return WAIT_DISK;
 	case S_IFREG:
-		/* An eventfd or the like is a regular file too, on a file system without a device.
-		 */
+		/* An eventfd or the like may pass for a regular file. */
 		return BPF_CORE_READ(inode, i_sb, s_magic) == ANON_INODE_FS_MAGIC ? WAIT_OTHER
 										  : WAIT_DISK;
 	default:
@@ -33,7 +32,7 @@ static __always_inline enum wait_cause wait_cause_of(struct task_struct *task,
 		return WAIT_OTHER;
 	if (!is_in_system_call(regs))
 		return WAIT_PAGE_FAULT;
-	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
+	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_iowait))
 		return WAIT_DISK;
 	return waits_on_first_argument(regs) ? cause_by_file(task, first_argument(regs))
 					     : cause_by_system_call(regs);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-#define LEAST_DORMANT_FUNCTIONS 100
+#define LEAST_DEFERRED_PROBES 10000 /* fewer are armed in a tenth of a second */
 
 void leveller_done(struct leveller *leveller)
 {
@@ -156,7 +156,7 @@ static void find_dormant_modules(struct leveller *leveller)
 	const struct processes *processes = leveller->recorder->processes;
 
 	ARRAY_FOREACH(module, processes->registry.all)
-		(*module)->is_dormant = (*module)->function_count >= LEAST_DORMANT_FUNCTIONS;
+		(*module)->is_dormant = true;
 	ARRAY_FOREACH(process, processes->all) {
 		if ((*process)->modules.count)
 			(*process)->modules.items[0]->is_dormant = false;
@@ -173,8 +173,9 @@ void leveller_raise_idle(struct leveller *leveller, size_t max_probes)
 		probes += is_idle(leveller, *function) ? (*function)->plan->site_count : 0;
 	if (probes > max_probes)
 		return;
-	find_dormant_modules(leveller);
-	leveller->has_dormant = true;
+	leveller->has_dormant = probes >= LEAST_DEFERRED_PROBES;
+	if (leveller->has_dormant)
+		find_dormant_modules(leveller);
 	ARRAY_FOREACH(function, leveller->arming->functions) {
 		if (is_idle(leveller, *function) && !(*function)->module->is_dormant)
 			arming_want(leveller->arming, *function, LEVEL_TRACED);
@@ -247,8 +248,7 @@ int leveller_apply(struct leveller *leveller, struct shard *shard)
 	leveller->arming->some_untraced |= leveller->policy.sharing;
 	err = arming_apply(leveller->arming, shard);
 
-	/* The records that wait are from both sides of the change. Only the lower level holds for
-	 * all. */
+	/* The waiting records are from both sides of the change, so the lower level holds. */
 	for (uint32_t i = 0; i < shard->function_count; i++) {
 		struct function *function = &shard->functions[i];
 

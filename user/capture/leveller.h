@@ -34,8 +34,8 @@ void leveller_raise_all(struct leveller *leveller);
 void leveller_raise_idle(struct leveller *leveller, size_t max_probes);
 
 /*
- * leveller_raise_idle() leaves out the large libraries in which nothing has run, so that the
- * capture can start. This asks for one more shard of those, and returns false once there is none.
+ * leveller_raise_idle() leaves out the libraries in which nothing has run, if they would hold up
+ * the start. This asks for one more shard of those, and returns false once there is none.
  */
 bool leveller_raise_dormant(struct leveller *leveller);
 
