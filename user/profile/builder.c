@@ -15,7 +15,6 @@
 
 #include <errno.h>
 
-#define EVENTS_AHEAD 16
 #define MAX_FRAMES (1U << 25) /* in all stacks together */
 
 /* The node for a call from the top frame. */
@@ -345,8 +344,6 @@ static int write_events(void *context, const struct event *events, size_t count)
 	struct profile *profile = builder->profile;
 
 	for (const struct event *event = events; event < events + count; event++) {
-		/* They pass through once, and must not push the tree out of the caches. */
-		__builtin_prefetch((const char *)event + EVENTS_AHEAD * sizeof(*event), 0, 0);
 		if (!event_is_valid(event, profile->catalog->functions.count))
 			return log_error(-EINVAL,
 					 "event of kind %u with argument %u is invalid; please "
