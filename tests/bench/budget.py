@@ -18,6 +18,8 @@ LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
 ALTERNATIONS = 5
 INTERVAL_S = 2
 TOP = 100
+# The duration is that of accuracy(), although these captures are cut short.
+SLOWDOWN_GOALS = {"--duration 30": 3, "--budget 1": 1}
 
 
 def relative_pace(load: Any, twin: Any) -> float:
@@ -63,8 +65,7 @@ def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
         with twins(name) as (profiled, twin):
-            # The duration is that of accuracy(), although these captures are cut short.
-            for options, goal in (("--duration 30", 3), ("--budget 1", 1)):
+            for options, goal in SLOWDOWN_GOALS.items():
                 measured, stated = slowdowns(profiled.load, twin.load, *options.split())
                 yield Figure(f"{name}: slowdown with {options}", measured, "%", goal)
                 yield Figure(f"{name}: the overhead that it states", stated, "%")
@@ -130,7 +131,8 @@ def counts_against_truth(
     top = [(count, rows.get(function, missing)) for function, count in truth.most_common(TOP)]
 
     def within(limit: Callable[[int, Any], float], pairs: list[tuple[int, Any]]) -> list[float]:
-        return [100 * sum(abs(row["cnt"] - n) <= limit(n, row) for n, row in pairs) / len(pairs)]
+        hits = sum(abs(row["cnt"] - n) <= limit(n, row) for n, row in pairs)
+        return [100 * hits / max(len(pairs), 1)]
 
     estimates = [
         (count, rows[function])

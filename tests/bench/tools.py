@@ -128,7 +128,7 @@ def read_callgrind(program: str) -> Findings:
 def fprofbpf_with(options: str, seconds: int = 15) -> Attacher:
     def command(pid: int, hottest: list[str]) -> list[object]:
         # The oracles know a collector by its own functions.
-        return [FPROFBPF, "--no-gc", "--pid", pid, *options.split()]
+        return [FPROFBPF, "--no-gc", "--pid", pid, "--duration", 60, *options.split()]
 
     name = f"fprofbpf {options}".strip()
     return Attacher(name, command, "fprof.profile", read_profile, "recording", seconds)

@@ -11,9 +11,6 @@
 /* Aim below the budget: a probe also leaves caches and predictors cold, which no clock shows. */
 #define MARGIN 0.62
 
-#define SHORT_CAPTURE_NS (10.0 * NS_PER_S)
-#define LEAST_THRIFT 0.62
-
 #define AVERAGING_NS (300.0 * NS_PER_MS)
 /* Little can be saved up, or one second could take much more than its share. */
 #define MAX_SAVING_NS (200.0 * NS_PER_MS)
@@ -23,7 +20,7 @@
 
 static double allowance_at(const struct ledger *ledger, double busy_cores)
 {
-	return fmax(MARGIN * ledger->thrift * ledger->budget * busy_cores,
+	return fmax(MARGIN * ledger->budget * busy_cores,
 		    FLOOR * fmin(ledger->budget / FLOOR_BUDGET, 1));
 }
 
@@ -39,7 +36,7 @@ static double max_balance_ns(const struct ledger *ledger)
 
 struct ledger ledger_new(double budget, double busy_cores)
 {
-	struct ledger ledger = { .budget = budget, .thrift = 1, .busy_cores = busy_cores };
+	struct ledger ledger = { .budget = budget, .busy_cores = busy_cores };
 
 	ledger.balance_ns = max_balance_ns(&ledger);
 	return ledger;
@@ -60,10 +57,4 @@ uint64_t ledger_wait_ns(const struct ledger *ledger, double cost_ns)
 	double lack_ns = fmin(cost_ns, max_balance_ns(ledger)) - ledger->balance_ns;
 
 	return lack_ns > 0 ? (uint64_t)(lack_ns / ledger_allowance(ledger)) + 1 : 0;
-}
-
-double ledger_thrift_for(uint64_t length_ns)
-{
-	return fmax(sqrt(SHORT_CAPTURE_NS / fmax((double)length_ns, SHORT_CAPTURE_NS)),
-		    LEAST_THRIFT);
 }

@@ -5,7 +5,6 @@
 
 struct ledger {
 	double budget;	   /* a share of the targets' CPU time */
-	double thrift;	   /* the part of it that a busy target is asked for */
 	double busy_cores; /* their recent use, without the capture's cost */
 	double balance_ns;
 };
@@ -25,6 +24,3 @@ static inline void ledger_spend(struct ledger *ledger, double cost_ns)
 
 /* How long until @cost_ns can be afforded. */
 uint64_t ledger_wait_ns(const struct ledger *ledger, double cost_ns);
-
-/* A long capture gathers enough evidence with less of the budget. */
-double ledger_thrift_for(uint64_t length_ns);

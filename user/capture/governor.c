@@ -26,6 +26,11 @@
 #define WINDOW_POLL_NS (10 * NS_PER_MS)
 #define MAX_WINDOW_THREADS 4.0
 
+/* A long capture gathers enough evidence with less. */
+#define LONG_CAPTURE_NS (20 * NS_PER_S)
+#define THRIFTY_SAMPLES 0.55
+#define THRIFTY_WINDOW_GAP_NS (110 * NS_PER_MS)
+
 static bool has_budget(const struct governor *governor)
 {
 	return !governor->options->exact;
@@ -49,9 +54,9 @@ static void enter_stage(struct governor *governor, enum stage stage)
 	governor->stage_began_ns = now_ns();
 }
 
-static double thrift(const struct capture_options *options, uint64_t recorded_ns)
+static bool is_thrifty(const struct capture_options *options, uint64_t recorded_ns)
 {
-	return options->is_thrifty ? ledger_thrift_for(MAX(options->duration_ns, recorded_ns)) : 1;
+	return options->is_thrifty && MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
 }
 
 void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
@@ -69,7 +74,8 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
 		.sampling = { .recorder = recorder,
-			      .budget = options->budget * thrift(options, 0) },
+			      .budget = options->budget *
+					(is_thrifty(options, 0) ? THRIFTY_SAMPLES : 1) },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -192,8 +198,6 @@ static void review(struct governor *governor, uint64_t time_ns)
 	governor->reviewed_ns = time_ns;
 	if (governor->stage != STAGE_RECORDING)
 		return;
-	governor->ledger.thrift =
-		thrift(governor->options, time_ns - MIN(governor->at_start.time_ns, time_ns));
 	counting_report(&governor->recorder->counting, NULL, time_ns);
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
@@ -305,6 +309,10 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns)
 		return wait_ns;
+	if (is_thrifty(governor->options, time_ns - MIN(governor->at_start.time_ns, time_ns)) &&
+	    time_ns < governor->window_due_ns)
+		return governor->window_due_ns - time_ns;
+	governor->window_due_ns = time_ns + THRIFTY_WINDOW_GAP_NS;
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;

@@ -213,21 +213,9 @@ static void the_ledger_never_lets_a_second_go_over(void **state)
 	}
 }
 
-static void a_long_capture_asks_less_of_a_busy_target_but_keeps_the_floor(void **state)
-{
-	struct ledger busy = ledger_new(0.05, 1), idle = ledger_new(0.05, 0);
-	double full = ledger_allowance(&busy);
-
-	assert_float_equal(ledger_thrift_for(5 * NS_PER_S), 1, 0);
-	busy.thrift = idle.thrift = ledger_thrift_for(60 * NS_PER_S);
-	assert_float_equal(ledger_allowance(&busy) / full, 0.62, 0.001);
-	assert_float_equal(ledger_allowance(&idle), 0.01, 0.0001);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_long_capture_asks_less_of_a_busy_target_but_keeps_the_floor),
 		cmocka_unit_test(an_idle_daemon_stays_traced),
 		cmocka_unit_test(rare_functions_that_add_up_keep_their_counts),
 		cmocka_unit_test(a_busy_program_keeps_its_rare_functions_and_its_budget),
