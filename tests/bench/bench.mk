@@ -11,6 +11,10 @@ $(BUILD)/tests/bench/%: tests/bench/%.c $(BUILD)/library.a
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -o $@ $^ $(LIBS)
 
+$(BUILD)/tests/bench/pid_filter: tests/bench/pid_filter.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
+
 bench:
 	@scripts/install-deps build test bench
 	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BENCH_PROGRAMS)

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Iterator, Optional
 
 from live import started, wait_until
-from support import FPROFBPF, Analysis, run
+from support import BUILD, FPROFBPF, Analysis, run
 
 Table = dict[str, float]  # by function of the program
 
@@ -146,7 +146,9 @@ def bpftrace_command(pid: int, hottest: list[str]) -> list[object]:
     program = os.readlink(f"/proc/{pid}/exe")
     probes = ",".join(f'uprobe:{program}:"{name}"' for name in hottest)
     script = probes + ' { @[probe] = count(); } interval:ms:20 /!@up/ { @up = 1; printf("up\\n"); }'
-    return ["bpftrace", "-B", "none", "-p", pid, "-e", script]
+    pid_filter = (BUILD / "tests/bench/pid_filter").resolve(strict=True)
+    settings = [f"LD_PRELOAD={pid_filter}", f"PROBED_PID={pid}"]
+    return ["env", *settings, "bpftrace", "-B", "none", "-p", pid, "-e", script]
 
 
 def attachers() -> list[Attacher]:

@@ -28,8 +28,8 @@
 
 /* A long capture gathers enough evidence with less. */
 #define LONG_CAPTURE_NS (20 * NS_PER_S)
-#define THRIFTY_SAMPLES 0.55
-#define THRIFTY_WINDOW_GAP_NS (110 * NS_PER_MS)
+#define THRIFTY_SAMPLES 0.75
+#define THRIFTY_WINDOW_GAP_NS (70 * NS_PER_MS)
 
 static bool has_budget(const struct governor *governor)
 {
