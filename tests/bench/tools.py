@@ -43,10 +43,15 @@ class Attacher:
 
     @contextlib.contextmanager
     def attached(self, pid: int, hottest: list[str]) -> Iterator[None]:
+        command = self.command(pid, hottest)
         messages, start = pathlib.Path("messages"), time.monotonic()
         with open(messages, "w") as stream:
-            with started(*self.command(pid, hottest), stdout=stream, stderr=stream) as tool:
-                wait_until(lambda: self.sign in messages.read_text(), self.name, pause=0.005)
+            with started(*command, stdout=stream, stderr=stream) as tool:
+                wait_until(
+                    lambda: self.sign in messages.read_text() or tool.poll() is not None,
+                    self.name, pause=0.005,
+                )
+                assert tool.returncode is None, messages.read_text()
                 ready = time.monotonic()
                 yield
                 stopped = time.monotonic()
@@ -144,7 +149,10 @@ def perf_with(name: str, *options: str) -> Attacher:
 def bpftrace_command(pid: int, hottest: list[str]) -> list[object]:
     """It is told which functions matter, since it takes minutes to detach from them all."""
     program = os.readlink(f"/proc/{pid}/exe")
-    probes = ",".join(f'uprobe:{program}:"{name}"' for name in hottest)
+    # One function that starts with `lock`, which takes no uprobe, would stop the whole script.
+    code = run("objdump", "-d", "--no-show-raw-insn", program).stdout
+    refused = set(re.findall(r"<([^>@]+)[^>]*>:\n.*\tlock ", code))
+    probes = ",".join(f'uprobe:{program}:"{name}"' for name in hottest if name not in refused)
     script = probes + ' { @[probe] = count(); } interval:ms:20 /!@up/ { @up = 1; printf("up\\n"); }'
     pid_filter = (BUILD / "tests/bench/pid_filter").resolve(strict=True)
     settings = [f"LD_PRELOAD={pid_filter}", f"PROBED_PID={pid}"]
