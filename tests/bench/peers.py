@@ -28,8 +28,8 @@ COLUMNS = "{:<22}{:>10}{:>9}{:>9}{:>7}{:>8}{:>12}{:>8}{:>6}"
 def pace(load: Any, twin: Any, seconds: float) -> float:
     """The time of a round, over that of its twin on the same core."""
     def cpu_and_rounds(subject: Any) -> tuple[int, int]:
-        stat = pathlib.Path(f"/proc/{subject.pid}/schedstat").read_text()
-        return int(stat.split()[0]), subject.rounds()[0]
+        stats = pathlib.Path(f"/proc/{subject.pid}/task").glob("*/schedstat")
+        return sum(int(stat.read_text().split()[0]) for stat in stats), sum(subject.rounds())
 
     before = [cpu_and_rounds(subject) for subject in (load, twin)]
     time.sleep(seconds)

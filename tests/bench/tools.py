@@ -54,6 +54,7 @@ class Attacher:
                 assert tool.returncode is None, messages.read_text()
                 ready = time.monotonic()
                 yield
+                pathlib.Path("messages_at_stop").write_text(messages.read_text())
                 stopped = time.monotonic()
                 tool.send_signal(signal.SIGINT)
                 usage = finish(tool)
@@ -95,7 +96,9 @@ def read_perf(program: str) -> Findings:
 
 
 def read_bpftrace(program: str) -> Findings:
-    found = re.findall(r"@\[uprobe:.*:(.*)\]: (\d+)", pathlib.Path("messages").read_text())
+    """Its last print before the stop, since it goes on counting while it detaches."""
+    text = pathlib.Path("messages_at_stop").read_text()
+    found = re.findall(r"@\[uprobe:.*:(.*)\]: (\d+)\n", text)
     return Findings(counts={name: int(count) for name, count in found})
 
 
@@ -153,7 +156,10 @@ def bpftrace_command(pid: int, hottest: list[str]) -> list[object]:
     code = run("objdump", "-d", "--no-show-raw-insn", program).stdout
     refused = set(re.findall(r"<([^>@]+)[^>]*>:\n.*\tlock ", code))
     probes = ",".join(f'uprobe:{program}:"{name}"' for name in hottest if name not in refused)
-    script = probes + ' { @[probe] = count(); } interval:ms:20 /!@up/ { @up = 1; printf("up\\n"); }'
+    script = (
+        probes + " { @[probe] = count(); } interval:ms:250 { print(@); }"
+        ' interval:ms:20 /!@up/ { @up = 1; zero(@); printf("up\\n"); }'
+    )
     pid_filter = (BUILD / "tests/bench/pid_filter").resolve(strict=True)
     settings = [f"LD_PRELOAD={pid_filter}", f"PROBED_PID={pid}"]
     return ["env", *settings, "bpftrace", "-B", "none", "-p", pid, "-e", script]
