@@ -46,7 +46,8 @@ def test_other_systems_get_the_list():
 
 
 def test_unknown_group_is_wrong_usage():
-    assert "build, package, test, fuzz, bench or lint" in install_deps("everything", status=2).stderr
+    result = install_deps("everything", status=2)
+    assert "build, package, test, fuzz, bench or lint" in result.stderr
 
 
 @pytest.mark.root

@@ -115,19 +115,33 @@ static void doubt_damage(struct marks *marks, const struct row *row)
 	give_reason(marks, "events were lost while it was on the stack");
 }
 
-/* Returns whether the time is too small to trust. */
-static bool add_probe_error(double *error, const struct time_basis *basis, uint64_t time_us)
+/*
+ * Where the error of all the probes outweighs the whole program, hits follow each other at once,
+ * and the part of a hit that falls to one row can be twice what was calibrated.
+ */
+static double probe_cost_error(const struct table *table)
 {
-	double doubt_ns = (double)basis->probe_ns * PROBE_COST_ERROR_PERCENT / 100;
+	double error = PROBE_COST_ERROR_PERCENT / 100.0;
+	bool is_swamped = share_of(error * (double)table->subtracted_ns, table->totals.own_us) > 1;
 
+	return is_swamped ? UNKNOWN_ERROR : error;
+}
+
+/* Returns whether the time is too small to trust. */
+static bool add_probe_error(double *error, double doubt_ns, uint64_t time_us)
+{
 	*error += share_of(doubt_ns, time_us);
 	return doubt_ns > (double)time_us * NS_PER_US;
 }
 
-static void doubt_probe_cost(struct marks *marks, const struct row *row)
+static void doubt_probe_cost(struct marks *marks, const struct table *table, const struct row *row)
 {
-	marks->acc_too_small = add_probe_error(&marks->acc_error, &row->acc_basis, row->acc_us);
-	marks->own_too_small = add_probe_error(&marks->own_error, &row->own_basis, row->own_us);
+	double error = probe_cost_error(table);
+
+	marks->acc_too_small = add_probe_error(
+		&marks->acc_error, error * (double)row->acc_basis.probe_ns, row->acc_us);
+	marks->own_too_small = add_probe_error(
+		&marks->own_error, error * (double)row->own_basis.probe_ns, row->own_us);
 	if (marks->own_too_small)
 		give_reason(marks, "OWN is too small to trust, next to the cost of the probes");
 	if (marks->acc_too_small)
@@ -255,7 +269,7 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 	doubt_end(&marks, table, row);
 	doubt_damage(&marks, row);
 	doubt_samples(&marks, table, row);
-	doubt_probe_cost(&marks, row);
+	doubt_probe_cost(&marks, table, row);
 	marks.time_error = MAX(marks.acc_error, marks.own_error);
 	return marks;
 }

@@ -114,6 +114,18 @@ static void quarter_of_the_probe_cost_is_in_doubt(void **state)
 	assert_true(marks.own_too_small && !marks.acc_too_small && *marks.reason);
 }
 
+static void all_of_the_probe_cost_is_in_doubt_where_it_swamps_the_program(void **state)
+{
+	struct sample *sample = *state;
+
+	sample_node(sample, PARSE_NODE)->probe_ns = 18000;
+	assert_near(sample_marks(sample, NO_ID, PARSE).own_error, 0.25 * 18 / 82);
+
+	sample_node(sample, MAIN_NODE)->self_ns += 1000000000;
+	sample_node(sample, MAIN_NODE)->probe_ns = 1000000000;
+	assert_near(sample_marks(sample, NO_ID, PARSE).own_error, 18.0 / 82);
+}
+
 static void overhead_is_relative_to_the_targets_own_time(void **state)
 {
 	struct capture_facts *facts = &((struct sample *)*state)->catalog->facts;
@@ -147,6 +159,9 @@ int main(void)
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(any_lost_event_may_be_a_suspension, chain_setup,
 						sample_teardown),
+		cmocka_unit_test_setup_teardown(
+			all_of_the_probe_cost_is_in_doubt_where_it_swamps_the_program, chain_setup,
+			sample_teardown),
 		cmocka_unit_test_setup_teardown(quarter_of_the_probe_cost_is_in_doubt, chain_setup,
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(overhead_is_relative_to_the_targets_own_time,
