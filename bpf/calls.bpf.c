@@ -191,16 +191,3 @@ int on_return(struct pt_regs *regs)
 		__sync_fetch_and_add(&state->lost_hits, 1);
 	return 0;
 }
-
-/* A return may be seen a few instructions late, and a page fault among those is the caller's. */
-SEC("?tp_btf/page_fault_user")
-int BPF_PROG(on_page_fault, unsigned long address, struct pt_regs *regs)
-{
-	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
-
-	if (thread)
-		send_short(thread,
-			   (struct record){ .time_ns = bpf_ktime_get_ns(), .kind = RECORD_FAULT },
-			   stable_sp(regs));
-	return 0;
-}

@@ -31,7 +31,7 @@ enum record_kind {
 	RECORD_COUNT,	  /* call_record: the entry of a counted function */
 	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
 	RECORD_SAMPLE,	  /* call_record: address is the user IP */
-	RECORD_FAULT,	  /* short_record: a page fault begins */
+	RECORD_FAULT,	  /* call_record: a page fault begins; address is the user IP */
 	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP, site the cause */
 	RECORD_IN,	  /* record, or wake_record */
 	RECORD_PRESENT,	  /* as RECORD_OUT: a thread that was there at the start */
@@ -55,6 +55,7 @@ enum record_flag {
 	RECORD_TAKEN = 1 << 2,	    /* RECORD_HIT: the cookie's condition holds */
 	RECORD_PREEMPTED = 1 << 2,  /* RECORD_OUT and RECORD_PRESENT: it could go on running */
 	RECORD_WOKEN = 1 << 2,	    /* RECORD_IN: it is a wake_record */
+	RECORD_ENDS = 1 << 2,	    /* RECORD_FAULT: it is over */
 	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
 	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
 	RECORD_HELD = 1 << 2,	 /* life_record: the thread will stop for the collector's tracer */

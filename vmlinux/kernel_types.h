@@ -88,6 +88,7 @@ struct uprobe;
 struct uprobe_task {
 	struct return_instance *return_instances;
 	struct uprobe *active_uprobe; /* being single-stepped */
+	unsigned long vaddr;	      /* of that */
 };
 
 struct task_struct {

@@ -39,4 +39,4 @@ def test_counts_equal_callgrinds(driver, returns):
     assert {row["count"] for row in analysis.functions if row["cnt"]} == {"exact"}
     assert {row["time"] for row in analysis.functions if row["cnt"]} == {"exact"}
     if returns == "auto":
-        assert analysis.capture["stepped_hits"] < 0.15 * analysis.capture["probe_hits"]
+        assert analysis.capture["stepped_hits"] < 0.1 * analysis.capture["probe_hits"]

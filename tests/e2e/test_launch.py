@@ -61,11 +61,14 @@ def test_leaf_that_an_untraced_function_jumps_to_takes_none_of_the_time_after_it
     assert analysis.function("obey")["acc"] > 190
 
 
-def test_page_faults_beside_a_return_go_to_the_function_that_touched_the_page():
+def test_page_faults_beside_a_probe_go_to_the_function_that_touched_the_page():
     analysis = profile_command("--", compile_c("tests/targets/first_touch.c"))
-    own = {row["name"]: row["own"] for row in analysis.functions}
-    assert own["touch_after_call"] > 2 * own["place"]
-    assert own["touch_before_return"] > 2 * own["main"]
+    others = max(analysis.function(name)["own"] for name in ("place", "main"))
+    touchers = [row for row in analysis.functions if row["name"].startswith("touch_")]
+    assert len(touchers) == 5
+    for row in touchers:
+        assert row["own"] > 2 * others, row["name"]
+        assert row["latency"]["p50"] > row["own"] / row["cnt"] / 10, row["name"]
 
 
 def test_library_is_traced_from_its_constructor(folder):

@@ -7,7 +7,6 @@
 
 struct ways {
 	const struct placement *placement;
-	enum site_role role;
 	site_array *sites;
 	size_t conditions;
 };
@@ -18,7 +17,7 @@ static const struct insn *find_run(const struct body *body, const struct insn *l
 	const struct insn *first = last, *before;
 
 	while ((before = body_previous(body, first)) && before->flow == FLOW_NEXT) {
-		if (!insn_is_quick(before) || last - before > MAX_SLIDE)
+		if (!insn_is_plain(before) || last - before > MAX_SLIDE)
 			return NULL;
 		first = before;
 	}
@@ -29,17 +28,17 @@ static bool add_way(struct ways *ways, const struct insn *jump, bool if_taken)
 {
 	const struct placement *placement = ways->placement;
 	int32_t slot_offset = cfi_row_at(placement->cfi, jump->address).slot_offset;
-	struct site site = placement_site(placement, jump, if_taken ? ways->role : 0, slot_offset);
+	struct site site = placement_site(placement, jump, if_taken ? SITE_EXIT : 0, slot_offset);
 
 	if (!(jump->flags & INSN_EMULATED) || !placement_can_probe(placement, jump) ||
 	    slot_offset < 0)
 		return false;
 	if (jump->flow == FLOW_BRANCH) {
 		if (++ways->conditions > MAX_CONDITIONS ||
-		    loops_may_repeat(placement->body, jump, false))
+		    loops_may_repeat(placement->body, jump, 0))
 			return false;
 		site.condition = jump->condition;
-		site.otherwise = if_taken ? 0 : ways->role;
+		site.otherwise = if_taken ? 0 : SITE_EXIT;
 	}
 	ARRAY_PUSH(*ways->sites, site);
 	return true;
@@ -69,7 +68,7 @@ bool early_exits_find(const struct placement *placement, const struct site *site
 {
 	const struct insn *last = body_insn_at(placement->body, site->address);
 	const struct insn *first = find_run(placement->body, last);
-	struct ways ways = { placement, site->roles, ret, 0 };
+	struct ways ways = { placement, ret, 0 };
 	size_t count = ret->count;
 
 	if (first && placement->trust_cfi && !placement->unknown_targets &&
@@ -77,4 +76,16 @@ bool early_exits_find(const struct placement *placement, const struct site *site
 		return true;
 	ret->count = count;
 	return false;
+}
+
+bool early_exits_at_entry(const struct body *body)
+{
+	if (body->insns.count > MAX_SLIDE)
+		return false;
+	ARRAY_FOREACH(insn, body->insns) {
+		if (insn_is_direct_jump(insn) ? loops_may_repeat(body, insn, 0)
+					      : !insn_is_plain(insn) && insn->flow != FLOW_RETURN)
+			return false;
+	}
+	return true;
 }

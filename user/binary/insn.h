@@ -22,7 +22,8 @@ enum insn_flag {
 	INSN_EMULATED = 1 << 1,
 	INSN_PADDING = 1 << 2,
 	INSN_SYSCALL = 1 << 3,
-	INSN_REPEATS = 1 << 4, /* a string instruction, which can take any time */
+	INSN_SLOW =
+		1 << 4, /* it repeats, waits or calls the hypervisor, and so can take any time */
 	INSN_PUSH = 1 << 5,
 	INSN_POP = 1 << 6,
 	INSN_SETS_SP = 1 << 7,	      /* by an amount that is not in @stack_growth */
@@ -75,7 +76,7 @@ static inline bool insn_is_call(const struct insn *insn)
 /* Whether the next instruction runs at once, and always. */
 static inline bool insn_is_plain(const struct insn *insn)
 {
-	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_REPEATS));
+	return insn->flow == FLOW_NEXT && !(insn->flags & (INSN_SYSCALL | INSN_SLOW));
 }
 
 /* Also, it cannot take a page fault's time, but for one on the stack or on a global. */

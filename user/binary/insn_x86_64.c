@@ -115,7 +115,9 @@ static uint32_t kind_flags(const struct fields *fields)
 {
 	switch (fields->opcode) {
 	case 0x90:
-		return fields->rm || fields->prefixes & PREFIX_REPEAT ? 0 : INSN_PADDING;
+		if (fields->prefixes & PREFIX_REPEAT) /* pause */
+			return INSN_SLOW;
+		return fields->rm ? 0 : INSN_PADDING;
 	case 0xcc:
 	case TWO_BYTE + 0x1f:
 		return INSN_PADDING;
@@ -125,7 +127,15 @@ static uint32_t kind_flags(const struct fields *fields)
 		return INSN_SYSCALL;
 	case 0xa4 ... 0xa7:
 	case 0xaa ... 0xaf:
-		return fields->prefixes & PREFIX_REPEAT ? INSN_REPEATS : 0;
+		return fields->prefixes & PREFIX_REPEAT ? INSN_SLOW : 0;
+	case 0x6c ... 0x6f: /* in, out */
+	case 0xe4 ... 0xe7:
+	case 0xec ... 0xef:
+	case TWO_BYTE + 0x01: /* vmcall, mwaitx */
+	case TWO_BYTE + 0xa2: /* cpuid */
+	case TWO_BYTE + 0xae: /* xsave, clflush, tpause, fences */
+	case TWO_BYTE + 0xc7: /* rdrand, rdseed */
+		return INSN_SLOW;
 	default:
 		return is_endbr(fields) ? INSN_LANDING_MARK : 0;
 	}

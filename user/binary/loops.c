@@ -35,11 +35,14 @@ static bool add_successors(struct search *search, const struct body *body, const
 	       (!goes_on(insn) || add_start(search, body_next(body, insn)));
 }
 
-bool loops_may_repeat(const struct body *body, const struct insn *insn, bool unknown_targets)
+bool loops_may_repeat(const struct body *body, const struct insn *insn, unsigned int kinds)
 {
+	bool unknown_targets = kinds & LOOP_BY_SWITCH, stops_at_calls = kinds & LOOP_WITHOUT_CALLS;
 	struct search search;
 	size_t steps = 0;
 
+	if (stops_at_calls && insn_is_call(insn))
+		return false;
 	search.count = 0;
 	add_successors(&search, body, insn);
 	for (size_t i = 0; i < search.count; i++) {
@@ -48,7 +51,7 @@ bool loops_may_repeat(const struct body *body, const struct insn *insn, bool unk
 		while (at && at != insn && goes_on(at) && at->flow != FLOW_BRANCH) {
 			if (++steps > MAX_STEPS)
 				return true;
-			at = body_next(body, at);
+			at = stops_at_calls && insn_is_call(at) ? NULL : body_next(body, at);
 		}
 		if (at && (at == insn || (at->flow == FLOW_JUMP_INDIRECT && unknown_targets) ||
 			   !add_successors(&search, body, at)))

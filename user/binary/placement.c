@@ -62,33 +62,23 @@ static void take_entry(const struct placement *placement, const struct insn *ins
 		choice->at_slot = choice->best;
 }
 
-/* An exit is stepped, but it has a probe anyway. */
-static bool is_exit(const struct insn *insn)
-{
-	return insn->flow == FLOW_RETURN || insn->flow == FLOW_JUMP_INDIRECT;
-}
-
 /* Looks past a stepped entry site for an emulated one that runs just as often. */
 static void slide_entry(const struct placement *placement, const struct insn *insn, int64_t depth,
 			struct entry_choice *choice)
 {
-	bool may_end_at_exit = placement->all_traced;
-
 	for (int i = 0; i < MAX_SLIDE && insn_is_plain(insn) && !(insn->flags & INSN_SETS_SP);
 	     i++) {
 		/* In Go a nil pointer is a mere panic, and the call must have been counted by then.
 		 */
 		if (placement->body->is_go && insn->flags & INSN_MAY_FAULT)
 			return;
-		may_end_at_exit &= insn_is_quick(insn);
 		depth += insn->stack_growth;
 		insn = body_next(placement->body, insn);
 		if (!insn || body_is_target(insn))
 			return;
 		/* Of the targets of a jump table, only a push can be ruled out: the stack would
 		 * grow. */
-		if ((insn->flags & INSN_EMULATED || (may_end_at_exit && is_exit(insn))) &&
-		    placement_can_probe(placement, insn) &&
+		if (insn->flags & INSN_EMULATED && placement_can_probe(placement, insn) &&
 		    (!placement->unknown_targets || insn->flags & INSN_PUSH) &&
 		    knows_slot(placement, insn, depth)) {
 			take_entry(placement, insn, depth, choice);
@@ -146,15 +136,19 @@ static bool may_lower_stack(const struct insn *insn)
 	       (insn->flags & (INSN_SETS_SP | INSN_RELEASES)) == INSN_SETS_SP;
 }
 
+/* An exit is stepped, but it has a probe anyway. */
 static bool is_cheap_resume(const struct placement *placement, const struct insn *insn)
 {
 	return placement_can_probe(placement, insn) &&
-	       (insn->flags & INSN_EMULATED || is_exit(insn));
+	       (insn->flags & INSN_EMULATED || insn->flow == FLOW_RETURN ||
+		insn->flow == FLOW_JUMP_INDIRECT);
 }
 
+/* A loop that makes a call in each turn has a hit in each already. */
 static bool is_in_traffic(const struct placement *placement, const struct insn *insn)
 {
-	return loops_may_repeat(placement->body, insn, placement->has_switch);
+	return loops_may_repeat(placement->body, insn,
+				LOOP_WITHOUT_CALLS | (placement->has_switch ? LOOP_BY_SWITCH : 0));
 }
 
 /* Only where all is traced does it go past a jump's target, which other paths then pay for. */

@@ -45,7 +45,7 @@ enum sequel {
 struct resume_choice {
 	struct site site;
 	enum sequel sequel;
-	bool is_in_traffic; /* a loop may hit the site many times without making the call */
+	bool is_in_traffic; /* a loop may hit the site many times without making a call */
 };
 
 /* A site at or soon after @first, which may be NULL. False if there is none. */

@@ -157,6 +157,7 @@ static void decide(struct plan *plan, uint32_t function)
 	decision->is_probed_inside = true;
 	decision->plan.entry_repeats = survey->entry.repeats;
 	decision->plan.jumps_unseen = survey->jumps_unseen;
+	decision->plan.ends_at_entry = survey->ends_at_entry;
 	decision->uretprobe = takes_uretprobe(plan, function);
 }
 

@@ -29,11 +29,9 @@ struct plan_options {
 
 /* What a hit means. It comes before the instruction runs. One instruction may have several. */
 enum site_role {
-	SITE_RESUME = 1 << 0, /* a call has returned: every frame below this stack is gone */
-	SITE_ENTRY = 1 << 1,  /* the function was entered */
-	SITE_EXIT =
-		1
-		<< 2, /* it returns, at once or after straight-line code, if the condition holds */
+	SITE_RESUME = 1 << 0,	 /* a call has returned: every frame below this stack is gone */
+	SITE_ENTRY = 1 << 1,	 /* the function was entered */
+	SITE_EXIT = 1 << 2,	 /* it returns within a few instructions, if the condition holds */
 	SITE_TAIL = 1 << 3,	 /* it jumps to another function, if the condition holds */
 	SITE_URETPROBE = 1 << 4, /* with SITE_ENTRY: its return is reported by a uretprobe */
 	/* With SITE_ENTRY: the instruction is in a caller, and is about to enter the function. */
@@ -78,12 +76,16 @@ struct function_plan {
 	const uint64_t *seen_returns;
 	size_t seen_return_count;
 	bool ends_in_callers; /* it has no exit sites, since all its callers show its return */
+	bool ends_at_entry;   /* it is so short that its entry sites are its exit sites */
 	bool entry_repeats;   /* a loop may reach the entry site again within one call */
 	bool never_called;    /* like _start: the slot holds no return address */
 	bool jumps_unseen;    /* it may jump to another function at no SITE_TAIL */
-	bool jumped_to;	      /* some function of its file ends in a jump to it */
-	bool resumes_dropped; /* it has too many callers for each to get a resume site */
-	bool open_ended;      /* it, or what it jumps to, may return at no SITE_EXIT of this file */
+	bool jumps_unprobed; /* it does: an entry in its slot is such a jump, as no return has shown
+			      */
+	bool relies_on_callers; /* it may end at no sign but their resume sites */
+	bool jumped_to;		/* some function of its file ends in a jump to it */
+	bool resumes_dropped;	/* it has too many callers for each to get a resume site */
+	bool open_ended; /* it, or what it jumps to, may return at no SITE_EXIT of this file */
 };
 
 struct plan;

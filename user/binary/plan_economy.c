@@ -41,6 +41,39 @@ bool plan_return_is_free(const struct plan *plan, const struct call *call)
 	return call->sequel == SEQUEL_RETURN && !plan->surveys.functions[call->caller].jumps_unseen;
 }
 
+/* A frame whose return would have shown is still there, so an entry in its slot is by a jump. */
+static bool is_shown_by_entry(const struct plan *plan, uint32_t function, const struct site *jump)
+{
+	if (!plan->options.all_traced || jump->tail_slot != NO_ID || jump->tail_target == function)
+		return false;
+	return jump->tail_target == NO_ID ? !jump->emulated
+					  : surely_has_probes(plan, jump->tail_target);
+}
+
+bool plan_needs_site(const struct plan *plan, uint32_t function, const struct site *site)
+{
+	const struct decision *decision = &plan->decisions[function];
+
+	if ((site->roles | site->otherwise) & SITE_EXIT)
+		return !decision->uretprobe && !decision->plan.ends_in_callers;
+	return !(site->roles & SITE_TAIL && is_shown_by_entry(plan, function, site));
+}
+
+static void note_unprobed_jumps(struct plan *plan, uint32_t function)
+{
+	struct function_plan *planned = &plan->decisions[function].plan;
+	struct span span = plan->surveys.functions[function].sites;
+
+	for (uint32_t i = span.first; i < span.first + span.count; i++) {
+		const struct site *site = &plan->surveys.sites.items[i];
+
+		if (site->roles & SITE_TAIL && is_shown_by_entry(plan, function, site)) {
+			planned->jumps_unprobed = true;
+			planned->relies_on_callers |= site->tail_target == NO_ID;
+		}
+	}
+}
+
 static bool has_stepped_exit(const struct plan *plan, uint32_t function)
 {
 	struct span span = plan->surveys.functions[function].cheap_sites;
@@ -60,7 +93,7 @@ static bool keeps_site_at(const struct plan *plan, uint32_t function, uint64_t a
 	for (uint32_t i = span.first; i < span.first + span.count; i++) {
 		const struct site *site = &plan->surveys.cheap_sites.items[i];
 
-		if (site->address == address && plan_needs_site(&plan->decisions[function], site))
+		if (site->address == address && plan_needs_site(plan, function, site))
 			return true;
 	}
 	return false;
@@ -69,12 +102,11 @@ static bool keeps_site_at(const struct plan *plan, uint32_t function, uint64_t a
 static bool is_better_ended_in_callers(const struct plan *plan, uint32_t function)
 {
 	const struct call_sites *ways = only_ways_into(plan, function);
-	bool ends_cheaply = (!has_stepped_exit(plan, function) &&
-			     !plan->surveys.functions[function].has_tail_jump) ||
-			    plan->decisions[function].uretprobe;
+	bool ends_cheaply =
+		!has_stepped_exit(plan, function) || plan->decisions[function].uretprobe;
 	size_t calls = 0, watched = 0;
 
-	if (!ways)
+	if (!ways || plan->surveys.functions[function].ends_at_entry)
 		return false;
 	ARRAY_FOREACH(entry, ways->entries)
 		calls += !!(entry->roles & SITE_AT_CALL);
@@ -151,8 +183,8 @@ void plan_economise(struct plan *plan)
 
 		if (decision->plan.ends_in_callers || !has_stepped_exit(plan, i))
 			decision->uretprobe = false;
-		decision->plan.jumps_unseen |=
-			decision->plan.ends_in_callers && plan->surveys.functions[i].has_tail_jump;
+		decision->plan.relies_on_callers = decision->plan.ends_in_callers;
+		note_unprobed_jumps(plan, i);
 	}
 	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
 		choose_entries(plan, i);

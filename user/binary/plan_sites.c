@@ -16,7 +16,6 @@ static void merge_site(struct site *into, const struct site *site)
 	into->optional &= site->optional;
 	if (site->roles & SITE_RESUME) {
 		into->return_address = site->return_address;
-
 	} else {
 		into->slot_offset = site->slot_offset;
 		into->length = site->length;
@@ -71,18 +70,20 @@ static void add_entries(const struct plan *plan, uint32_t function, site_array *
 	}
 }
 
+/* @sites has only its entries so far. */
 static void add_exits(const struct plan *plan, uint32_t function, site_array *sites)
 {
 	const struct survey *survey = &plan->surveys.functions[function];
-	const struct decision *decision = &plan->decisions[function];
 	bool is_cheap = plan->options.all_traced;
 	struct span span = is_cheap ? survey->cheap_sites : survey->sites;
 
+	for (size_t i = 0; survey->ends_at_entry && i < sites->count; i++)
+		sites->items[i].roles |= SITE_EXIT;
 	for (uint32_t i = span.first; i < span.first + span.count; i++) {
 		struct site site =
 			(is_cheap ? plan->surveys.cheap_sites : plan->surveys.sites).items[i];
 
-		if (plan_needs_site(decision, &site))
+		if (plan_needs_site(plan, function, &site))
 			ARRAY_PUSH(*sites, site);
 	}
 }

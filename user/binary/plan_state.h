@@ -36,17 +36,8 @@ static inline uint32_t plan_callee(const struct plan *plan, const struct call *c
 	return import == NO_ID ? call->callee : plan->count + import;
 }
 
-/* In a frame whose return the caller shows, an entry with the same return address must be a jump.
- */
-static inline bool plan_needs_site(const struct decision *decision, const struct site *site)
-{
-	uint8_t roles = site->roles | site->otherwise;
-
-	if (roles & SITE_EXIT)
-		return !decision->uretprobe && !decision->plan.ends_in_callers;
-	return !(roles & SITE_TAIL && decision->plan.ends_in_callers &&
-		 site->tail_target == NO_ID && site->tail_slot == NO_ID);
-}
+/* Whether @site, one of the surveyed exits and jumps of @function, gets a probe. */
+bool plan_needs_site(const struct plan *plan, uint32_t function, const struct site *site);
 
 /* Where all is traced: moves probes from stepped instructions into the callers. */
 void plan_economise(struct plan *plan);

@@ -342,14 +342,13 @@ static void add_cheap_sites(struct surveyor *surveyor)
 	struct surveys *surveys = surveyor->surveys;
 	struct survey *survey = surveyor->survey;
 
+	survey->ends_at_entry = survey->has_exit && !survey->has_tail_jump &&
+				!survey->jumps_unseen && early_exits_at_entry(&surveyor->body);
 	survey->cheap_sites.first = surveys->cheap_sites.count;
-	for (uint32_t i = 0; i < survey->sites.count; i++) {
+	for (uint32_t i = 0; !survey->ends_at_entry && i < survey->sites.count; i++) {
 		struct site site = surveys->sites.items[survey->sites.first + i];
-		/* A jump through the GOT is probed for its import in any case. */
-		bool is_dear = site.roles != SITE_RESUME && !site.emulated &&
-			       site.tail_slot == NO_ID && i < MAX_EARLY_EXITS;
 
-		if (!is_dear ||
+		if (site.roles != SITE_EXIT || i >= MAX_EARLY_EXITS ||
 		    !early_exits_find(&surveyor->placement, &site, &surveys->cheap_sites))
 			ARRAY_PUSH(surveys->cheap_sites, site);
 	}

@@ -39,7 +39,8 @@ struct survey {
 	bool countable_by_callers; /* despite @reason */
 	bool never_returns;
 	bool has_exit, has_tail_jump;
-	bool jumps_unseen; /* or returns unseen */
+	bool ends_at_entry; /* if all is traced: it has no cheap sites */
+	bool jumps_unseen;  /* or returns unseen */
 	/* It may reach code that is not known, or notice a changed return address. */
 	bool opaque;
 };

@@ -31,6 +31,7 @@ static void take_plan(struct function *function, enum level best_level)
 	function->entry_repeats = function->plan->entry_repeats;
 	function->never_called = function->plan->never_called;
 	function->jumps_unseen = function->plan->jumps_unseen;
+	function->jumps_unprobed = function->plan->jumps_unprobed;
 	function->reason = function_check_limits(function);
 	if (function->entry_repeats && best_level < LEVEL_TRACED)
 		function->reason = "a loop leads back to its entry, so only tracing can count it";

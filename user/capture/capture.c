@@ -60,12 +60,19 @@ static int watch_targets(struct capture *capture)
 static int load(struct capture *capture)
 {
 	size_t functions = targets_function_count(&capture->targets) + SPARE_FUNCTIONS;
+	bool wants_faults = targets_are_all_traced(&capture->targets);
 	struct planners planners = { 0 };
 	int err;
 
-	planners_start(&planners, &capture->targets);
-	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS),
-			  targets_are_all_traced(&capture->targets), &capture->kernel);
+	if (!wants_faults)
+		planners_start(&planners, &capture->targets);
+	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), wants_faults,
+			  &capture->kernel);
+	if (!err && wants_faults) {
+		ARRAY_FOREACH(process, capture->targets.processes.all)
+			targets_watch_faults(&capture->targets, capture->kernel, (*process)->pid);
+		planners_start(&planners, &capture->targets);
+	}
 	/* A busy neighbour would slow the calibration. */
 	planners_finish(&planners);
 
@@ -269,6 +276,7 @@ int capture_run(struct capture *capture)
 	end_ns = now_ns();
 	outcome_end(&capture->outcome, end_ns);
 	governor_stop(&capture->governor);
+	sampler_close(&capture->targets.fault_ends);
 	follower_stop(&capture->follower);
 	disarm(capture);
 	while (!kernel_drain(capture->kernel))

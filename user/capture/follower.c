@@ -69,6 +69,7 @@ static bool has_room_for(const struct follower *follower, const struct process *
 	size_t needed = SPARE_DESCRIPTORS + arming_link_count(arming_of(follower)) +
 			follower->targets->processes.registry.all.count * 2 +
 			follower->targets->processes.all.count +
+			follower->targets->fault_ends.events.count +
 			recorder_of(follower)->threads.all.count;
 	struct rlimit limit = { 0 };
 

@@ -259,6 +259,11 @@ static void note_stack_start(struct frames *frames, size_t depth, const struct f
 			first[-1].entry.slot - first->entry.slot > LEAST_STACK_DISTANCE;
 }
 
+static bool may_have_jumped(const struct frame *frame)
+{
+	return frame->jumped || frame->entry.function->jumps_unprobed;
+}
+
 /* The index of the first step that is deeper than the top frame, or that it has jumped to. */
 static size_t first_missing(struct frames *frames, struct path path)
 {
@@ -277,7 +282,7 @@ static size_t first_missing(struct frames *frames, struct path path)
 		if (step->function == known->entry.function && will_report_its_end(known))
 			return i;
 		/* A path that was seen earlier may have had another function in this place. */
-		if (step->slot == known->entry.slot && !known->jumped &&
+		if (step->slot == known->entry.slot && !may_have_jumped(known) &&
 		    !known->entry.function->jumps_unseen)
 			return i;
 	}
@@ -329,13 +334,13 @@ static enum arrival classify_arrival(const struct frame *frame, const struct ent
 	    frame->entry.return_address != entry->return_address)
 		return ARRIVES_BY_CALL;
 	same_function = frame->entry.function == entry->function;
+	if (same_function && !frame->jumped && entry->function->entry_repeats)
+		return ARRIVES_BY_LOOP;
 	/* The same call again, as qsort makes of a comparison that ends in a jump to strcmp. */
-	if (frame->jumped && same_function && !frame->entry.watched)
+	if (same_function && !(may_have_jumped(frame) && frame->entry.watched))
 		return ARRIVES_BY_CALL;
-	if (frame->jumped)
+	if (may_have_jumped(frame))
 		return frame->jump_target ? ARRIVES_THROUGH_TARGET : ARRIVES_BY_JUMP;
-	if (same_function)
-		return entry->function->entry_repeats ? ARRIVES_BY_LOOP : ARRIVES_BY_CALL;
 	return frame->entry.function->jumps_unseen && frame->entry.watched ? ARRIVES_BY_JUMP
 									   : ARRIVES_BY_CALL;
 }
@@ -422,8 +427,7 @@ struct function *frames_caller(const struct frames *frames)
 	return below ? frames->stack.items[below - 1].entry.function : NULL;
 }
 
-/* Like main or a thread's function: there is nothing else to charge its jump's time to. */
-static bool top_is_outermost(const struct frames *frames)
+bool frames_top_is_outermost(const struct frames *frames)
 {
 	return !frames_caller(frames) || frames_caller(frames)->never_called;
 }
@@ -439,7 +443,7 @@ void frames_jump(struct frames *frames, uint64_t time_ns, uint64_t slot, struct 
 	frame->jumped = true;
 	frame->jump_target = target;
 	frame->leaving = !frame->entry.watched && !frame->entry.uretprobe &&
-			 !(target && is_traced(target)) && !top_is_outermost(frames);
+			 !(target && is_traced(target)) && !frames_top_is_outermost(frames);
 	frames->jump_ns = time_ns;
 	frames->jump_probe_ns = frames->probe_ns;
 }

@@ -65,6 +65,9 @@ void frames_leave(struct frames *frames, uint64_t time_ns, uint64_t limit);
 /* The function that the events show under the top one, or NULL. */
 struct function *frames_caller(const struct frames *frames);
 
+/* Like main or a thread's function: there is nothing else to charge the time after its end to. */
+bool frames_top_is_outermost(const struct frames *frames);
+
 /* Closes them all. */
 void frames_forget(struct frames *frames, uint64_t time_ns);
 

@@ -28,7 +28,7 @@ struct function {
 	bool cut_short; /* a frame of it was closed at a jump, for want of a later sign */
 	bool pinned;	/* it keeps its level whatever it costs */
 	/* From its plan. */
-	bool entry_repeats, never_called, jumps_unseen;
+	bool entry_repeats, never_called, jumps_unseen, jumps_unprobed;
 };
 
 static inline bool is_traced(const struct function *function)

@@ -78,20 +78,24 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 	struct path callers = path_to_entry(&recorder->paths, thread, record, &entry,
 					    kernel_shared(recorder->arming->kernel)->wants_context);
 	bool is_jumped_to = callers.count && callers.steps[callers.count - 1].slot == entry.slot;
+	uint64_t time_ns = thread->early_fault.function == function ? thread->early_fault.time_ns
+								    : record->head.time_ns;
 	bool called;
 
-	frames_arrive(&thread->frames, record->head.time_ns,
+	frames_arrive(&thread->frames, time_ns,
 		      callers.count ? callers.steps[callers.count - 1].function : NULL, entry.slot,
 		      false);
-	called = frames_enter(&thread->frames, record->head.time_ns, &entry, callers);
+	called = frames_enter(&thread->frames, time_ns, &entry, callers);
 
 	/* Some caller was hidden from the planner, and will not show the return. */
-	function->cut_short |= called && !entry.watched && function->plan->ends_in_callers;
+	if (called && !entry.watched && function->plan->relies_on_callers)
+		function->cut_short |= function->plan->ends_in_callers ||
+				       !frames_top_is_outermost(&thread->frames);
 	/* Its time had better stay with its caller than take some of the caller's. */
 	if (called && !entry.watched && function->is_leaf &&
 	    (function->plan->resumes_dropped || is_jumped_to)) {
 		function->cut_short = true;
-		frames_leave(&thread->frames, record->head.time_ns, entry.slot + 1);
+		frames_leave(&thread->frames, time_ns, entry.slot + 1);
 	}
 	thread->anchor_hits++;
 	if (thread->after_loss)
@@ -134,7 +138,10 @@ static void on_site(struct recorder *recorder, struct recorded_thread *thread,
 	else if (site->roles & SITE_ENTRY) /* its level is changing */
 		on_count(recorder, thread, function, (const struct call_record *)record);
 	if (way_out & SITE_EXIT)
-		frames_leave(&thread->frames, time_ns, slot + 1);
+		thread->trap.due = (struct due_return){ .function = function,
+							.slot = record->sp + site->slot_offset,
+							.time_ns = time_ns,
+							.is_at_entry = site->roles & SITE_ENTRY };
 	if (way_out & SITE_TAIL)
 		frames_jump(&thread->frames, time_ns, slot,
 			    site->tail_target == NO_ID || !is_taken ? NULL
@@ -151,7 +158,7 @@ static bool is_same_trap(const struct trap *trap, const struct site *site, uint6
 	       trap->sites[0]->address == site->address && trap->sp == sp;
 }
 
-void hits_end_trap(struct recorder *recorder, struct recorded_thread *thread)
+void hits_make_call(struct recorder *recorder, struct recorded_thread *thread)
 {
 	struct trap *trap = &thread->trap;
 	struct function *function = TAKE(trap->callee);
@@ -159,6 +166,22 @@ void hits_end_trap(struct recorder *recorder, struct recorded_thread *thread)
 	if (function)
 		on_site(recorder, thread, function, &function->plan->sites[trap->call.head.site],
 			(const struct short_record *)&trap->call);
+}
+
+void hits_end_trap(struct recorder *recorder, struct recorded_thread *thread)
+{
+	struct trap *trap = &thread->trap;
+	uint32_t inside_ns;
+
+	hits_make_call(recorder, thread);
+	/* A call of no length has the hit's cost put inside it, and so the doubt about that. */
+	inside_ns = trap->due.is_at_entry ? trap->after_ns : 0;
+	frames_charge(&thread->frames, inside_ns);
+	if (trap->due.function)
+		frames_leave(&thread->frames, trap->due.time_ns + inside_ns, trap->due.slot + 1);
+	frames_charge(&thread->frames, trap->after_ns - inside_ns);
+	trap->due = (struct due_return){ 0 };
+	trap->after_ns = 0;
 }
 
 /* Whether another function's plan has just reported this same trap. */
@@ -242,6 +265,9 @@ static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
 						      site->emulated, record->time_ns });
 		return;
 	}
+	/* Its entry is dated back to before the hit. */
+	if (thread->early_fault.function == function)
+		cost = (struct hit_cost){ 0, hit_cost_ns(cost) };
 	thread_charge(thread, cost.before_ns);
 	if (record->kind == RECORD_COUNT)
 		on_count(recorder, thread, function, call);
@@ -251,7 +277,8 @@ static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
 		defer_call(recorder, thread, function, call);
 	else if (!echo || !site_only_resumes(site))
 		on_site(recorder, thread, function, site, (const struct short_record *)record);
-	thread_charge(thread, cost.after_ns);
+	thread->charged_ns += cost.after_ns;
+	thread->trap.after_ns += cost.after_ns;
 }
 
 void hits_record(struct recorder *recorder, struct recorded_thread *thread,
@@ -270,4 +297,5 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 		call = &made;
 	}
 	take_hit(recorder, thread, function, call);
+	thread->early_fault.function = NULL;
 }

@@ -73,7 +73,8 @@ static int load(struct kernel *kernel, size_t ring_bytes, bool with_faults)
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
 
-	bpf_program__set_autoload(bpf->progs.on_page_fault, with_faults);
+	bpf_program__set_autoload(bpf->progs.on_fault, with_faults);
+	bpf_program__set_autoload(bpf->progs.on_fault_end, with_faults);
 	bpf_map__set_max_entries(bpf->maps.ring, ring_bytes);
 	bpf_map__set_max_entries(bpf->maps.functions, kernel->function_capacity);
 	bpf->bss->shared.wake_bytes = ring_bytes / 8;
@@ -136,6 +137,7 @@ int kernel_program_fd(const struct kernel *kernel, enum kernel_program program)
 		[PROGRAM_SITE] = kernel->bpf->progs.on_site,
 		[PROGRAM_RETURN] = kernel->bpf->progs.on_return,
 		[PROGRAM_SAMPLE] = kernel->bpf->progs.on_sample,
+		[PROGRAM_FAULT_END] = kernel->bpf->progs.on_fault_end,
 	};
 
 	return bpf_program__fd(programs[program]);

@@ -10,6 +10,7 @@ enum kernel_program {
 	PROGRAM_SITE,
 	PROGRAM_RETURN,
 	PROGRAM_SAMPLE,
+	PROGRAM_FAULT_END,
 };
 
 struct record_handler {

@@ -1,6 +1,7 @@
 #include "capture/recorder.h"
 
 #include "base/clock.h"
+#include "capture/faults.h"
 #include "capture/hits.h"
 #include "capture/life.h"
 
@@ -125,17 +126,18 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 }
 
 static void on_fault(struct recorder *recorder, struct recorded_thread *thread,
-		     const struct short_record *record)
+		     const struct call_record *record)
 {
-	frames_fault(&thread->frames, record->head.time_ns, record->sp);
-	observe(recorder, thread, recorder->costs.switch_ns);
+	faults_record(recorder, thread, record);
+	observe(recorder, thread, recorder->costs.switch_ns / 2);
 }
 
-/* Preemption may fall between the probes on one instruction. */
-static bool may_be_in_trap(const struct recorded_thread *thread, const struct record *record)
+static bool may_be_in_trap(const struct trap *trap, const struct record *record)
 {
-	return record->kind == RECORD_OUT && record->flags & RECORD_PREEMPTED &&
-	       record->time_ns < thread->trap.call.head.time_ns + MAX_TRAP_NS;
+	/* Preemption may fall between the probes on one instruction. */
+	return trap->due.is_in_fault ||
+	       (trap->callee && record->kind == RECORD_OUT && record->flags & RECORD_PREEMPTED &&
+		record->time_ns < trap->call.head.time_ns + MAX_TRAP_NS);
 }
 
 /* A record that only a running thread can send. */
@@ -146,12 +148,13 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 		on_in(thread, thread->started ? record->time_ns : thread->frames.last_ns);
 	thread->started = true;
 	life_follow_sampling(recorder, thread);
-	if (record->kind >= RECORD_SAMPLE && !may_be_in_trap(thread, record))
+	if ((record->kind == RECORD_SAMPLE || record->kind == RECORD_OUT) &&
+	    !may_be_in_trap(&thread->trap, record))
 		hits_end_trap(recorder, thread);
 	if (record->kind == RECORD_OUT)
 		on_out(recorder, thread, (const struct call_record *)record);
 	else if (record->kind == RECORD_FAULT)
-		on_fault(recorder, thread, (const struct short_record *)record);
+		on_fault(recorder, thread, (const struct call_record *)record);
 	else if (record->kind == RECORD_SAMPLE)
 		on_sample(recorder, thread, (const struct call_record *)record);
 	else
@@ -192,6 +195,7 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	if (recorder->counting.window)
 		counting_pass_time(&recorder->counting, record->time_ns);
 	if (record->flags & RECORD_AFTER_LOSS) {
+		hits_end_trap(recorder, thread);
 		frames_emit(&thread->frames, record->time_ns, EVENT_LOST, 0);
 		thread->after_loss = true;
 	}

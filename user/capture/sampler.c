@@ -9,31 +9,38 @@
 #include <sys/syscall.h>
 
 /* Of a thread, or with -1 of whatever runs on @core. */
-static int add_clock(struct sampler *sampler, const struct kernel *kernel, int tid, int core,
-		     uint64_t interval_ns)
+static int add_event(struct sampler *sampler, const struct kernel *kernel, int tid, int core,
+		     enum perf_sw_ids kind, uint64_t period)
 {
-	struct perf_event_attr clock = {
-		.size = sizeof(clock),
+	bool is_clock = kind == PERF_COUNT_SW_CPU_CLOCK;
+	int program = kernel_program_fd(kernel, is_clock ? PROGRAM_SAMPLE : PROGRAM_FAULT_END);
+	struct perf_event_attr event = {
+		.size = sizeof(event),
 		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = interval_ns,
+		.config = kind,
+		.sample_period = period,
 		.exclude_idle = true,
+		.exclude_kernel = !is_clock,
 		.inherit = tid >= 0,
 		.inherit_thread = tid >= 0 && !sampler->follows_children,
 	};
-	int fd = (int)syscall(SYS_perf_event_open, &clock, tid, core, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, &event, tid, core, -1, PERF_FLAG_FD_CLOEXEC);
 
 	if (fd < 0)
 		return errno == ESRCH || errno == ENODEV ? 0 : -errno;
 	ARRAY_PUSH(sampler->events, fd);
-	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, kernel_program_fd(kernel, PROGRAM_SAMPLE)) ? -errno
-											    : 0;
+	return ioctl(fd, PERF_EVENT_IOC_SET_BPF, program) ? -errno : 0;
 }
 
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
 		       uint64_t interval_ns)
 {
-	return add_clock(sampler, kernel, (int)tid, -1, interval_ns);
+	if (interval_ns != AT_EACH_FAULT)
+		return add_event(sampler, kernel, (int)tid, -1, PERF_COUNT_SW_CPU_CLOCK,
+				 interval_ns);
+	return add_event(sampler, kernel, (int)tid, -1, PERF_COUNT_SW_PAGE_FAULTS_MIN, 1)
+		       ?: add_event(sampler, kernel, (int)tid, -1, PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+				    1);
 }
 
 int sampler_add_cores(struct sampler *sampler, const struct kernel *kernel, uint64_t interval_ns)
@@ -41,7 +48,7 @@ int sampler_add_cores(struct sampler *sampler, const struct kernel *kernel, uint
 	int err = 0;
 
 	for (int core = 0; !err && core < sysconf(_SC_NPROCESSORS_CONF); core++)
-		err = add_clock(sampler, kernel, -1, core, interval_ns);
+		err = add_event(sampler, kernel, -1, core, PERF_COUNT_SW_CPU_CLOCK, interval_ns);
 	return err;
 }
 

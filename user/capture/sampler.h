@@ -10,6 +10,9 @@ struct sampler {
 	ARRAY(int) events;
 };
 
+/* In place of an interval: the end of each page fault, and no clock. */
+#define AT_EACH_FAULT 0
+
 /* These return a negative errno, and log nothing. A thread that has ended is no failure. */
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
 		       uint64_t interval_ns);

@@ -91,6 +91,7 @@ static bool consider(struct scout *scout, uint32_t pid, const char *comm)
 	kernel_add_target(recorder->arming->kernel, pid);
 	kernel_adopt(recorder->arming->kernel, pid, process->pidfd);
 	sampling_add_process(scout->sampling, pid);
+	targets_watch_faults(scout->targets, recorder->arming->kernel, pid);
 	return procfs_status_number(pid, "Threads") > 1 || !comm;
 }
 

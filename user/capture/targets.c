@@ -138,6 +138,7 @@ size_t targets_function_count(const struct targets *targets)
 void targets_done(struct targets *targets)
 {
 	launch_stop_holding(&targets->launch);
+	sampler_close(&targets->fault_ends);
 	processes_done(&targets->processes);
 }
 
@@ -167,7 +168,18 @@ bool targets_are_all_traced(const struct targets *targets)
 {
 	/* With tracefs probes are few, and some functions may go without. */
 	return targets->options->exact && !targets_have_unselected_functions(targets) &&
-	       targets->options->mode != MODE_CPROF && !attach_is_by_events();
+	       targets->options->mode != MODE_CPROF && !attach_is_by_events() &&
+	       !targets->faults_are_unseen;
+}
+
+void targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid)
+{
+	targets->fault_ends.follows_children = !targets->options->no_children;
+	if (targets_are_all_traced(targets) &&
+	    sampler_add_process(&targets->fault_ends, kernel, pid, AT_EACH_FAULT)) {
+		targets->faults_are_unseen = true;
+		sampler_close(&targets->fault_ends);
+	}
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)

@@ -5,6 +5,7 @@
 #include "capture/capture.h"
 #include "capture/launch.h"
 #include "capture/processes.h"
+#include "capture/sampler.h"
 
 /* Set options; zero the rest. */
 struct targets {
@@ -14,6 +15,8 @@ struct targets {
 	struct launch launch;
 	struct processes processes;
 	bool selection_may_match_later;
+	struct sampler fault_ends; /* where all is traced */
+	bool faults_are_unseen;
 };
 
 /* Starts the command, if there is one, and holds it. Logs a failure. */
@@ -33,6 +36,9 @@ struct plan_options targets_plan_options(const struct targets *targets, const st
 
 /* Whether every function is traced throughout, as a plan's all_traced means it. */
 bool targets_are_all_traced(const struct targets *targets);
+
+/* Such plans need the ends of page faults. Where that fails, the later plans are ordinary ones. */
+void targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid);
 
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);

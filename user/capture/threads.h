@@ -11,6 +11,14 @@ struct thread_totals {
 	uint64_t waits;	      /* suspensions by its own choice */
 };
 
+/* A return that a probe has shown. A page fault in the instructions that are left puts it off. */
+struct due_return {
+	const struct function *function; /* NULL if none is due */
+	uint64_t slot, time_ns;
+	bool is_at_entry; /* one hit has shown both */
+	bool is_in_fault;
+};
+
 /* A thread's last hit. The plans of several functions can share an instruction. */
 struct trap {
 	const struct site *sites[4];
@@ -18,6 +26,14 @@ struct trap {
 	uint64_t sp;
 	struct function *callee; /* that the instruction enters, until that has been handled */
 	struct call_record call;
+	struct due_return due;
+	uint32_t after_ns; /* the part of its cost that comes after its events */
+};
+
+/* A page fault in a function that has not yet come to its entry probe. */
+struct early_fault {
+	const struct function *function; /* or NULL */
+	uint64_t time_ns;
 };
 
 struct recorded_thread {
@@ -31,6 +47,7 @@ struct recorded_thread {
 	bool sampling;	  /* it has had its EVENT_SAMPLING */
 
 	struct trap trap;
+	struct early_fault early_fault;
 
 	uint64_t running_since_ns; /* 0 while it is scheduled out */
 	uint64_t ran_ns, charged_ns, window_ns, anchor_hits, waits;

@@ -64,6 +64,8 @@ static void print_function(const struct function *function)
 			 counts.entry->address - start);
 	if (counts.entry->roles & SITE_URETPROBE)
 		snprintf(returns, sizeof(returns), "uretprobe");
+	else if (plan->ends_at_entry)
+		snprintf(returns, sizeof(returns), "at entry");
 	else if (plan->ends_in_callers)
 		snprintf(returns, sizeof(returns), "in callers");
 	else
