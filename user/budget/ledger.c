@@ -18,15 +18,10 @@
 /* After a burst that could not be avoided, do not go blind for long. */
 #define MAX_DEBT_NS (0.6 * NS_PER_S)
 
-static double allowance_at(const struct ledger *ledger, double busy_cores)
-{
-	return fmax(MARGIN * ledger->budget * busy_cores,
-		    FLOOR * fmin(ledger->budget / FLOOR_BUDGET, 1));
-}
-
 double ledger_allowance(const struct ledger *ledger)
 {
-	return allowance_at(ledger, ledger->busy_cores);
+	return fmax(MARGIN * ledger->part * ledger->budget * ledger->busy_cores,
+		    FLOOR * fmin(ledger->budget / FLOOR_BUDGET, 1));
 }
 
 static double max_balance_ns(const struct ledger *ledger)
@@ -36,7 +31,7 @@ static double max_balance_ns(const struct ledger *ledger)
 
 struct ledger ledger_new(double budget, double busy_cores)
 {
-	struct ledger ledger = { .budget = budget, .busy_cores = busy_cores };
+	struct ledger ledger = { .budget = budget, .part = 1, .busy_cores = busy_cores };
 
 	ledger.balance_ns = max_balance_ns(&ledger);
 	return ledger;

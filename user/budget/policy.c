@@ -20,7 +20,7 @@
 #define FILL_AFTER_PROMOTION 0.5
 /* The most of the limit that one function is given. */
 #define MAX_COUNTED_PART (1.0 / 10)
-#define MAX_TRACED_PART (1.0 / 100)
+#define MAX_TRACED_PART (1.0 / 25)
 
 /* Less than this says nothing against a function that was caught in another's burst. */
 #define LEAST_BLAMED_CALLS 3

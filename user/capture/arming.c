@@ -443,14 +443,27 @@ int arming_apply(struct arming *arming, struct shard *shard)
 	for (size_t i = 0; i < arming->tenancies.count; i++) {
 		struct links *links = links_of(arming, &tenancies[i], shard);
 
-		if (links) {
-			links_close(links);
-			links->fds = fresh[i].fds;
-		}
+		if (links)
+			links_supersede(links, &fresh[i]);
+		if (links && (shard->urgent || !arming->puts_off_closing))
+			links_close_superseded(links);
 	}
 	arming->pending_shards -= shard->pending;
 	shard->pending = shard->urgent = false;
 	return err;
+}
+
+bool arming_close_superseded(struct arming *arming)
+{
+	ARRAY_FOREACH(tenancy, arming->tenancies) {
+		for (uint32_t i = 0; i < tenancy->joined; i++) {
+			if (tenancy->links[i].superseded) {
+				links_close_superseded(&tenancy->links[i]);
+				return true;
+			}
+		}
+	}
+	return false;
 }
 
 void arming_cancel(struct arming *arming, struct shard *shard)

@@ -31,9 +31,10 @@ struct tenancy {
 /* Set the first group; zero the rest. */
 struct arming {
 	struct kernel *kernel;
-	bool whole_modules; /* levels will not change, so one shard does for each */
-	bool is_paced;	    /* breakpoints are costly at present */
-	bool some_untraced; /* so optional sites are needed; shards armed before go without */
+	bool whole_modules;    /* levels will not change, so one shard does for each */
+	bool is_paced;	       /* breakpoints are costly at present */
+	bool puts_off_closing; /* of the links of a raised shard, which would hold up the next */
+	bool some_untraced;    /* so optional sites are needed; shards armed before go without */
 
 	ARRAY(struct function *) functions; /* by their numbers in records */
 	ARRAY(struct shard) shards;
@@ -85,6 +86,9 @@ size_t shard_changes(const struct shard *shard);
 
 /* Arms the wanted levels. The caller then sets each function's level. Logs a failure. */
 int arming_apply(struct arming *arming, struct shard *shard);
+
+/* Starts to close the old links of one shard. False if none had any. */
+bool arming_close_superseded(struct arming *arming);
 
 /* Leaves its levels as they are. */
 void arming_cancel(struct arming *arming, struct shard *shard);

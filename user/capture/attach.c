@@ -87,18 +87,38 @@ static void forget_finished_closers(struct links *links)
 }
 
 /* A thread for each link, so that their waits for RCU overlap. */
-void links_close(struct links *links)
+void links_close_superseded(struct links *links)
 {
+	size_t kept = 0;
+
 	forget_finished_closers(links);
-	ARRAY_FOREACH(fd, links->fds) {
+	for (size_t i = 0; i < links->fds.count; i++) {
+		int fd = links->fds.items[i];
 		pthread_t closer;
 
-		if (!start_small_thread(&closer, run_closer, (void *)(intptr_t)*fd))
-			close_link(*fd);
-		else
+		if (i >= links->superseded)
+			links->fds.items[kept++] = fd;
+		else if (start_small_thread(&closer, run_closer, (void *)(intptr_t)fd))
 			ARRAY_PUSH(links->closers, closer);
+		else
+			close_link(fd);
 	}
+	links->fds.count = kept;
+	links->superseded = 0;
+}
 
+void links_supersede(struct links *links, struct links *successors)
+{
+	links->superseded = links->fds.count;
+	ARRAY_FOREACH(fd, successors->fds)
+		ARRAY_PUSH(links->fds, *fd);
+	ARRAY_FREE(successors->fds);
+}
+
+void links_close(struct links *links)
+{
+	links->superseded = links->fds.count;
+	links_close_superseded(links);
 	ARRAY_FREE(links->fds);
 }
 

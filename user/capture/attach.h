@@ -19,6 +19,7 @@ struct attach_request {
 /* Armed probes, and probes on their way out. All zeros is an empty set. */
 struct links {
 	ARRAY(int) fds;
+	size_t superseded; /* how many of the first of them have successors among the rest */
 	ARRAY(pthread_t) closers;
 };
 
@@ -40,6 +41,9 @@ int attach_probes(const struct attach_request *request, struct links *links, u32
 
 /* Starts to disarm. The breakpoints go at once; the kernel then takes long to free a link. */
 void links_close(struct links *links);
+void links_close_superseded(struct links *links);
+/* Takes the descriptors of @successors. The present ones stay open for now. */
+void links_supersede(struct links *links, struct links *successors);
 /* The same, but this thread closes one of them, and so need not wait for another to start. */
 void links_close_here(struct links *links);
 /* Leaves it to @heir to wait for what @links has started to disarm. */

@@ -12,6 +12,8 @@
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
 #define MAX_IDLE_PROBES 2000
 
+#define CLOSING_GAP_NS (300 * NS_PER_US)
+
 #define REVIEW_NS (100 * NS_PER_MS)
 #define RAISE_NS NS_PER_S
 #define RAISED_AT_ONCE 16
@@ -28,8 +30,7 @@
 
 /* A long capture gathers enough evidence with less. */
 #define LONG_CAPTURE_NS (20 * NS_PER_S)
-#define THRIFTY_SAMPLES 0.75
-#define THRIFTY_WINDOW_GAP_NS (70 * NS_PER_MS)
+#define THRIFTY_PART 0.75
 
 static bool has_budget(const struct governor *governor)
 {
@@ -54,9 +55,11 @@ static void enter_stage(struct governor *governor, enum stage stage)
 	governor->stage_began_ns = now_ns();
 }
 
-static bool is_thrifty(const struct capture_options *options, uint64_t recorded_ns)
+static double part_to_spend(const struct capture_options *options, uint64_t recorded_ns)
 {
-	return options->is_thrifty && MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
+	bool is_long = MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
+
+	return options->is_thrifty && is_long ? THRIFTY_PART : 1;
 }
 
 void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
@@ -74,8 +77,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
 		.sampling = { .recorder = recorder,
-			      .budget = options->budget *
-					(is_thrifty(options, 0) ? THRIFTY_SAMPLES : 1) },
+			      .budget = options->budget * part_to_spend(options, 0) },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -198,6 +200,8 @@ static void review(struct governor *governor, uint64_t time_ns)
 	governor->reviewed_ns = time_ns;
 	if (governor->stage != STAGE_RECORDING)
 		return;
+	governor->ledger.part = part_to_spend(governor->options,
+					      time_ns - MIN(governor->at_start.time_ns, time_ns));
 	counting_report(&governor->recorder->counting, NULL, time_ns);
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
@@ -276,6 +280,7 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	if (governor->stage == STAGE_WATCHING) {
 		if (time_ns < end_ns)
 			return end_ns - time_ns;
+		leveller->arming->puts_off_closing = !is_paced(governor) && !attach_is_by_events();
 		if (policy_can_trace_all(&leveller->policy, time_ns - governor->began_ns,
 					 allowance(governor))) {
 			leveller_raise_all(leveller);
@@ -309,10 +314,6 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns)
 		return wait_ns;
-	if (is_thrifty(governor->options, time_ns - MIN(governor->at_start.time_ns, time_ns)) &&
-	    time_ns < governor->window_due_ns)
-		return governor->window_due_ns - time_ns;
-	governor->window_due_ns = time_ns + THRIFTY_WINDOW_GAP_NS;
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;
@@ -320,6 +321,16 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 							  governor->ledger.busy_cores);
 	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
 	return WINDOW_POLL_NS;
+}
+
+/* False once none is left. */
+static bool close_old_links(struct governor *governor)
+{
+	struct arming *arming = governor->leveller.arming;
+
+	if (arming->puts_off_closing)
+		arming->puts_off_closing = arming_close_superseded(arming);
+	return arming->puts_off_closing;
 }
 
 int governor_step(struct governor *governor, uint64_t *ret_next_ns)
@@ -341,6 +352,8 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 		err = arm_a_shard(governor, shard, &wait_ns);
 	else if (governor->stage < STAGE_READY)
 		wait_ns = advance_survey(governor, time_ns);
+	else if (close_old_links(governor))
+		wait_ns = CLOSING_GAP_NS;
 	else if (is_paced(governor) || !leveller_raise_dormant(&governor->leveller))
 		wait_ns = governor->recorder->samples_all ? run_windows(governor, time_ns)
 							  : REVIEW_NS;

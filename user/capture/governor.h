@@ -35,7 +35,6 @@ struct governor {
 	struct leveller leveller;
 	struct sampling sampling;
 	struct window window;
-	uint64_t window_due_ns; /* in a thrifty capture */
 	struct vigil vigil;
 	struct reading read, at_start; /* the last reading, and that when recording began */
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
