@@ -20,6 +20,8 @@
 #define BYTES_PER_STEP 65536
 #define MAX_CHECKSUMMED_SIZE (2ULL << 30)
 #define MAX_EMBEDDED_SIZE (128U << 20) /* unpacked, and for the decoder's own memory */
+#define FREE_EMBEDDED_SIZE (8U << 20)  /* a small one may be mostly padding */
+#define MAX_EMBEDDED_PACKING 64	       /* to one, beyond that */
 
 enum verdict {
 	SAME_BUILD,
@@ -192,10 +194,12 @@ static bool unpack_xz(const Elf_Data *packed, int fd)
 	CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
 	CLEANUP(freep) uint8_t *bytes = xcalloc(BYTES_PER_STEP, 1);
 	lzma_ret result = lzma_stream_decoder(&stream, MAX_EMBEDDED_SIZE, 0);
+	uint64_t room =
+		MIN(FREE_EMBEDDED_SIZE + MAX_EMBEDDED_PACKING * packed->d_size, MAX_EMBEDDED_SIZE);
 
 	stream.next_in = packed->d_buf;
 	stream.avail_in = packed->d_size;
-	while (result == LZMA_OK && stream.total_out < MAX_EMBEDDED_SIZE) {
+	while (result == LZMA_OK && stream.total_out < room) {
 		stream.next_out = bytes;
 		stream.avail_out = BYTES_PER_STEP;
 		result = lzma_code(&stream, LZMA_FINISH);

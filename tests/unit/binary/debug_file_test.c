@@ -187,6 +187,13 @@ static void unpacking_has_a_limit(void **state)
 	assert_nameless("too large");
 }
 
+static void unpacking_is_limited_by_the_packed_size(void **state)
+{
+	shell(BUILD_PROGRAM SPLIT "&& truncate -s 16M program.debug");
+	shell("xz -0 < program.debug > packed && " EMBED);
+	assert_nameless("too large");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -200,6 +207,7 @@ int main(void)
 		WORKSHOP_TEST(scrambled_files_change_no_function),
 		WORKSHOP_TEST(symbols_are_unpacked_from_the_binary),
 		WORKSHOP_TEST(unpacking_has_a_limit),
+		WORKSHOP_TEST(unpacking_is_limited_by_the_packed_size),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
