@@ -1,22 +1,18 @@
 """The fuzz targets without libFuzzer: seeds, past faults, and small files that ask for much."""
 
 import array
-import os
 import pathlib
-import resource
 import struct
-import subprocess
 import zlib
 
 import pytest
-from support import BUILD, FPROFBPF, ROOT, run
+from crafting import run_cheaply, text
+from support import BUILD, ROOT, run
 
 SEEDS = BUILD / "tests" / "seeds"
 FAULTS = ROOT / "tests" / "fuzz" / "faults"
 TARGETS = ["container", "trace", "profile", "script", "perf_map", "config", "symbol", "elf"]
 CATALOG, THREADS = 1, 4
-CPU_SECONDS = 5
-MEMORY_KIB = 200 << 10
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -25,25 +21,6 @@ def test_seeds_and_past_faults_pass(target):
     assert seeds
     run(BUILD / "tests" / "replay", target, *seeds, *sorted(FAULTS.glob(f"{target}/*")),
         errors="replace")
-
-
-def run_cheaply(*arguments, status=0):
-    """Runs fprofbpf, which must be quick and small. Gives the start of all that it prints."""
-    def limit():
-        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
-        resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-
-    with open("output", "w+", errors="replace") as output:
-        child = subprocess.Popen([FPROFBPF, *arguments], stdout=output, stderr=output,
-                                 preexec_fn=limit)
-        _, ending, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(ending)
-        output.seek(0)
-        text = output.read(1 << 16)
-    assert child.returncode == status, text[:1000]
-    assert usage.ru_maxrss < MEMORY_KIB
-    return text
 
 
 def function(name, body=""):
@@ -132,14 +109,6 @@ def test_segments_that_repeat_the_file_are_refused(copies):
         image += struct.pack("<IIQQQQQQ", 1, 5, 0, i << 20, 0, size, size, 4096)
     pathlib.Path("input").write_bytes(image)
     assert "damaged" in run_cheaply("list", "input", status=1)
-
-
-def number(value):
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
-
-
-def text(value):
-    return number(len(value) + 1) + value.encode() + b"\0"
 
 
 def write_profile(path, content_kind, *contents):

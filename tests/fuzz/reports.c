@@ -6,6 +6,7 @@
 #include "profile/merge.h"
 #include "profile/pick.h"
 #include "profile/store.h"
+#include "profile/totals.h"
 #include "report/narrowing.h"
 #include "target.h"
 
@@ -125,7 +126,8 @@ void report_on_files(profile_loader *load, const char *path, const char *other_p
 	if (load(path, &profile) || load(other_path, &other))
 		return;
 	/* One round of reports an input, as they are most of the time that it takes. */
-	if (choose(&variant, 2) && has_times(profile) == has_times(other))
+	if (choose(&variant, 2) && has_times(profile) == has_times(other) &&
+	    !totals_check_merge(profile, other, other_path))
 		profile_merge(profile, other);
 	save_and_load(profile);
 	if (choose(&variant, 2) && pick_some(profile, variant))

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "profile/merge.h"
 #include "profile/store.h"
+#include "profile/totals.h"
 
 #include <errno.h>
 #include <string.h>
@@ -56,6 +57,9 @@ static int load_sum(const string_array *paths, int (*load)(const char *, struct 
 					 "each kind by itself",
 					 has_times(sum) ? paths->items[0] : *path,
 					 has_times(sum) ? *path : paths->items[0]);
+		err = sum ? totals_check_merge(sum, profile, *path) : 0;
+		if (err)
+			return err;
 		warn_if_repeated(&starts, profile->catalog, paths, path - paths->items);
 		if (sum)
 			profile_merge(sum, profile);

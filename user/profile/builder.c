@@ -314,10 +314,11 @@ static inline void take_event(struct builder *builder, const struct event *event
 	if (!thread->has_run) {
 		thread->has_run = true;
 		thread->time_ns = event->time_ns;
+		builder->lifetimes_ns -= event->time_ns;
 		builder->first_ns = MIN(builder->first_ns, event->time_ns);
 	}
 	if (event->kind == EVENT_SPAWN && thread->has_owner)
-		summary_of(builder, thread)->sharers++;
+		profile_add_sharers(summary_of(builder, thread), 1);
 	thread->has_owner |= event->kind != EVENT_SAMPLING && event->kind != EVENT_LOST;
 	apply(builder, thread, event);
 }
@@ -401,6 +402,7 @@ void builder_finish(struct builder *builder)
 	ARRAY_FOREACH(thread, builder->threads)
 		last_ns = MAX(last_ns, thread->time_ns);
 	ARRAY_FOREACH(thread, builder->threads) {
+		builder->lifetimes_ns += is_at_rest(thread) ? thread->time_ns : last_ns;
 		advance(builder, thread, last_ns, 0);
 		if (thread->suspend != NO_ID)
 			end_wait(builder, thread, NULL);

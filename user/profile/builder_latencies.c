@@ -28,12 +28,15 @@ static void find_histograms(struct builder *builder)
 
 void builder_file_timed_calls(struct builder *builder)
 {
+	size_t growth = 0;
+
 	find_histograms(builder);
 	for (size_t i = 0; i < builder->timed_count; i++) {
 		struct histogram *histogram = histogram_of(builder, &builder->timed[i]);
 
 		if (histogram)
-			histogram_add(histogram, builder->timed[i].time_ns);
+			growth += histogram_add(histogram, builder->timed[i].time_ns);
 	}
+	builder->profile->latencies.buckets += growth;
 	builder->timed_count = 0;
 }

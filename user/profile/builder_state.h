@@ -63,7 +63,8 @@ struct builder {
 	size_t fold_at_threads, fold_at_nodes;
 	bool keeps_all_threads;
 	uint64_t first_ns;
-	uint64_t last_ns; /* of the threads that are forgotten */
+	uint64_t last_ns;      /* of the threads that are forgotten */
+	__int128 lifetimes_ns; /* the threads' last times so far, less their first */
 	size_t frame_capacity;
 	uint32_t node_limit;
 	bool has_grown; /* since its limits were last checked */
@@ -92,6 +93,13 @@ static inline struct frame *push(struct builder *builder, struct thread *thread)
 		builder->has_grown = true;
 	}
 	return &thread->stack.items[thread->stack.count++];
+}
+
+/* As after its exit: there is nothing to remember about it. */
+static inline bool is_at_rest(const struct thread *thread)
+{
+	return thread->stack.count == 1 && thread->suspend == NO_ID && !thread->sampling &&
+	       !thread->owed_probe_ns;
 }
 
 static inline void drop_stack(struct builder *builder, struct thread *thread)

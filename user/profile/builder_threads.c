@@ -93,13 +93,6 @@ void builder_revive(struct builder *builder, struct thread *thread)
 	stand_on(builder, thread, node_index_add_thread(&builder->index, thread->tid));
 }
 
-/* As after its exit: there is nothing to remember about it. */
-static bool is_at_rest(const struct thread *thread)
-{
-	return thread->stack.count == 1 && thread->suspend == NO_ID && !thread->sampling &&
-	       !thread->owed_probe_ns;
-}
-
 static uint32_t tree_of(struct builder *builder, const struct thread *thread)
 {
 	return node_at(builder, thread->stack.items[0].node)->thread;
@@ -174,6 +167,7 @@ static void forget_folded_threads(struct builder *builder)
 	ARRAY_FOREACH(thread, builder->threads) {
 		if (is_at_rest(thread) && summary_of(builder, thread)->tid == FOLDED_TID) {
 			builder->last_ns = MAX(builder->last_ns, thread->time_ns);
+			builder->lifetimes_ns += thread->time_ns;
 			drop_stack(builder, thread);
 			continue;
 		}

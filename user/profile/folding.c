@@ -87,7 +87,7 @@ static uint32_t move_thread(struct node_index *index, struct profile_thread thre
 		struct profile_thread *sum =
 			&profile->threads.items[profile->nodes.items[root].thread];
 
-		sum->sharers += 1 + thread.sharers;
+		profile_add_sharers(sum, 1ULL + thread.sharers);
 		sum->processes += thread.processes;
 		return root;
 	}

@@ -31,14 +31,18 @@ uint64_t histogram_bucket_start_ns(uint32_t bucket);
 /* Makes room for the buckets from @first to @last. */
 void histogram_cover(struct histogram *histogram, uint32_t first, uint32_t last);
 
-static inline void histogram_add(struct histogram *histogram, uint64_t time_ns)
+/* Returns how many buckets it grew by. */
+static inline uint32_t histogram_add(struct histogram *histogram, uint64_t time_ns)
 {
-	uint32_t bucket = histogram_bucket(time_ns);
+	uint32_t bucket = histogram_bucket(time_ns), size = histogram->size, growth = 0;
 
-	if (bucket - histogram->first >= histogram->size)
+	if (bucket - histogram->first >= size) {
 		histogram_cover(histogram, bucket, bucket);
+		growth = histogram->size - size;
+	}
 	histogram->counts[bucket - histogram->first]++;
 	histogram->slowest_ns = MAX(histogram->slowest_ns, time_ns);
+	return growth;
 }
 
 void histogram_merge(struct histogram *sum, const struct histogram *part);

@@ -16,8 +16,13 @@ void latencies_add(struct latencies *latencies, uint32_t root, uint32_t function
 {
 	uint32_t id = latencies_get(latencies, root, function);
 
-	if (id != NO_ID)
-		histogram_merge(&latencies->list.items[id].histogram, part);
+	if (id != NO_ID) {
+		struct histogram *sum = &latencies->list.items[id].histogram;
+
+		latencies->buckets -= sum->size;
+		histogram_merge(sum, part);
+		latencies->buckets += sum->size;
+	}
 }
 
 void latencies_move(struct latencies *latencies, const uint32_t *moved)
@@ -38,4 +43,5 @@ void latencies_done(struct latencies *latencies)
 		histogram_done(&latency->histogram);
 	ARRAY_FREE(latencies->list);
 	idmap_clear(&latencies->ids);
+	latencies->buckets = 0;
 }

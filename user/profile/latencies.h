@@ -18,6 +18,7 @@ struct latency {
 struct latencies {
 	ARRAY(struct latency) list;
 	struct idmap ids;
+	size_t buckets; /* in all the histograms */
 };
 
 /* Finds or adds, and gives its index. NO_ID if there are too many. */

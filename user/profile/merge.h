@@ -3,4 +3,5 @@
 
 #include "profile/profile.h"
 
+/* For profiles from files, call totals_check_merge() first. */
 void profile_merge(struct profile *into, const struct profile *from);

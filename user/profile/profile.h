@@ -106,6 +106,12 @@ uint32_t profile_last_pid_of(const struct profile *profile, const struct profile
 struct process_description profile_description_of(const struct profile *profile,
 						  const struct profile_thread *thread);
 
+/* Stops at the most that fits, which is over the limit on totals. */
+static inline void profile_add_sharers(struct profile_thread *thread, uint64_t count)
+{
+	thread->sharers = MIN(thread->sharers + count, UINT32_MAX);
+}
+
 /* How many processes had their main thread in this tree. */
 static inline uint32_t profile_main_threads(const struct profile_thread *thread)
 {

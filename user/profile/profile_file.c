@@ -288,7 +288,9 @@ static bool get_latency(struct loader *loader, struct wire *in)
 	histogram.size = wire_get_below(in, HISTOGRAM_BUCKETS - histogram.first + 1);
 	for (uint32_t i = 0; i < histogram.size; i++)
 		counts[i] = wire_get(in);
-	if (in->failed || profile->nodes.items[root].parent != NO_ID)
+	/* Two short records of one histogram could make it as wide as a long one does. */
+	if (in->failed || profile->nodes.items[root].parent != NO_ID ||
+	    idmap_get(&profile->latencies.ids, idmap_pair(root, function)) != NO_ID)
 		return false;
 	latencies_add(&profile->latencies, root, function, &histogram);
 	return true;

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "profile/builder.h"
 #include "profile/profile_file.h"
+#include "profile/totals.h"
+#include "profile/trace_guard.h"
 #include "trace/script.h"
 #include "trace/trace_reader.h"
 
@@ -61,12 +63,20 @@ static int note_events(void *context, const struct event *events, size_t count)
 	return reading->next.write(reading->next.context, events, count);
 }
 
+static int finish(struct builder *builder, const struct profile *profile, const char *path)
+{
+	builder_finish(builder);
+	return builder_times_may_have_wrapped(builder) ? totals_refuse_times(path)
+						       : totals_check(profile, path);
+}
+
 /* @replay may be NULL. */
 static int build_from_trace(struct block_reader *reader, struct profile *profile,
 			    struct replay *replay)
 {
 	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
-	struct first_reading reading = { replay, builder_sink(builder) };
+	struct trace_guard guard = { .reader = reader, .builder = builder };
+	struct first_reading reading = { replay, trace_guard_sink(&guard) };
 	struct event_sink sink = reading.next;
 	bool cut_short = false;
 	int err;
@@ -75,10 +85,10 @@ static int build_from_trace(struct block_reader *reader, struct profile *profile
 		builder_keep_all_threads(builder);
 		sink = (struct event_sink){ note_events, &reading };
 	}
-	err = trace_read(reader, profile->catalog, sink, &cut_short);
+	err = trace_read(reader, profile->catalog, sink, &cut_short)
+		      ?: finish(builder, profile, reader->path);
 	if (err)
 		return err;
-	builder_finish(builder);
 	if (cut_short) {
 		profile->catalog->facts.duration_ns = profile->span_ns;
 		doubt_counted_calls(profile->catalog);
@@ -100,7 +110,7 @@ int profile_load(const char *path, struct profile **ret)
 	if (err)
 		return err;
 	err = reader.kind == FILE_TRACE ? build_from_trace(&reader, profile, NULL)
-					: profile_file_read(&reader, profile);
+					: profile_file_read(&reader, profile) ?: totals_check(profile, path);
 	if (err)
 		return err;
 	*ret = TAKE(profile);
@@ -222,10 +232,10 @@ int profile_load_script(const char *path, struct profile **ret)
 	if (err)
 		return err;
 	builder_keep_all_threads(builder); /* as fprof does */
-	err = script_read(stream, path, profile->catalog, builder_sink(builder));
+	err = script_read(stream, path, profile->catalog, builder_sink(builder))
+		      ?: finish(builder, profile, path);
 	if (err)
 		return err;
-	builder_finish(builder);
 	*ret = TAKE(profile);
 	return 0;
 }

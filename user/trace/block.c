@@ -7,6 +7,7 @@
 #include "trace/block.h"
 
 #include "base/log.h"
+#include "trace/expansion.h"
 #include "trace/foreign.h"
 
 #include <endian.h>
@@ -18,6 +19,7 @@
 #define FULL_SIZE (1U << 20)
 #define COMPRESSION_LEVEL 1 /* a trace is written beside a running target */
 #define SNIFF_SIZE 256
+#define EMPTY_ZSTD_BLOCK_SIZE 3 /* all zeros */
 
 struct file_header {
 	char magic[sizeof(FILE_MAGIC) - 1];
@@ -57,6 +59,7 @@ void block_writer_init(struct block_writer *writer, FILE *stream, enum file_kind
 	need_zstd(writer->zstd);
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	fwrite(&header, sizeof(header), 1, stream);
+	writer->offset = sizeof(header);
 }
 
 void block_writer_done(struct block_writer *writer)
@@ -64,6 +67,36 @@ void block_writer_done(struct block_writer *writer)
 	ZSTD_freeCCtx(writer->zstd);
 	ARRAY_FREE(writer->content);
 	ARRAY_FREE(writer->packed);
+}
+
+static uint64_t memory_for(uint32_t type, uint64_t size)
+{
+	return type == BLOCK_EVENTS ? 0 : size * EXPANSION_PER_BYTE;
+}
+
+/* Of a frame that names no dictionary. RFC 8878, 3.1.1.1. */
+static size_t frame_header_size(const uint8_t *frame)
+{
+	bool is_single_segment = frame[4] & 0x20;
+	unsigned int size_flag = frame[4] >> 6;
+
+	return 5 + !is_single_segment + (size_flag ? 1U << size_flag : is_single_segment);
+}
+
+/* Puts empty zstd blocks in the frame, if the file would be too small. Returns the frame's size. */
+static size_t pad_frame(struct block_writer *writer, size_t size)
+{
+	uint64_t end = writer->offset + sizeof(struct block_header) + size;
+	uint64_t least = expansion_least_size(writer->memory);
+	size_t start = frame_header_size(writer->packed.items), padding;
+
+	if (end >= least)
+		return size;
+	padding = ((least - end) / EMPTY_ZSTD_BLOCK_SIZE + 1) * EMPTY_ZSTD_BLOCK_SIZE;
+	ARRAY_RESERVE(writer->packed, size + padding);
+	memmove(writer->packed.items + start + padding, writer->packed.items + start, size - start);
+	memset(writer->packed.items + start, 0, padding);
+	return size + padding;
 }
 
 void block_write(struct block_writer *writer, enum block_type type)
@@ -77,6 +110,9 @@ void block_write(struct block_writer *writer, enum block_type type)
 	packed_size = ZSTD_compressCCtx(writer->zstd, writer->packed.items, writer->packed.capacity,
 					writer->content.items, size, COMPRESSION_LEVEL);
 	need_zstd(!ZSTD_isError(packed_size));
+	writer->memory += memory_for(type, size);
+	packed_size = pad_frame(writer, packed_size);
+	writer->offset += sizeof(header) + packed_size;
 	header = (struct block_header){
 		.type = htole32(type),
 		.size = htole32(size),
@@ -156,6 +192,19 @@ void block_reader_done(struct block_reader *reader)
 	ARRAY_FREE(reader->unpacked);
 }
 
+int block_check_expansion(const struct block_reader *reader, uint64_t event_memory)
+{
+	uint64_t memory = reader->memory + event_memory;
+
+	if (reader->offset >= expansion_least_size(memory) || getenv(EXPANSION_OVERRIDE))
+		return 0;
+	return log_error(-E2BIG,
+			 "%s is over the limit on expansion: its first %" PRIu64
+			 " bytes ask for %" PRIu64
+			 " MiB of memory; if you trust it, set " EXPANSION_OVERRIDE "=1",
+			 reader->path, reader->offset, memory >> 20);
+}
+
 static int read_content(struct block_reader *reader, const struct block_header *header)
 {
 	size_t size = le32toh(header->size), packed_size = le32toh(header->packed_size);
@@ -170,6 +219,10 @@ static int read_content(struct block_reader *reader, const struct block_header *
 		return status;
 	if (crc32(0, reader->packed.items, packed_size) != le32toh(header->packed_crc))
 		return block_damaged(reader, "a block's checksum is wrong");
+	reader->memory += memory_for(le32toh(header->type), size);
+	status = block_check_expansion(reader, 0);
+	if (status)
+		return status;
 	if (ZSTD_decompressDCtx(reader->zstd, reader->unpacked.items, size, reader->packed.items,
 				packed_size) != size)
 		return block_damaged(reader, "a block does not decompress");

@@ -33,11 +33,13 @@ enum block_type {
 
 struct block_writer {
 	byte_array content; /* of the next block, for the user to fill */
+	uint64_t memory;    /* that a reader may need (expansion.h); the user adds that of events */
 	/* Private. */
 	FILE *stream;
 	ZSTD_CCtx *zstd;
 	byte_array packed;
 	uint32_t blocks;
+	uint64_t offset;
 };
 
 /* Writes the file's header. Write errors, here and below, stay in @stream. */
@@ -62,6 +64,7 @@ struct block_reader {
 	ZSTD_DCtx *zstd;
 	byte_array packed, unpacked;
 	uint64_t block_offset, offset;
+	uint64_t memory; /* for the blocks so far, but for events */
 };
 
 enum block_status {
@@ -76,6 +79,9 @@ void block_reader_done(struct block_reader *reader); /* accepts all zeros */
 
 /* Returns an enum block_status, or a negative errno that it has logged. */
 int block_read(struct block_reader *reader);
+
+/* Whether the file so far may ask for @event_memory, beside its other blocks. Logs a failure. */
+int block_check_expansion(const struct block_reader *reader, uint64_t event_memory);
 
 /* Logs that the current block is damaged, and returns -EBADMSG. */
 int block_damaged(const struct block_reader *reader, const char *how);

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "trace/catalog_codec.h"
 #include "trace/event_codec.h"
+#include "trace/expansion.h"
 
 #include <errno.h>
 
@@ -51,6 +52,8 @@ static int end_block(struct trace_writer *writer)
 	/* A trace cut short must still admit its losses. */
 	write_catalog(writer, is_first || lost_events != writer->lost_events);
 	writer->lost_events = lost_events;
+	writer->blocks.memory += event_encoder_count(&writer->encoder) * EXPANSION_PER_EVENT +
+				 writer->encoder.slots.count * EXPANSION_PER_THREAD;
 	event_encoder_take(&writer->encoder, &writer->blocks.content);
 	block_write(&writer->blocks, BLOCK_EVENTS);
 	writer->block_events = MIN(writer->block_events * 3 / 2, BLOCK_MAX_EVENTS);
