@@ -72,6 +72,9 @@ struct function_plan {
 	 */
 	const struct site *sites;
 	size_t site_count;
+	/* Emulated calls that can stand for a stepped entry, after plan_find_cheap_entries(). */
+	const struct site *cheap_entries;
+	size_t cheap_entry_count;
 	/* Of its calls whose return some probe shows, besides the return addresses of its sites. */
 	const uint64_t *seen_returns;
 	size_t seen_return_count;
@@ -97,6 +100,9 @@ DEFINE_CLEANUP(struct plan *, plan_free)
 
 /* Imports are numbered after the functions. Their entry sites are in the PLT and in callers. */
 const struct function_plan *plan_function(struct plan *plan, uint32_t function);
+
+/* Reads the whole file again, so it is left until a function is hot. Once is enough. */
+void plan_find_cheap_entries(struct plan *plan);
 
 /*
  * How the call before @return_address led to @function, or with NO_ID to the function of another

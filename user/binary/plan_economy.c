@@ -9,6 +9,11 @@
 /* Leaves room for the function's other sites. */
 #define MAX_PART_SITES (MAX_SITES / 4)
 
+/* Each costs a window about as much to arm as a stepped hit does. */
+#define MAX_CHEAP_ENTRIES 16
+/* In a larger file the search would hold up the collector. */
+#define MAX_SEARCHED_CALLS 200000
+
 /* All the calls and jumps that enter @callee, or NULL if there may be another way in. */
 static const struct call_sites *only_ways_into(const struct plan *plan, uint32_t callee)
 {
@@ -188,4 +193,31 @@ void plan_economise(struct plan *plan)
 	}
 	for (uint32_t i = 0; i < plan->count + plan->import_count; i++)
 		choose_entries(plan, i);
+}
+
+static bool are_cheap(const struct call_sites *ways)
+{
+	ARRAY_FOREACH(entry, ways->entries) {
+		if (!entry->emulated || entry->condition != SITE_ALWAYS)
+			return false;
+	}
+	return ways->entries.count <= MAX_CHEAP_ENTRIES;
+}
+
+void plan_find_cheap_entries(struct plan *plan)
+{
+	if (plan->has_cheap_entries || plan->options.all_traced || binary_is_go(plan->binary) ||
+	    plan->surveys.calls.count > MAX_SEARCHED_CALLS)
+		return;
+	plan->has_cheap_entries = true;
+	call_sites_find(plan->binary, &plan->surveys, CALL_SITES_OF_ALL, &plan->direct_sites);
+	for (uint32_t i = 0; i < plan->count + plan->import_count; i++) {
+		const struct call_sites *ways = only_ways_into(plan, i);
+
+		if (!ways || !are_cheap(ways) ||
+		    (i < plan->count && plan->surveys.functions[i].entry.best.emulated))
+			continue;
+		plan->decisions[i].plan.cheap_entries = ways->entries.items;
+		plan->decisions[i].plan.cheap_entry_count = ways->entries.count;
+	}
 }

@@ -26,6 +26,7 @@ struct plan {
 	struct decision *decisions;
 	struct call_site_table call_sites, direct_sites;
 	struct lists calls_to;
+	bool has_cheap_entries;
 };
 
 /* The function or import that @call enters, or NO_ID. */

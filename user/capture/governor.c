@@ -317,8 +317,9 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;
-	governor->meter.arming_ns += meter_arming_cost_ns(&governor->meter, 2 * (size_t)group.count,
-							  governor->ledger.busy_cores);
+	governor->meter.arming_ns += meter_arming_cost_ns(
+		&governor->meter, 2 * window_probe_count(&governor->window, &group),
+		governor->ledger.busy_cores);
 	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
 	return WINDOW_POLL_NS;
 }

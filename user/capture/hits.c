@@ -243,10 +243,10 @@ static void note_entry(const struct recorder *recorder, struct function *functio
 }
 
 static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
-		     struct function *function, const struct call_record *call)
+		     struct function *function, const struct site *site,
+		     const struct call_record *call)
 {
 	const struct record *record = &call->head;
-	const struct site *site = &function->plan->sites[record->site];
 	bool echo = record->kind == RECORD_HIT && is_echo(recorder, thread, site, call->sp);
 	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
 
@@ -286,7 +286,8 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 {
 	const struct call_record *call = (const struct call_record *)record;
 	struct function *function = recorder->arming->functions.items[record->function];
-	const struct site *site = &function->plan->sites[record->site];
+	enum level level = record->kind == RECORD_WINDOW ? LEVEL_ESTIMATED : LEVEL_TRACED;
+	const struct site *site = function_sites(function, level, &(size_t){ 0 }) + record->site;
 	struct call_record made;
 
 	if (record->kind != RECORD_HIT)
@@ -296,6 +297,6 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 		made.address += site->length;
 		call = &made;
 	}
-	take_hit(recorder, thread, function, call);
+	take_hit(recorder, thread, function, site, call);
 	thread->early_fault.function = NULL;
 }

@@ -22,6 +22,17 @@ static uint32_t entry_cost_ns(const struct leveller *leveller, const struct func
 	return hit_cost_ns(function_entry(function)->emulated ? costs->emulated : costs->stepped);
 }
 
+static void start_estimating(struct leveller *leveller, const struct function *function,
+			     uint64_t time_ns)
+{
+	plan_find_cheap_entries(function->module->plan);
+	estimator_include(leveller->recorder->counting.estimator, function_number(function),
+			  function->plan->cheap_entries
+				  ? hit_cost_ns(leveller->recorder->costs.emulated)
+				  : entry_cost_ns(leveller, function),
+			  time_ns);
+}
+
 static struct subject *subject_for(struct leveller *leveller, const struct function *function)
 {
 	const struct probe_costs *costs = &leveller->recorder->costs;
@@ -125,8 +136,7 @@ void leveller_take_sighted(struct leveller *leveller)
 		function->level = function->wanted_level = function->lowest_level = LEVEL_ESTIMATED;
 		subject_for(leveller, function);
 		/* The rate of a regime holds for the time before, too. */
-		estimator_include(recorder->counting.estimator, function_number(function),
-				  entry_cost_ns(leveller, function), recorder->start_ns);
+		start_estimating(leveller, function, recorder->start_ns);
 		function_register(function, recorder->emitter->catalog);
 	}
 }
@@ -208,8 +218,7 @@ static void record_level(struct leveller *leveller, struct function *function)
 		function->lowest_level = function->level;
 	function->lowest_level = MIN(function->lowest_level, function->level);
 	if (function->level == LEVEL_ESTIMATED)
-		estimator_include(estimator, function_number(function),
-				  entry_cost_ns(leveller, function), now_ns());
+		start_estimating(leveller, function, now_ns());
 	else
 		estimator_exclude(estimator, function_number(function), now_ns());
 	/* Without a row of its own, it would seem not to have been called. */

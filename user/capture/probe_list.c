@@ -9,14 +9,25 @@ const struct site *function_entry(const struct function *function)
 	return site;
 }
 
+const struct site *function_sites(const struct function *function, enum level level,
+				  size_t *ret_count)
+{
+	const struct function_plan *plan = function->plan;
+	bool is_cheap = level == LEVEL_ESTIMATED && plan->cheap_entries;
+
+	*ret_count = is_cheap ? plan->cheap_entry_count : plan->site_count;
+	return is_cheap ? plan->cheap_entries : plan->sites;
+}
+
 size_t function_probe_count(const struct function *function, enum level level)
 {
-	size_t entries = 0;
+	size_t count, entries = 0;
+	const struct site *sites = function_sites(function, level, &count);
 
 	if (level == LEVEL_TRACED)
-		return function->plan->site_count;
-	for (size_t i = 0; level != LEVEL_NONE && i < function->plan->site_count; i++)
-		entries += !!(function->plan->sites[i].roles & SITE_ENTRY);
+		return count;
+	for (size_t i = 0; level != LEVEL_NONE && i < count; i++)
+		entries += !!(sites[i].roles & SITE_ENTRY);
 	return entries;
 }
 
@@ -49,7 +60,7 @@ void probe_list_add(struct probe_list *list, const struct function *function,
 
 	binary_offset_of(function->module->binary, site->address, &offset);
 	cookie.function = function_number(function);
-	cookie.site = site - function->plan->sites;
+	cookie.site = site - function_sites(function, level, &(size_t){ 0 });
 	cookie.entry = entry_kind_of(site);
 	cookie.slot_words = cookie.entry == ENTRY_INSIDE ? site->slot_offset / sizeof(uint64_t) : 0;
 	cookie.is_conditional = site->condition != SITE_ALWAYS;
@@ -65,10 +76,12 @@ void probe_list_add(struct probe_list *list, const struct function *function,
 void probe_list_add_entries(struct probe_list *list, const struct function *function,
 			    enum level level, uint32_t generation)
 {
-	for (size_t i = 0; i < function->plan->site_count; i++) {
-		if (function->plan->sites[i].roles & SITE_ENTRY)
-			probe_list_add(list, function, &function->plan->sites[i], level,
-				       generation);
+	size_t count;
+	const struct site *sites = function_sites(function, level, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (sites[i].roles & SITE_ENTRY)
+			probe_list_add(list, function, &sites[i], level, generation);
 	}
 }
 

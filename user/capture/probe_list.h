@@ -18,6 +18,9 @@ static inline uint32_t function_number(const struct function *function)
 
 /* The first, where it is counted at its callers. */
 const struct site *function_entry(const struct function *function);
+/* Those that its cookies and records number at @level. */
+const struct site *function_sites(const struct function *function, enum level level,
+				  size_t *ret_count);
 size_t function_probe_count(const struct function *function, enum level level);
 /* Why a cookie cannot describe its probes, or NULL. */
 const char *function_check_limits(const struct function *function);

@@ -63,6 +63,16 @@ static void arm_group(struct window *window, const struct group *group,
 	}
 }
 
+size_t window_probe_count(const struct window *window, const struct group *group)
+{
+	size_t probes = 0;
+
+	for (uint32_t i = 0; i < group->count; i++)
+		probes += function_probe_count(window->arming->functions.items[group->members[i]],
+					       LEVEL_ESTIMATED);
+	return probes;
+}
+
 static uint64_t recent_cpu_ns(const struct process *process)
 {
 	return process->in_window || process->leaderless || process->changed

@@ -28,7 +28,9 @@ void window_open(struct window *window, const struct group *group, uint64_t max_
 /* Call first. It picks a few that have been running, and returns false if there are none. */
 bool window_choose_processes(struct window *window);
 
-/* Whether the next may open.  */
+size_t window_probe_count(const struct window *window, const struct group *group);
+
+/* Whether the next may open. */
 bool window_is_over(struct window *window);
 
 /* Ends it, and waits until nothing is left. */
