@@ -5,6 +5,8 @@
  */
 #include "budget/rate_solver.h"
 
+#include "base/quantile.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -17,8 +19,8 @@
 #define TIMEABLE_LOAD 0.15
 #define MAX_CLOCK_WEIGHT 1e3
 #define MAX_TIMEABLE_LOAD 0.6
-#define MAX_OVERSHOOT 4
-#define LAST_RESORT_WEIGHT 1e-3
+#define COOLEST_PART 0.3
+#define LEAST_TELLING_HITS 20
 #define LEAST_ANCHOR_WEIGHT 0.02
 #define IDLE_CLOCK_RATE 1e-6
 #define LEAST_OWN_SHARE 0.01
@@ -32,6 +34,8 @@ struct fit {
 	const struct fit_input *input;
 	struct variant variant;
 	double anchor_weight;
+	double stretch; /* of the coolest trials: their time by the clock, over that by their hits
+			 */
 	double *hits, *exposure_ns, *weights; /* by member */
 	double *timed_ns, *timed_load;	      /* by trial */
 	struct trial_time *times;
@@ -83,40 +87,86 @@ static double weigh_anchors(const struct fit *fit)
 	return hits > 0 ? fmax(hits / squares, LEAST_ANCHOR_WEIGHT) : LEAST_ANCHOR_WEIGHT;
 }
 
-/* The clock is one more member, with a known rate that is the lower the more the probes cost. */
-static double clock_rate(double rate, double fitted_load, double timed_load)
-{
-	bool is_timeable = timed_load < MAX_TIMEABLE_LOAD;
-	double load = fmax(fitted_load, timed_load), weight;
+/* Over a trial's members. */
+struct sums {
+	double hits, rate, load;
+};
 
-	if (rate <= 0)
+static struct sums sums_of(const struct fit *fit, const double *rates, const struct trial *trial)
+{
+	struct sums sums = { 0 };
+
+	for (const struct member_hits *seen = trial->members;
+	     seen < trial->members + trial->member_count; seen++) {
+		sums.hits += seen->hits;
+		sums.rate += rates[seen->member];
+		sums.load += rates[seen->member] * fit->input->hit_cost_ns[seen->member];
+	}
+	return sums;
+}
+
+struct timing {
+	double load, stretch;
+};
+
+static int coolest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct timing *)left)->load, ((const struct timing *)right)->load);
+}
+
+/*
+ * Which trials can be timed must not depend on the scale that they are to fix, nor on each one's
+ * own clock: a hot trial in which the thread was held up only looks cool.
+ */
+static double measure_stretch(const struct fit *fit, const double *rates)
+{
+	const struct fit_input *input = fit->input;
+	ARRAY(struct timing) timings = { 0 };
+	double_array stretches = { 0 };
+	double stretch;
+
+	for (size_t t = 0; t < input->trial_count; t++) {
+		struct sums sums = sums_of(fit, rates, &input->trials[t]);
+
+		if (is_used(fit, &input->trials[t]) && sums.hits >= LEAST_TELLING_HITS &&
+		    sums.rate > 0)
+			ARRAY_PUSH(timings,
+				   (struct timing){ sums.load,
+						    fit->timed_ns[t] * sums.rate / sums.hits });
+	}
+	ARRAY_SORT(timings, coolest_first);
+	for (size_t i = 0; (double)i < COOLEST_PART * (double)timings.count; i++)
+		ARRAY_PUSH(stretches, timings.items[i].stretch);
+	stretch = stretches.count ? quantile(&stretches, 0.5) : 1;
+	ARRAY_FREE(timings);
+	ARRAY_FREE(stretches);
+	return stretch;
+}
+
+/* The clock is one more member, with a known rate that is the lower the more the probes cost. */
+static double clock_rate(const struct fit *fit, struct sums sums)
+{
+	double load = sums.load / fit->stretch, weight = TIMEABLE_LOAD / load;
+
+	if (sums.rate <= 0)
 		return IDLE_CLOCK_RATE;
-	/* Rates that are too high must not silence the clock that would correct them. */
-	if (is_timeable)
-		load = timed_load > 0 ? fmin(fitted_load, 2 * timed_load) : fitted_load;
-	/* But a hot window in which the thread was held up only looks cool. */
-	load = fmax(load, fitted_load / MAX_OVERSHOOT);
-	weight = TIMEABLE_LOAD / load;
-	return rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) *
-	       (is_timeable ? 1 : LAST_RESORT_WEIGHT);
+	/* Where the probes take most of the time, it is only a last resort. */
+	return sums.rate * fmin(weight * weight * weight, MAX_CLOCK_WEIGHT) /
+	       (1 + load * load * load * load);
 }
 
 static struct trial_time time_of(const struct fit *fit, const double *rates, size_t t)
 {
 	const struct trial *trial = &fit->input->trials[t];
-	double rate = 0, load = 0, weighted_rate = 0, weighted_hits = 0, clock;
+	double clock = clock_rate(fit, sums_of(fit, rates, trial));
+	double weighted_rate = fit->anchor_weight * trial->anchor_rate + clock;
+	double weighted_hits = fit->anchor_weight * trial->anchor_hits + clock * fit->timed_ns[t];
 
-	for (uint32_t i = 0; i < trial->member_count; i++) {
-		uint32_t m = trial->members[i].member;
-
-		rate += rates[m];
-		load += rates[m] * fit->input->hit_cost_ns[m];
-		weighted_rate += fit->weights[m] * rates[m];
-		weighted_hits += fit->weights[m] * trial->members[i].hits;
+	for (const struct member_hits *seen = trial->members;
+	     seen < trial->members + trial->member_count; seen++) {
+		weighted_rate += fit->weights[seen->member] * rates[seen->member];
+		weighted_hits += fit->weights[seen->member] * seen->hits;
 	}
-	clock = clock_rate(rate, load, fit->timed_load[t]);
-	weighted_hits += fit->anchor_weight * trial->anchor_hits + clock * fit->timed_ns[t];
-	weighted_rate += fit->anchor_weight * trial->anchor_rate + clock;
 	return (struct trial_time){ weighted_hits / weighted_rate, weighted_rate };
 }
 
@@ -147,6 +197,7 @@ static void find_times(struct fit *fit, const double *rates)
 {
 	const struct fit_input *input = fit->input;
 
+	fit->stretch = measure_stretch(fit, rates);
 	memset(fit->exposure_ns, 0, input->member_count * sizeof(*fit->exposure_ns));
 	for (size_t t = 0; t < input->trial_count; t++) {
 		const struct trial *trial = &input->trials[t];
