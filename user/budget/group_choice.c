@@ -126,6 +126,27 @@ static void choose_timed(struct choice *choice)
 	}
 }
 
+static bool wants_another_window(const struct rate *rate)
+{
+	return rate->hits && rate->windows < LEAST_WINDOWS_HIT;
+}
+
+/* No count is given from fewer windows, and chance is slow to give each function its share. */
+static bool choose_neglected(struct choice *choice)
+{
+	size_t top = 0, end = MIN(choice->count, FAVOURED_RANKS);
+
+	while (top < end && !wants_another_window(choice->ranked[top].rate))
+		top++;
+	for (size_t rank = top; rank < end && choice->taken_count < GROUP_SIZE; rank++) {
+		if (wants_another_window(choice->ranked[rank].rate))
+			take(choice, rank);
+	}
+	for (size_t i = 0; top < end && i < REFERENCES_WHEN_EXPLORING; i++)
+		take(choice, rank_near(choice, top));
+	return top < end;
+}
+
 static void choose_band(struct choice *choice)
 {
 	size_t top = random_below(choice, MIN(choice->count, FAVOURED_RANKS));
@@ -168,7 +189,7 @@ struct group group_choose(struct candidate *candidates, size_t count, uint64_t *
 		explore(&choice, unexplored);
 	else if (random_unit(random) < TIMED_SHARE)
 		choose_timed(&choice);
-	else
+	else if (!choose_neglected(&choice))
 		choose_band(&choice);
 	for (size_t rank = count; rank-- > 0;) {
 		if (taken[rank])

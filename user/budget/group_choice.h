@@ -3,6 +3,7 @@
 
 #include "budget/rate_fit.h"
 
+#define LEAST_WINDOWS_HIT 3 /* for a count that can be believed */
 #define MAX_GROUP 40
 
 struct group {

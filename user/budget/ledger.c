@@ -20,7 +20,7 @@
 
 double ledger_allowance(const struct ledger *ledger)
 {
-	return fmax(MARGIN * ledger->part * ledger->budget * ledger->busy_cores,
+	return fmax(MARGIN * ledger->budget * ledger->busy_cores,
 		    FLOOR * fmin(ledger->budget / FLOOR_BUDGET, 1));
 }
 
@@ -31,7 +31,7 @@ static double max_balance_ns(const struct ledger *ledger)
 
 struct ledger ledger_new(double budget, double busy_cores)
 {
-	struct ledger ledger = { .budget = budget, .part = 1, .busy_cores = busy_cores };
+	struct ledger ledger = { .budget = budget, .busy_cores = busy_cores };
 
 	ledger.balance_ns = max_balance_ns(&ledger);
 	return ledger;

@@ -5,7 +5,6 @@
 
 struct ledger {
 	double budget;	   /* a share of the targets' CPU time */
-	double part;	   /* of that, what is wanted. The floor stays */
 	double busy_cores; /* their recent use, without the capture's cost */
 	double balance_ns;
 };

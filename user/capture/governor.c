@@ -30,7 +30,9 @@
 
 /* A long capture gathers enough evidence with less. */
 #define LONG_CAPTURE_NS (20 * NS_PER_S)
-#define THRIFTY_PART 0.75
+#define THRIFTY_SAMPLES 0.5
+/* The ledger is charged this much more for a window, so that other costs never crowd all out. */
+#define THRIFTY_SURCHARGE 2.5
 
 static bool has_budget(const struct governor *governor)
 {
@@ -55,11 +57,9 @@ static void enter_stage(struct governor *governor, enum stage stage)
 	governor->stage_began_ns = now_ns();
 }
 
-static double part_to_spend(const struct capture_options *options, uint64_t recorded_ns)
+static bool is_thrifty(const struct capture_options *options, uint64_t recorded_ns)
 {
-	bool is_long = MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
-
-	return options->is_thrifty && is_long ? THRIFTY_PART : 1;
+	return options->is_thrifty && MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
 }
 
 void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
@@ -77,7 +77,8 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
 		.sampling = { .recorder = recorder,
-			      .budget = options->budget * part_to_spend(options, 0) },
+			      .budget = options->budget *
+					(is_thrifty(options, 0) ? THRIFTY_SAMPLES : 1) },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -200,8 +201,6 @@ static void review(struct governor *governor, uint64_t time_ns)
 	governor->reviewed_ns = time_ns;
 	if (governor->stage != STAGE_RECORDING)
 		return;
-	governor->ledger.part = part_to_spend(governor->options,
-					      time_ns - MIN(governor->at_start.time_ns, time_ns));
 	counting_report(&governor->recorder->counting, NULL, time_ns);
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
@@ -301,7 +300,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 {
 	struct recorder *recorder = governor->recorder;
 	double threads = fmin(fmax(governor->ledger.busy_cores, 1), MAX_WINDOW_THREADS);
-	uint64_t wait_ns;
+	uint64_t wait_ns, arming_ns;
 	struct group group;
 
 	if (!window_is_over(&governor->window))
@@ -317,9 +316,13 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;
-	governor->meter.arming_ns += meter_arming_cost_ns(
-		&governor->meter, 2 * window_probe_count(&governor->window, &group),
-		governor->ledger.busy_cores);
+	arming_ns = meter_arming_cost_ns(&governor->meter,
+					 2 * window_probe_count(&governor->window, &group),
+					 governor->ledger.busy_cores);
+	governor->meter.arming_ns += arming_ns;
+	if (is_thrifty(governor->options, time_ns - governor->recorder->start_ns))
+		ledger_spend(&governor->ledger,
+			     THRIFTY_SURCHARGE * (threads * WINDOW_COST_NS + (double)arming_ns));
 	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
 	return WINDOW_POLL_NS;
 }

@@ -1,10 +1,10 @@
 #include "capture/plausibility.h"
 
 #include "base/clock.h"
+#include "budget/group_choice.h"
 
 #define MAX_GAP_NS NS_PER_MS
 #define LEAST_GAPS 20
-#define LEAST_WINDOWS 3
 #define LEAST_SAMPLES 8
 #define TOLERATED_FACTOR 2
 
@@ -35,7 +35,7 @@ bool estimate_is_plausible(const struct sightings *seen, bool still, uint64_t sa
 	double most_ns;
 
 	/* It was hot once, so its absence from the windows says that it comes in bursts. */
-	if (seen->windows_hit < LEAST_WINDOWS && (still || seen->turned_hot))
+	if (seen->windows_hit < LEAST_WINDOWS_HIT && (still || seen->turned_hot))
 		return false;
 	if (seen->samples < LEAST_SAMPLES || seen->gaps < LEAST_GAPS)
 		return true;
