@@ -16,10 +16,10 @@ from support import FPROFBPF, Analysis, run
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
 ALTERNATIONS = 5
-INTERVAL_S = 2
+INTERVAL_S = 3
 TOP = 100
-# The duration is that of accuracy(), although these captures are cut short.
-SLOWDOWN_GOALS = {"--duration 30": 3, "--budget 1": 1}
+# A twin has half a core, so 60 s give it the CPU time of accuracy()'s 30. They are cut short.
+SLOWDOWN_GOALS = {"--duration 60": 3, "--budget 1": 1}
 
 
 def relative_pace(load: Any, twin: Any) -> float:

@@ -136,7 +136,8 @@ def read_callgrind(program: str) -> Findings:
 def fprofbpf_with(options: str, seconds: int = 15) -> Attacher:
     def command(pid: int, hottest: list[str]) -> list[object]:
         # The oracles know a collector by its own functions.
-        return [FPROFBPF, "--no-gc", "--pid", pid, "--duration", 60, *options.split()]
+        common = [FPROFBPF, "--no-gc", "--pid", pid, "--duration", seconds + 2]
+        return [*common, *options.split()]
 
     name = f"fprofbpf {options}".strip()
     return Attacher(name, command, "fprof.profile", read_profile, "recording", seconds)

@@ -310,6 +310,11 @@ void estimator_add_half(struct estimator *estimator, const struct window_half *h
 	ARRAY_PUSH(evidence->observations, seen);
 }
 
+size_t estimator_regime_count(const struct estimator *estimator)
+{
+	return MAX(estimator->regimes.known.count, 1);
+}
+
 double estimator_rate_bound(const struct estimator *estimator, uint32_t function)
 {
 	uint32_t member = idmap_get(&estimator->member_ids, function);

@@ -59,3 +59,6 @@ double estimator_rate_bound(const struct estimator *estimator, uint32_t function
 
 /* Gives the counts since the last time, and forgets their evidence. */
 void estimator_settle(struct estimator *estimator, struct estimate_sink sink);
+
+/* How many kinds of work it has seen, each of which needs windows. At least 1. */
+size_t estimator_regime_count(const struct estimator *estimator);

@@ -7,8 +7,8 @@
 
 #define PACED_CORES 0.1
 /* From the first probe, which is in the program, and from the last. */
-#define WATCH_NS (150 * NS_PER_MS)
-#define LEAST_WATCH_NS (20 * NS_PER_MS)
+#define WATCH_NS (130 * NS_PER_MS)
+#define LEAST_WATCH_NS (10 * NS_PER_MS)
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
 #define MAX_IDLE_PROBES 2000
 
@@ -28,11 +28,9 @@
 #define WINDOW_POLL_NS (10 * NS_PER_MS)
 #define MAX_WINDOW_THREADS 4.0
 
-/* A long capture gathers enough evidence with less. */
-#define LONG_CAPTURE_NS (20 * NS_PER_S)
-#define THRIFTY_SAMPLES 0.5
-/* The ledger is charged this much more for a window, so that other costs never crowd all out. */
-#define THRIFTY_SURCHARGE 2.5
+/* Estimates need so much evidence, however long the capture, so a long one can spend less. */
+#define WINDOWS_FOR_A_REGIME 110
+#define ENOUGH_SAMPLES 4500
 
 static bool has_budget(const struct governor *governor)
 {
@@ -57,9 +55,10 @@ static void enter_stage(struct governor *governor, enum stage stage)
 	governor->stage_began_ns = now_ns();
 }
 
-static bool is_thrifty(const struct capture_options *options, uint64_t recorded_ns)
+/* The time over which to spread that evidence. 0 if all the budget is to be spent. */
+static uint64_t thrifty_span_ns(const struct capture_options *options, uint64_t recorded_ns)
 {
-	return options->is_thrifty && MAX(options->duration_ns, recorded_ns) >= LONG_CAPTURE_NS;
+	return options->is_thrifty ? MIN(MAX(options->duration_ns, recorded_ns), SETTLE_NS) : 0;
 }
 
 void governor_start(struct governor *governor, struct targets *targets, struct arming *arming,
@@ -76,9 +75,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.ledger = ledger_new(options->budget, busy_cores),
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
-		.sampling = { .recorder = recorder,
-			      .budget = options->budget *
-					(is_thrifty(options, 0) ? THRIFTY_SAMPLES : 1) },
+		.sampling = { .recorder = recorder, .budget = options->budget },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -266,7 +263,9 @@ static void follow_need_of_samples(struct governor *governor)
 	bool has_use = governor->options->mode != MODE_CPROF || governor->recorder->samples_all;
 
 	if (governor->wants_samples && has_use && !governor->sampling.started)
-		sampling_start(&governor->sampling);
+		sampling_start(&governor->sampling, (double)thrifty_span_ns(governor->options, 0) *
+							    governor->ledger.busy_cores /
+							    ENOUGH_SAMPLES);
 }
 
 /* Returns how long to wait. */
@@ -279,6 +278,8 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	if (governor->stage == STAGE_WATCHING) {
 		if (time_ns < end_ns)
 			return end_ns - time_ns;
+		leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
+		governor->reviewed_ns = time_ns;
 		leveller->arming->puts_off_closing = !is_paced(governor) && !attach_is_by_events();
 		if (policy_can_trace_all(&leveller->policy, time_ns - governor->began_ns,
 					 allowance(governor))) {
@@ -300,7 +301,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 {
 	struct recorder *recorder = governor->recorder;
 	double threads = fmin(fmax(governor->ledger.busy_cores, 1), MAX_WINDOW_THREADS);
-	uint64_t wait_ns, arming_ns;
+	uint64_t wait_ns;
 	struct group group;
 
 	if (!window_is_over(&governor->window))
@@ -311,18 +312,18 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 		governor->settled_ns = time_ns;
 	}
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
-	if (wait_ns)
-		return wait_ns;
+	if (wait_ns || time_ns < governor->window_due_ns)
+		return wait_ns ?: governor->window_due_ns - time_ns;
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;
-	arming_ns = meter_arming_cost_ns(&governor->meter,
-					 2 * window_probe_count(&governor->window, &group),
-					 governor->ledger.busy_cores);
-	governor->meter.arming_ns += arming_ns;
-	if (is_thrifty(governor->options, time_ns - governor->recorder->start_ns))
-		ledger_spend(&governor->ledger,
-			     THRIFTY_SURCHARGE * (threads * WINDOW_COST_NS + (double)arming_ns));
+	governor->meter.arming_ns += meter_arming_cost_ns(
+		&governor->meter, 2 * window_probe_count(&governor->window, &group),
+		governor->ledger.busy_cores);
+	governor->window_due_ns =
+		time_ns + thrifty_span_ns(governor->options, time_ns - recorder->start_ns) /
+				  (WINDOWS_FOR_A_REGIME *
+				   estimator_regime_count(recorder->counting.estimator));
 	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
 	return WINDOW_POLL_NS;
 }

@@ -35,6 +35,7 @@ struct governor {
 	struct leveller leveller;
 	struct sampling sampling;
 	struct window window;
+	uint64_t window_due_ns;
 	struct vigil vigil;
 	struct reading read, at_start; /* the last reading, and that when recording began */
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;

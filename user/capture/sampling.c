@@ -9,6 +9,7 @@
 /* The parts of the budget for samples, and for the stacks of entries and suspensions. */
 #define SAMPLE_SHARE 0.2
 #define STACK_SHARE 0.03
+#define LEAST_SAMPLE_PART 0.5 /* of their share, where fewer would do */
 #define TYPICAL_STACK_PAGES 3
 #define LEAST_INTERVAL_NS (1001 * NS_PER_US)
 #define MAX_INTERVAL_NS (101 * NS_PER_MS)
@@ -105,14 +106,15 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 		give_up(sampling, err);
 }
 
-void sampling_start(struct sampling *sampling)
+void sampling_start(struct sampling *sampling, double ample_interval_ns)
 {
 	volatile struct shared_state *shared = kernel_shared(kernel_of(sampling));
+	double cost_ns = sampling->recorder->costs.sample_ns + stack_cost_ns(sampling);
+	double share = SAMPLE_SHARE * sampling->budget;
 
 	sampling->started = true;
-	sampling->interval_ns =
-		interval_for(sampling->recorder->costs.sample_ns + stack_cost_ns(sampling),
-			     SAMPLE_SHARE * sampling->budget);
+	sampling->interval_ns = interval_for(
+		cost_ns, fmin(fmax(cost_ns / ample_interval_ns, LEAST_SAMPLE_PART * share), share));
 	sampling->checked_ns = sampling->random = now_ns();
 	sampling->checked_switches = sampling->recorder->switches;
 	shared->wants_context = shared->sampling = true;

@@ -15,8 +15,7 @@ struct sampling {
 	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
 	/*
 	 * A clock that is enabled costs each of its thread's context switches two timer updates.
-	 * Where		       those are many, it runs faster, for one part in `spread` of
-	 * the time.
+	 * Where those are many, it runs faster, for one part in `spread` of the time.
 	 */
 	uint32_t spread;
 	bool enabled;
@@ -31,7 +30,8 @@ struct sampling {
 void sampling_prepare(struct sampling *sampling);
 
 /* For the rest of the capture. Without perf events it warns, and only suspensions have stacks. */
-void sampling_start(struct sampling *sampling);
+/* @ample_interval_ns would give enough samples; 0 asks for all that the budget allows. */
+void sampling_start(struct sampling *sampling, double ample_interval_ns);
 
 /* For a target that is no child of another. */
 void sampling_add_process(struct sampling *sampling, uint32_t pid);

@@ -36,7 +36,8 @@ PUBLIC(two_ways, FRAMED(SLOW "test %edi,%edi; jz 1f; inc %eax; jmp 1f; 1:"));
 PUBLIC(loop_exit, FRAMED("1: dec %edi; jnz 1b; test %eax,%eax; jnz 1b; mov 16(%rsp),%eax;"));
 PUBLIC(slow_exit, FRAMED("test %edi,%edi; jz 1f; rep stosb; 1: mov 16(%rsp),%eax;"));
 FIXTURE(getter, "mov (%rdi),%eax; ret");
-PUBLIC(calls_getter, FRAMED("call getter;"));
+PUBLIC(called_both_ways, "mov (%rdi),%eax; ret");
+PUBLIC(calls_getter, FRAMED("call getter; call called_both_ways;"));
 PUBLIC(branchy, FRAMED("test %edi,%edi; jz 2f; 1: mov (%rsi),%eax; jmp 3f; 2: inc %eax; jmp 1b; 3:"));
 PUBLIC(asks_hypervisor, FRAMED("cpuid;"));
 PUBLIC(joins_calls, FRAMED("1: test %edi,%edi; jz 2f; call *%rsi; jmp 3f;"
@@ -106,6 +107,24 @@ static void a_jump_needs_no_probe_unless_it_leads_back_to_the_start(void **state
 	expect_plans(all_traced, cases, ARRAY_SIZE(cases));
 }
 
+static size_t cheap_entries_of(struct binary *binary, struct plan *plan, const char *name)
+{
+	return plan_function(plan, callee_named(binary, name))->cheap_entry_count;
+}
+
+static void windows_probe_the_calls_of_a_stepped_entry_if_no_other_way_leads_to_it(void **state)
+{
+	CLEANUP(binary_freep) struct binary *binary = open_self();
+	CLEANUP(plan_freep) struct plan *plan = plan_new(binary, &(struct plan_options){ 0 });
+
+	assert_int_equal(cheap_entries_of(binary, plan, "getter"), 0);
+	plan_find_cheap_entries(plan);
+	assert_int_equal(cheap_entries_of(binary, plan, "getter"), 1);
+	assert_int_equal(cheap_entries_of(binary, plan, "getppid"), 1);
+	assert_int_equal(cheap_entries_of(binary, plan, "framed"), 0);
+	assert_int_equal(cheap_entries_of(binary, plan, "called_both_ways"), 0);
+}
+
 static void a_shadow_stack_keeps_the_probes_inside(void **state)
 {
 	static const struct expectation cases[] = { { "tiny", "0E 4X" } };
@@ -122,6 +141,8 @@ int main(void)
 		cmocka_unit_test(a_function_that_others_may_call_shows_its_own_return),
 		cmocka_unit_test(a_short_function_with_no_loop_ends_at_its_entry),
 		cmocka_unit_test(a_jump_needs_no_probe_unless_it_leads_back_to_the_start),
+		cmocka_unit_test(
+			windows_probe_the_calls_of_a_stepped_entry_if_no_other_way_leads_to_it),
 		cmocka_unit_test(a_shadow_stack_keeps_the_probes_inside),
 	};
 

@@ -33,6 +33,8 @@ struct outcome {
 static uint64_t seed;
 static uint32_t true_hit_ns = 1650; /* the calibration is off */
 
+static double stalled_share; /* of the halves of windows, in which the machine stops for 3 ms */
+
 static uint32_t poisson(double mean)
 {
 	double left = mean + log(1 - random_unit(&seed));
@@ -82,6 +84,8 @@ static void run_half(struct estimator *estimator, const struct program *program,
 				hits[half.hit_count++] =
 					(struct window_hits){ function, i % 2, count };
 		}
+		if (stalled_share > 0 && random_unit(&seed) < stalled_share)
+			half.running_ns += 3 * NS_PER_MS;
 		half.anchor_hits = poisson(program->anchor_rate / 1e9 *
 					   (program->anchor_is_a_timer ? wall_ns : own_ns));
 		estimator_add_half(estimator, &half);
@@ -226,6 +230,25 @@ static void a_hit_that_costs_more_than_calibrated_biases_nothing(void **state)
 	assert_true(fabs(mean - 1) < 0.04);
 }
 
+static double only_hot_rates(int work, int function)
+{
+	(void)work;
+	return 2e7 * pow(10, -function / 70.0);
+}
+
+static void hot_windows_in_which_the_machine_stalls_do_not_set_the_scale(void **state)
+{
+	struct outcome outcome;
+	double mean = 0;
+
+	stalled_share = 0.05;
+	outcome = simulate(&(struct program){ 1, only_hot_rates, always_the_same, 0, false });
+	stalled_share = 0;
+	for (int i = 0; i < FUNCTIONS; i++)
+		mean += outcome.calls[0][i] / outcome.truth[0][i] / FUNCTIONS;
+	assert_in_range((int)(100 * mean), 75, 125);
+}
+
 static void threads_that_do_different_work_get_their_own_counts(void **state)
 {
 	struct outcome outcome =
@@ -277,6 +300,7 @@ int main(void)
 		cmocka_unit_test(ratios_carry_the_scale_over_three_decades),
 		cmocka_unit_test(threads_that_do_different_work_get_their_own_counts),
 		cmocka_unit_test(a_hit_that_costs_more_than_calibrated_biases_nothing),
+		cmocka_unit_test(hot_windows_in_which_the_machine_stalls_do_not_set_the_scale),
 		cmocka_unit_test(an_anchor_that_no_window_saw_ties_nothing),
 		cmocka_unit_test(phases_are_weighted_by_their_time),
 		cmocka_unit_test(a_counted_function_anchors_one_that_cannot_be_timed),
