@@ -5,6 +5,8 @@
 #include <sched.h>
 
 #define MAX_THREADS 3
+#define LOOKS 4
+#define LOOK_GAP_US 1000
 
 static bool is_queued(const struct planners *planners, const struct module *module)
 {
@@ -56,10 +58,17 @@ static void *work(void *argument)
 static int spare_cores(void)
 {
 	cpu_set_t cores;
+	int spare = 0;
 
-	return sched_getaffinity(0, sizeof(cores), &cores)
-		       ? 0
-		       : CPU_COUNT(&cores) - procfs_runnable_threads();
+	if (sched_getaffinity(0, sizeof(cores), &cores))
+		return 0;
+	/* At any one moment, some thread may be running only briefly. */
+	for (int i = 0; i < LOOKS && spare <= 0; i++) {
+		if (i)
+			usleep(LOOK_GAP_US);
+		spare = CPU_COUNT(&cores) - procfs_runnable_threads();
+	}
+	return spare;
 }
 
 void planners_start(struct planners *planners, const struct targets *targets)
