@@ -32,6 +32,7 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
 	head.site = wait_cause_of(task, regs, head.flags);
+	head.function = is_in_system_call(regs);
 	/* The outgoing thread's memory is still the current one here. */
 	if (wants_stack(thread, regs->ip, sp, head.time_ns, !head.flags))
 		head.flags |= send_stack(thread, task, regs, false);

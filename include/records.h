@@ -26,14 +26,14 @@
 #define GOROUTINE_STACK_BITS 31
 
 enum record_kind {
-	RECORD_HIT,	  /* short_record; call_record at an entry */
-	RECORD_RETURN,	  /* short_record, from a uretprobe */
-	RECORD_COUNT,	  /* call_record: the entry of a counted function */
-	RECORD_WINDOW,	  /* call_record: the entry of an estimated one */
-	RECORD_SAMPLE,	  /* call_record: address is the user IP */
-	RECORD_FAULT,	  /* call_record: a page fault begins; address is the user IP */
-	RECORD_OUT,	  /* call_record: scheduled out; address is the user IP, site the cause */
-	RECORD_IN,	  /* record, or wake_record */
+	RECORD_HIT,    /* short_record; call_record at an entry */
+	RECORD_RETURN, /* short_record, from a uretprobe */
+	RECORD_COUNT,  /* call_record: the entry of a counted function */
+	RECORD_WINDOW, /* call_record: the entry of an estimated one */
+	RECORD_SAMPLE, /* call_record: address is the user IP */
+	RECORD_FAULT,  /* call_record: a page fault begins; address is the user IP */
+	RECORD_OUT, /* call_record: scheduled out at address; site: why; function: in a syscall */
+	RECORD_IN,  /* record, or wake_record */
 	RECORD_PRESENT,	  /* as RECORD_OUT: a thread that was there at the start */
 	RECORD_FORK,	  /* life_record: a new thread or process; other is its parent thread */
 	RECORD_CHILD,	  /* life_record: the thread forked a process that is not followed */

@@ -71,6 +71,14 @@ def test_page_faults_beside_a_probe_go_to_the_function_that_touched_the_page():
         assert row["latency"]["p50"] > row["own"] / row["cnt"] / 10, row["name"]
 
 
+def test_ends_that_no_probe_shows_are_right_or_marked():
+    analysis = profile_command("--", compile_c("tests/targets/unprobed_ends.c"))
+    assert counts(analysis)["main", "after_split"] == 2
+    assert analysis.function("compare_by_pointer")["time"] == "sampled"
+    fill = analysis.function("fill")["latency"]
+    assert fill["calls"] == 2 and fill["p50"] < fill["slowest"] / 10
+
+
 def test_library_is_traced_from_its_constructor(folder):
     compile_c("tests/targets/library.c", "-shared", "-fPIC", output="libdemo.so")
     program = compile_c("tests/targets/library.c", "-DPROGRAM", folder / "libdemo.so")

@@ -136,7 +136,7 @@ static bool may_lower_stack(const struct insn *insn)
 	       (insn->flags & (INSN_SETS_SP | INSN_RELEASES)) == INSN_SETS_SP;
 }
 
-/* An exit is stepped, but it has a probe anyway. */
+/* An exit is stepped, but no dearer than what is before it, and it may have a probe anyway. */
 static bool is_cheap_resume(const struct placement *placement, const struct insn *insn)
 {
 	return placement_can_probe(placement, insn) &&

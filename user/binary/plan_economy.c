@@ -195,10 +195,12 @@ void plan_economise(struct plan *plan)
 		choose_entries(plan, i);
 }
 
-static bool are_cheap(const struct call_sites *ways)
+/* One trap that is also its function's entry would pass for two hits. */
+static bool are_cheap(const struct plan *plan, const struct call_sites *ways)
 {
 	ARRAY_FOREACH(entry, ways->entries) {
-		if (!entry->emulated || entry->condition != SITE_ALWAYS)
+		if (!entry->emulated || entry->condition != SITE_ALWAYS ||
+		    entry->address == plan->surveys.functions[entry->function].entry.best.address)
 			return false;
 	}
 	return ways->entries.count <= MAX_CHEAP_ENTRIES;
@@ -214,7 +216,7 @@ void plan_find_cheap_entries(struct plan *plan)
 	for (uint32_t i = 0; i < plan->count + plan->import_count; i++) {
 		const struct call_sites *ways = only_ways_into(plan, i);
 
-		if (!ways || !are_cheap(ways) ||
+		if (!ways || !are_cheap(plan, ways) ||
 		    (i < plan->count && plan->surveys.functions[i].entry.best.emulated))
 			continue;
 		plan->decisions[i].plan.cheap_entries = ways->entries.items;

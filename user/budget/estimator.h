@@ -28,7 +28,7 @@ struct progress {
 	uint64_t start_ns, end_ns;
 	uint64_t own_ns;      /* running, less all that the capture cost it */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
-	uint64_t waits;	      /* suspensions */
+	uint64_t waits;	      /* suspensions that it brought about */
 	bool ended;
 };
 

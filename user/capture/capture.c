@@ -57,6 +57,16 @@ static int watch_targets(struct capture *capture)
 	return err ? support_explain(err, "cannot follow the target's threads") : 0;
 }
 
+/* Without them, the plans are ordinary ones. */
+static void watch_faults(struct targets *targets, const struct kernel *kernel)
+{
+	ARRAY_FOREACH(process, targets->processes.all)
+		targets->faults_are_unseen |=
+			!targets_watch_faults(targets, kernel, (*process)->pid);
+	if (targets->faults_are_unseen)
+		sampler_close(&targets->fault_ends);
+}
+
 static int load(struct capture *capture)
 {
 	size_t functions = targets_function_count(&capture->targets) + SPARE_FUNCTIONS;
@@ -69,8 +79,7 @@ static int load(struct capture *capture)
 	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), wants_faults,
 			  &capture->kernel);
 	if (!err && wants_faults) {
-		ARRAY_FOREACH(process, capture->targets.processes.all)
-			targets_watch_faults(&capture->targets, capture->kernel, (*process)->pid);
+		watch_faults(&capture->targets, capture->kernel);
 		planners_start(&planners, &capture->targets);
 	}
 	/* A busy neighbour would slow the calibration. */

@@ -21,7 +21,8 @@ static void begin_fault(struct recorder *recorder, struct recorded_thread *threa
 	struct due_return *due = &thread->trap.due;
 
 	hits_make_call(recorder, thread);
-	due->is_in_fault = function && function == due->function && !is_early;
+	due->is_in_fault =
+		function && function == due->function && !is_early && record->sp <= due->slot;
 	if (due->is_in_fault)
 		return;
 	hits_end_trap(recorder, thread);

@@ -261,7 +261,11 @@ static void note_stack_start(struct frames *frames, size_t depth, const struct f
 
 static bool may_have_jumped(const struct frame *frame)
 {
-	return frame->jumped || frame->entry.function->jumps_unprobed;
+	const struct function *function = frame->entry.function;
+
+	/* With no return address, as before the capture, only its own exits rule out a return. */
+	return frame->jumped || (function->jumps_unprobed &&
+				 (frame->entry.return_address || !function->plan->open_ended));
 }
 
 /* The index of the first step that is deeper than the top frame, or that it has jumped to. */

@@ -88,7 +88,7 @@ static void on_entry(struct recorder *recorder, struct recorded_thread *thread,
 	called = frames_enter(&thread->frames, time_ns, &entry, callers);
 
 	/* Some caller was hidden from the planner, and will not show the return. */
-	if (called && !entry.watched && function->plan->relies_on_callers)
+	if (!entry.watched && function->plan->relies_on_callers)
 		function->cut_short |= function->plan->ends_in_callers ||
 				       !frames_top_is_outermost(&thread->frames);
 	/* Its time had better stay with its caller than take some of the caller's. */
@@ -163,9 +163,11 @@ void hits_make_call(struct recorder *recorder, struct recorded_thread *thread)
 	struct trap *trap = &thread->trap;
 	struct function *function = TAKE(trap->callee);
 
-	if (function)
-		on_site(recorder, thread, function, &function->plan->sites[trap->call.head.site],
-			(const struct short_record *)&trap->call);
+	if (!function)
+		return;
+	on_site(recorder, thread, function, &function->plan->sites[trap->call.head.site],
+		(const struct short_record *)&trap->call);
+	thread->early_fault.function = NULL;
 }
 
 void hits_end_trap(struct recorder *recorder, struct recorded_thread *thread)
@@ -298,5 +300,7 @@ void hits_record(struct recorder *recorder, struct recorded_thread *thread,
 		call = &made;
 	}
 	take_hit(recorder, thread, function, site, call);
-	thread->early_fault.function = NULL;
+	/* The entry that it waits for may be another probe on the same call. */
+	if (!thread->trap.callee)
+		thread->early_fault.function = NULL;
 }

@@ -54,8 +54,8 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 		recorder->paths.inferred +=
 			!(record->head.flags & (RECORD_HAS_STACK | RECORD_HAS_TOP));
 	recorder->switches++;
-	/* On one core with its client, a server is preempted where it would have waited. */
-	thread->waits++;
+	/* On one core with its client, a server is preempted by the call that wakes that. */
+	thread->waits += record->head.function || !(record->head.flags & RECORD_PREEMPTED);
 	recorder->switching_ns += recorder->costs.switch_ns;
 	observe(recorder, thread, recorder->switch_ns);
 	thread_set_running(thread, record->head.time_ns, false);

@@ -91,7 +91,11 @@ static bool consider(struct scout *scout, uint32_t pid, const char *comm)
 	kernel_add_target(recorder->arming->kernel, pid);
 	kernel_adopt(recorder->arming->kernel, pid, process->pidfd);
 	sampling_add_process(scout->sampling, pid);
-	targets_watch_faults(scout->targets, recorder->arming->kernel, pid);
+	if (!targets_watch_faults(scout->targets, recorder->arming->kernel, pid))
+		catalog_add_note(
+			recorder->emitter->catalog,
+			"Perf events failed for some processes, so the time of a page fault "
+			"just before a return may have gone to the caller.");
 	return procfs_status_number(pid, "Threads") > 1 || !comm;
 }
 

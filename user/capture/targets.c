@@ -172,14 +172,11 @@ bool targets_are_all_traced(const struct targets *targets)
 	       !targets->faults_are_unseen;
 }
 
-void targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid)
+bool targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid)
 {
 	targets->fault_ends.follows_children = !targets->options->no_children;
-	if (targets_are_all_traced(targets) &&
-	    sampler_add_process(&targets->fault_ends, kernel, pid, AT_EACH_FAULT)) {
-		targets->faults_are_unseen = true;
-		sampler_close(&targets->fault_ends);
-	}
+	return !targets_are_all_traced(targets) ||
+	       !sampler_add_process(&targets->fault_ends, kernel, pid, AT_EACH_FAULT);
 }
 
 bool targets_have_unselected_functions(const struct targets *targets)

@@ -37,8 +37,8 @@ struct plan_options targets_plan_options(const struct targets *targets, const st
 /* Whether every function is traced throughout, as a plan's all_traced means it. */
 bool targets_are_all_traced(const struct targets *targets);
 
-/* Such plans need the ends of page faults. Where that fails, the later plans are ordinary ones. */
-void targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid);
+/* Such plans need the ends of page faults. False if those of @pid cannot be had. */
+bool targets_watch_faults(struct targets *targets, const struct kernel *kernel, uint32_t pid);
 
 /* Whether some function that is shown has no probes by the user's choice. */
 bool targets_have_unselected_functions(const struct targets *targets);

@@ -8,7 +8,7 @@ struct thread_totals {
 	uint64_t running_ns;  /* on a CPU, less all that the capture cost it outside windows */
 	uint64_t window_ns;   /* the cost of the hits in windows */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
-	uint64_t waits;	      /* suspensions */
+	uint64_t waits;	      /* suspensions that it brought about */
 };
 
 /* A return that a probe has shown. A page fault in the instructions that are left puts it off. */

@@ -37,6 +37,8 @@ PUBLIC(loop_exit, FRAMED("1: dec %edi; jnz 1b; test %eax,%eax; jnz 1b; mov 16(%r
 PUBLIC(slow_exit, FRAMED("test %edi,%edi; jz 1f; rep stosb; 1: mov 16(%rsp),%eax;"));
 FIXTURE(getter, "mov (%rdi),%eax; ret");
 PUBLIC(called_both_ways, "mov (%rdi),%eax; ret");
+FIXTURE(wrapped, "mov (%rdi),%eax; ret");
+PUBLIC(wrapper, "mov %rsi,%rdi; jmp wrapped");
 PUBLIC(calls_getter, FRAMED("call getter; call called_both_ways;"));
 PUBLIC(branchy, FRAMED("test %edi,%edi; jz 2f; 1: mov (%rsi),%eax; jmp 3f; 2: inc %eax; jmp 1b; 3:"));
 PUBLIC(asks_hypervisor, FRAMED("cpuid;"));
@@ -122,6 +124,7 @@ static void windows_probe_the_calls_of_a_stepped_entry_if_no_other_way_leads_to_
 	assert_int_equal(cheap_entries_of(binary, plan, "getter"), 1);
 	assert_int_equal(cheap_entries_of(binary, plan, "getppid"), 1);
 	assert_int_equal(cheap_entries_of(binary, plan, "framed"), 0);
+	assert_int_equal(cheap_entries_of(binary, plan, "wrapped"), 0);
 	assert_int_equal(cheap_entries_of(binary, plan, "called_both_ways"), 0);
 }
 
