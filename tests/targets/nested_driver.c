@@ -23,6 +23,9 @@ FUNCTION void inner(void)
 		sink++;
 }
 
+/* With its address taken, a window probes its entry and not its call. Tests look for that. */
+void (*const hottest)(void) = inner;
+
 FUNCTION void middle(void)
 {
 	for (int i = 0; i < FAN_OUT; i++)

@@ -19,7 +19,7 @@
 #define TIMEABLE_LOAD 0.15
 #define MAX_CLOCK_WEIGHT 1e3
 #define MAX_TIMEABLE_LOAD 0.6
-#define COOLEST_PART 0.3
+#define COOLEST_PERCENT 30
 #define LEAST_TELLING_HITS 20
 #define LEAST_ANCHOR_WEIGHT 0.02
 #define IDLE_CLOCK_RATE 1e-6
@@ -135,7 +135,7 @@ static double measure_stretch(const struct fit *fit, const double *rates)
 						    fit->timed_ns[t] * sums.rate / sums.hits });
 	}
 	ARRAY_SORT(timings, coolest_first);
-	for (size_t i = 0; (double)i < COOLEST_PART * (double)timings.count; i++)
+	for (size_t i = 0; i < timings.count && 100 * i < COOLEST_PERCENT * timings.count; i++)
 		ARRAY_PUSH(stretches, timings.items[i].stretch);
 	stretch = stretches.count ? quantile(&stretches, 0.5) : 1;
 	ARRAY_FREE(timings);

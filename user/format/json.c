@@ -9,6 +9,7 @@
 #include "report/remarks.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* Raised when a key goes away or changes its meaning, not when one is added. */
 #define JSON_VERSION 1
@@ -39,11 +40,17 @@ static void put_count(const struct writer *writer, const char *key, uint64_t cou
 	fprintf(writer->stream, ", \"%s\": %" PRIu64, key, count);
 }
 
+/* To the decimals that are shown, so that an interval which just holds the truth still does. */
+static double round_up(double error)
+{
+	return MAX(ceil(error * 1e6 - 1e-6), 1) / 1e6;
+}
+
 static void put_error(const struct writer *writer, const char *key, double error)
 {
 	/* Nearly all are zero, and formatting a double is slow. */
 	if (error > 0)
-		fprintf(writer->stream, ", \"%s\": %.6f", key, MAX(error, 1e-6));
+		fprintf(writer->stream, ", \"%s\": %.6f", key, round_up(error));
 	else
 		fprintf(writer->stream, ", \"%s\": 0.0", key);
 }
