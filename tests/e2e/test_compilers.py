@@ -4,8 +4,8 @@ import collections
 import os
 
 import pytest
-from live import counts
-from support import ROOT, Analysis, fprofbpf, run
+from live import counts, started
+from support import FPROFBPF, ROOT, Analysis, compile_c, run
 
 pytestmark = pytest.mark.root
 
@@ -21,7 +21,7 @@ OPTIONS = {
 }
 
 
-def check_edges(program, *options):
+def check_edges(program, *options, prefix=()):
     output = run(program).stdout
     expected = collections.Counter()
     for line in output.splitlines()[1:]:
@@ -29,7 +29,7 @@ def check_edges(program, *options):
         expected[caller, callee] += int(count)
     callees = {callee for _, callee in expected}
 
-    assert fprofbpf("--exact", *options, "--", program).stdout == output
+    assert run(*prefix, FPROFBPF, "--exact", *options, "--", program).stdout == output
     analysis = Analysis()
     found = {edge: count for edge, count in counts(analysis).items() if edge[1] in callees}
     assert analysis.capture["lost_events"] == 0
@@ -44,6 +44,16 @@ def test_c_and_cxx(compiler, options):
     flags = ["-O2", "-fno-builtin", *OPTIONS[options].split()]
     run(compiler, *mode, *flags, "-o", "constructs", ROOT / "tests/targets/constructs.c")
     check_edges("./constructs")
+
+
+@pytest.mark.parametrize("options", ["O2", "Os"])
+def test_preemption_anywhere_changes_no_edge(options):
+    flags = ["-x", "c++", "-O2", "-fno-builtin", "-DROUNDS=2000", *OPTIONS[options].split()]
+    run("g++", *flags, "-o", "constructs", ROOT / "tests/targets/constructs.c")
+    one_core = ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))
+    with started(*one_core, "chrt", "--fifo", 1, compile_c("tests/targets/pest.c")):
+        check_edges("./constructs", prefix=one_core)
+    assert Analysis().function("suspend")["cnt"] > 1000
 
 
 @pytest.mark.parametrize(

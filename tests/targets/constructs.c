@@ -15,7 +15,9 @@
 #define FUNCTION __attribute__((noipa, used))
 #endif
 
+#ifndef ROUNDS
 #define ROUNDS 60
+#endif
 #define LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 struct __attribute__((aligned(32))) edge {

@@ -5,8 +5,6 @@
 #include "capture/hits.h"
 #include "capture/life.h"
 
-#define MAX_TRAP_NS (50 * NS_PER_US)
-
 void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
 		   struct processes *processes)
 {
@@ -133,12 +131,18 @@ static void on_fault(struct recorder *recorder, struct recorded_thread *thread,
 	observe(recorder, thread, recorder->costs.switch_ns / 2);
 }
 
-static bool may_be_in_trap(const struct trap *trap, const struct record *record)
+/* Preemption may fall between the probes on one instruction. */
+static bool may_be_in_trap(const struct recorded_thread *thread, const struct call_record *record)
 {
-	/* Preemption may fall between the probes on one instruction. */
-	return trap->due.is_in_fault ||
-	       (trap->callee && record->kind == RECORD_OUT && record->flags & RECORD_PREEMPTED &&
-		record->time_ns < trap->call.head.time_ns + MAX_TRAP_NS);
+	const struct trap *trap = &thread->trap;
+	const struct mapping *mapping;
+
+	if (trap->due.is_in_fault)
+		return true;
+	if (!trap->callee || record->head.kind != RECORD_OUT || record->sp != trap->sp)
+		return false;
+	mapping = process_mapping_at(thread->process, record->address);
+	return mapping && record->address - mapping->bias == trap->sites[0]->address;
 }
 
 /* A record that only a running thread can send. */
@@ -150,7 +154,7 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 	thread->started = true;
 	life_follow_sampling(recorder, thread);
 	if ((record->kind == RECORD_SAMPLE || record->kind == RECORD_OUT) &&
-	    !may_be_in_trap(&thread->trap, record))
+	    !may_be_in_trap(thread, (const struct call_record *)record))
 		hits_end_trap(recorder, thread);
 	if (record->kind == RECORD_OUT)
 		on_out(recorder, thread, (const struct call_record *)record);
