@@ -213,9 +213,10 @@ def test_main_thread_that_exits_meanwhile_costs_no_count():
     assert analysis.marked_count("leaf") == (10, "exact")
 
 
-def test_child_that_ends_after_the_main_thread_takes_exactness_away():
+@pytest.mark.parametrize("order", ["leave\nfork 0", "fork 0\nleave"])
+def test_child_that_ends_about_when_the_main_thread_does_takes_exactness_away(order):
     """Closing its links takes the breakpoints from a parent that has no main thread."""
-    analysis = profile_command("--", build_family(), input="leave\nfork 0\nload 300\nwork\n")
+    analysis = profile_command("--", build_family(), input=f"{order}\nload 300\nwork\n")
     leaf = analysis.function("leaf")
     assert leaf["count"] != "exact" or leaf["cnt"] == 20
 

@@ -1,10 +1,12 @@
 #include "capture/arming.h"
 
+#include "base/clock.h"
 #include "capture/support.h"
 
 #include <errno.h>
 
 #define REMOVAL_US 4 /* about the least that one takes */
+#define MAX_CLOSING_NS NS_PER_S
 
 struct limits {
 	/* Small shards are quick to arm anew, but each link is slow to free. */
@@ -242,6 +244,11 @@ bool arming_has_leaderless(const struct arming *arming, const struct module *mod
 	return false;
 }
 
+void arming_note_closing(struct arming *arming)
+{
+	arming->unsettled_until_ns = now_ns() + MAX_CLOSING_NS;
+}
+
 void arming_want(struct arming *arming, struct function *function, enum level level)
 {
 	const struct module *module = function->module;
@@ -368,7 +375,7 @@ static int attach(const struct arming *arming, const struct tenancy *tenancy,
 	return err;
 }
 
-static int attach_shard(const struct arming *arming, const struct tenancy *tenancy,
+static int attach_shard(struct arming *arming, const struct tenancy *tenancy,
 			const struct shard_probes *probes, struct links *links)
 {
 	CLEANUP(freep) char *what = NULL;
@@ -379,6 +386,7 @@ static int attach_shard(const struct arming *arming, const struct tenancy *tenan
 		return 0;
 	err = attach(arming, tenancy, &probes->sites, PROGRAM_SITE, links);
 	err = err ?: attach(arming, tenancy, &probes->returns, PROGRAM_RETURN, links);
+	arming->unsettled_until_ns = MAX(arming->unsettled_until_ns, now_ns());
 	if (!err || err == -ESRCH)
 		return 0;
 	what = xasprintf("cannot probe %s", tenancy->module->name);
@@ -425,6 +433,13 @@ static void hand_over(const struct arming *arming, const struct shard *shard)
 	}
 }
 
+static void close_superseded(struct arming *arming, struct links *links)
+{
+	if (links->superseded)
+		arming_note_closing(arming);
+	links_close_superseded(links);
+}
+
 int arming_apply(struct arming *arming, struct shard *shard)
 {
 	CLEANUP(shard_probes_done) struct shard_probes probes = { 0 };
@@ -446,7 +461,7 @@ int arming_apply(struct arming *arming, struct shard *shard)
 		if (links)
 			links_supersede(links, &fresh[i]);
 		if (links && (shard->urgent || !arming->puts_off_closing))
-			links_close_superseded(links);
+			close_superseded(arming, links);
 	}
 	arming->pending_shards -= shard->pending;
 	shard->pending = shard->urgent = false;
@@ -457,8 +472,9 @@ bool arming_close_superseded(struct arming *arming)
 {
 	ARRAY_FOREACH(tenancy, arming->tenancies) {
 		for (uint32_t i = 0; i < tenancy->joined; i++) {
-			if (tenancy->links[i].superseded) {
-				links_close_superseded(&tenancy->links[i]);
+			if (tenancy->links[i].superseded &&
+			    !arming_has_leaderless(arming, tenancy->module)) {
+				close_superseded(arming, &tenancy->links[i]);
 				return true;
 			}
 		}

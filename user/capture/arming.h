@@ -42,6 +42,11 @@ struct arming {
 	size_t promised_probes; /* that its modules may come to need */
 	ARRAY(struct tenancy) tenancies;
 	struct links closing; /* of the processes that have ended */
+	/*
+	 * Links may be opening or closing until then. In a process whose main thread has exited,
+	 * the first sets no breakpoint, and the second removes those of the other links too.
+	 */
+	uint64_t unsettled_until_ns;
 };
 
 /*
@@ -67,6 +72,8 @@ size_t arming_link_count(const struct arming *arming);
 size_t arming_links_needed(const struct arming *arming, const struct module *module);
 /* Whether closing a link of @module would take the breakpoints from a process for good. */
 bool arming_has_leaderless(const struct arming *arming, const struct module *module);
+/* Links close in the background. */
+void arming_note_closing(struct arming *arming);
 
 /* One that has shards left to join, or NULL. */
 struct tenancy *arming_next_joiner(const struct arming *arming);

@@ -37,6 +37,7 @@ static struct recorder *recorder_of(const struct follower *follower)
 /* Its links only go on firing while no other link on the same instructions closes. */
 static void note_closed_links(const struct follower *follower)
 {
+	arming_note_closing(arming_of(follower));
 	ARRAY_FOREACH(process, follower->targets->processes.all) {
 		if ((*process)->leaderless && !(*process)->ended) {
 			life_note_gaps(recorder_of(follower), *process, true);

@@ -261,6 +261,14 @@ static void on_stray(struct recorder *recorder, const struct life_record *record
 		life_add_candidate(recorder, record->other, record);
 }
 
+static void lose_leader(const struct recorder *recorder, struct process *process, uint64_t time_ns)
+{
+	process->leaderless = true;
+	/* Trace events go silent with the main thread. */
+	if (attach_is_by_events() || time_ns < recorder->arming->unsettled_until_ns)
+		life_note_gaps(recorder, process, true);
+}
+
 void life_handle(struct recorder *recorder, struct recorded_thread *thread,
 		 const struct life_record *record)
 {
@@ -284,11 +292,8 @@ void life_handle(struct recorder *recorder, struct recorded_thread *thread,
 		on_stray(recorder, record);
 		break;
 	case RECORD_EXIT:
-		thread->process->leaderless |=
-			record->head.tid == record->pid && record->head.flags & RECORD_ALONE;
-		/* Trace events go silent with the main thread. */
-		if (thread->process->leaderless && attach_is_by_events())
-			life_note_gaps(recorder, thread->process, true);
+		if (record->head.tid == record->pid && record->head.flags & RECORD_ALONE)
+			lose_leader(recorder, thread->process, record->head.time_ns);
 		life_end_thread(recorder, thread, record->head.time_ns);
 		break;
 	default:
