@@ -203,19 +203,20 @@ int BPF_PROG(on_exit, struct task_struct *task)
 {
 	struct thread_state *thread = bpf_task_storage_get(&threads, task, NULL, 0);
 	struct life_record detail = { .head.kind = RECORD_EXIT };
-	__u32 pid;
+	struct thread_state last;
 
 	if (!thread)
 		return 0;
-	pid = thread->pid;
+	/* A sample or a switch after the record of its exit would look like another thread. */
+	last = *thread;
+	bpf_task_storage_delete(&threads, task);
 	/* Its pid is about to be free for another process. */
 	if (!task->signal->live.counter)
-		bpf_map_delete_elem(&targets, &pid);
+		bpf_map_delete_elem(&targets, &last.pid);
 	else if (!(task->signal->flags & SIGNAL_GROUP_EXIT))
 		detail.head.flags = RECORD_ALONE;
 	if (shared.recording)
-		send_life(thread, task, detail, false);
-	bpf_task_storage_delete(&threads, task);
+		send_life(&last, task, detail, false);
 	return 0;
 }
 
