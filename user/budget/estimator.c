@@ -92,6 +92,12 @@ void estimator_include(struct estimator *estimator, uint32_t function, uint32_t 
 		ARRAY_PUSH(evidence->members.items[id].changes_ns, time_ns);
 }
 
+void estimator_set_hit_cost(struct estimator *estimator, uint32_t function, uint32_t hit_cost_ns)
+{
+	estimator->evidence.hit_cost_ns.items[idmap_get(&estimator->member_ids, function)] =
+		hit_cost_ns;
+}
+
 void estimator_exclude(struct estimator *estimator, uint32_t function, uint64_t time_ns)
 {
 	uint32_t id = idmap_get(&estimator->member_ids, function);

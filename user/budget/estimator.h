@@ -16,6 +16,8 @@ DEFINE_CLEANUP(struct estimator *, estimator_free)
 /* @function goes to the estimated level, or leaves it. */
 void estimator_include(struct estimator *estimator, uint32_t function, uint32_t hit_cost_ns,
 		       uint64_t time_ns);
+/* For one that has been included. */
+void estimator_set_hit_cost(struct estimator *estimator, uint32_t function, uint32_t hit_cost_ns);
 void estimator_exclude(struct estimator *estimator, uint32_t function, uint64_t time_ns);
 
 void estimator_add_sample(struct estimator *estimator, uint32_t tid, const uint32_t *functions,

@@ -6,6 +6,7 @@
 #include "capture/follower.h"
 #include "capture/outcome.h"
 #include "capture/planners.h"
+#include "capture/preload.h"
 #include "capture/scout.h"
 #include "capture/support.h"
 #include "capture/waiter.h"
@@ -14,10 +15,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Half a second of two threads that do nothing but hit probes. */
-#define RING_BYTES (16 << 20)
-/* For the programs and libraries that are loaded during the capture. */
-#define SPARE_FUNCTIONS (1 << 19)
 #define TICK_NS (100 * NS_PER_MS)
 
 #define LEAST_CPU_WATCH_NS (40 * NS_PER_MS)
@@ -67,36 +64,48 @@ static void watch_faults(struct targets *targets, const struct kernel *kernel)
 		sampler_close(&targets->fault_ends);
 }
 
-static int load(struct capture *capture)
+static int load(struct capture *capture, struct preload *preload, struct planners *planners)
 {
-	size_t functions = targets_function_count(&capture->targets) + SPARE_FUNCTIONS;
-	bool wants_faults = targets_are_all_traced(&capture->targets);
-	struct planners planners = { 0 };
+	struct targets *targets = &capture->targets;
 	int err;
 
-	if (!wants_faults)
-		planners_start(&planners, &capture->targets);
-	err = kernel_open(RING_BYTES, MIN(functions, MAX_FUNCTIONS), wants_faults,
-			  &capture->kernel);
-	if (!err && wants_faults) {
-		watch_faults(&capture->targets, capture->kernel);
-		planners_start(&planners, &capture->targets);
+	if (!preload->with_faults)
+		planners_run(planners, targets,
+			     !capture->options->exact && !capture->options->command &&
+				     !targets->processes.has_scope);
+	err = preload_take(preload, targets_function_count(targets), &capture->kernel);
+	if (!err && preload->with_faults) {
+		watch_faults(targets, capture->kernel);
+		planners_run(planners, targets, false);
 	}
-	/* A busy neighbour would slow the calibration. */
-	planners_finish(&planners);
-
 	capture->arming.kernel = capture->kernel;
 	capture->arming.some_untraced = targets_have_unselected_functions(&capture->targets);
 	capture->arming.whole_modules = capture->options->exact;
+	/* No other thread is at work now, which would slow it. */
 	err = err ?: calibrate(capture->kernel, &capture->calibration, &capture->recorder.costs);
 	return err ?: watch_targets(capture);
 }
 
+/* Arms as much as the budget allows at once. */
+static int arm_while_planning(struct capture *capture, struct planners *planners)
+{
+	uint64_t next_ns = 0;
+	int err = 0;
+
+	follower_admit_planned(&capture->follower);
+	planners_resume(planners);
+	while (!err && capture->arming.pending_shards && next_ns <= now_ns())
+		err = governor_step(&capture->governor, &next_ns);
+	planners_finish(planners);
+	return err;
+}
+
 /* Loading takes long enough to show how busy the targets are. */
-static int load_and_start_governor(struct capture *capture)
+static int load_and_start_governor(struct capture *capture, struct preload *preload,
+				   struct planners *planners)
 {
 	uint64_t start_ns = now_ns(), cpu_ns = processes_cpu_ns(&capture->targets.processes);
-	int err = load(capture);
+	int err = load(capture, preload, planners);
 	double busy_cores;
 
 	if (err)
@@ -110,7 +119,21 @@ static int load_and_start_governor(struct capture *capture)
 		busy_cores = scout_pick_first(&capture->scout);
 	governor_start(&capture->governor, &capture->targets, &capture->arming, &capture->recorder,
 		       busy_cores);
-	return follower_start(&capture->follower);
+	if (planners_have_more(planners))
+		err = arm_while_planning(capture, planners);
+	return err ?: follower_start(&capture->follower);
+}
+
+static int set_up(struct capture *capture)
+{
+	CLEANUP(planners_done) struct planners planners = { .spare_cores = planners_spare_cores() };
+	CLEANUP(preload_done)
+	struct preload preload = { .with_faults = targets_are_all_traced(&capture->targets) };
+
+	if (planners.spare_cores)
+		preload_start(&preload);
+	return targets_open(&capture->targets)
+		       ?: load_and_start_governor(capture, &preload, &planners);
 }
 
 static void show_progress(const struct capture *capture)
@@ -222,8 +245,7 @@ int capture_start(const struct capture_options *options, struct catalog *catalog
 	err = support_require();
 	err = err ?: targets_launch(&capture->targets, &capture->waiter.old_mask);
 	vigil_prepare_process();
-	err = err ?: targets_open(&capture->targets);
-	err = err ?: load_and_start_governor(capture);
+	err = err ?: set_up(capture);
 	err = err ?: run_until(capture, UINT64_MAX, STAGE_RAISING);
 	if (err)
 		return err;

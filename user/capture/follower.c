@@ -144,6 +144,16 @@ static int await_end(struct follower *follower, struct process *process)
 		   : 0;
 }
 
+void follower_admit_planned(struct follower *follower)
+{
+	ARRAY_FOREACH(process, follower->targets->processes.all) {
+		ARRAY_FOREACH(module, (*process)->modules) {
+			if ((*module)->plan)
+				admit_module(follower, *process, *module);
+		}
+	}
+}
+
 int follower_start(struct follower *follower)
 {
 	const struct processes *processes = &follower->targets->processes;

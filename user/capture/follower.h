@@ -22,6 +22,8 @@ struct follower {
 	bool told_of_orphans;
 };
 
+/* A head start for the modules that have their plans. */
+void follower_admit_planned(struct follower *follower);
 /* Has the processes that were asked for armed. Logs a failure. */
 int follower_start(struct follower *follower);
 /* Lets a command run, once recording has begun. */

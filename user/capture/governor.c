@@ -314,6 +314,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns || time_ns < governor->window_due_ns)
 		return wait_ns ?: governor->window_due_ns - time_ns;
+	leveller_find_cheap_entries(&governor->leveller);
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
 		return REVIEW_NS;

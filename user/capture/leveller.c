@@ -8,6 +8,7 @@ void leveller_done(struct leveller *leveller)
 {
 	policy_done(&leveller->policy);
 	ARRAY_FREE(leveller->seen);
+	ARRAY_FREE(leveller->newly_estimated);
 }
 
 static struct function *function_of(const struct leveller *leveller, const struct subject *subject)
@@ -22,15 +23,25 @@ static uint32_t entry_cost_ns(const struct leveller *leveller, const struct func
 	return hit_cost_ns(function_entry(function)->emulated ? costs->emulated : costs->stepped);
 }
 
-static void start_estimating(struct leveller *leveller, const struct function *function,
-			     uint64_t time_ns)
+static void start_estimating(struct leveller *leveller, struct function *function, uint64_t time_ns)
 {
-	plan_find_cheap_entries(function->module->plan);
 	estimator_include(leveller->recorder->counting.estimator, function_number(function),
-			  function->plan->cheap_entries
-				  ? hit_cost_ns(leveller->recorder->costs.emulated)
-				  : entry_cost_ns(leveller, function),
-			  time_ns);
+			  entry_cost_ns(leveller, function), time_ns);
+	ARRAY_PUSH(leveller->newly_estimated, function);
+}
+
+void leveller_find_cheap_entries(struct leveller *leveller)
+{
+	ARRAY_FOREACH(item, leveller->newly_estimated) {
+		const struct function *function = *item;
+
+		plan_find_cheap_entries(function->module->plan);
+		if (function->plan->cheap_entries)
+			estimator_set_hit_cost(leveller->recorder->counting.estimator,
+					       function_number(function),
+					       hit_cost_ns(leveller->recorder->costs.emulated));
+	}
+	leveller->newly_estimated.count = 0;
 }
 
 static struct subject *subject_for(struct leveller *leveller, const struct function *function)

@@ -12,6 +12,7 @@ struct leveller {
 	struct policy policy;
 
 	ARRAY(struct function_state) seen; /* by function number, at the last review */
+	ARRAY(struct function *) newly_estimated;
 	size_t next_dormant; /* the shard that leveller_raise_dormant() looks at next */
 	bool has_dormant;
 	bool recording;
@@ -28,6 +29,9 @@ void leveller_raise(struct leveller *leveller, double allowance, size_t limit);
 
 /* Starts to estimate the functions of lazy modules that have been seen since the last time. */
 void leveller_take_sighted(struct leveller *leveller);
+
+/* For the functions that are newly estimated. It takes a while, so the first window asks for it. */
+void leveller_find_cheap_entries(struct leveller *leveller);
 
 /* Asks for the best level for all, or for the idle ones if they need at most @max_probes. */
 void leveller_raise_all(struct leveller *leveller);

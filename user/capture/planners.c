@@ -5,6 +5,9 @@
 #include <sched.h>
 
 #define MAX_THREADS 3
+/* To plan that share of the functions takes about as long as to arm the others. */
+#define KEPT_BACK_PERCENT 30
+#define MAX_KEPT_BACK_FUNCTIONS 10000
 #define LOOKS 4
 #define LOOK_GAP_US 1000
 
@@ -28,10 +31,10 @@ static void add_jobs(struct planners *planners, const struct targets *targets,
 		/* A copy shares its binary with the original. */
 		if (module->selected && !module->original && !module_file_change(module) &&
 		    !is_queued(planners, module))
-			ARRAY_PUSH(
-				planners->jobs,
-				(struct plan_job){ module, &process->modules,
-						   targets_plan_options(targets, module, false) });
+			ARRAY_PUSH(planners->jobs,
+				   (struct plan_job){ module, &process->modules,
+						      targets_plan_options(targets, module, false),
+						      item == process->modules.items });
 	}
 }
 
@@ -46,7 +49,7 @@ static void *work(void *argument)
 {
 	struct planners *planners = argument;
 
-	for (size_t next; (next = planners->next++) < planners->jobs.count;) {
+	for (size_t next; (next = planners->next++) < planners->end;) {
 		const struct plan_job *job = &planners->jobs.items[next];
 
 		module_plan(job->module, job->neighbours, job->options);
@@ -55,7 +58,7 @@ static void *work(void *argument)
 }
 
 /* With the collector's priority, one more thread would keep a target off its core. */
-static int spare_cores(void)
+int planners_spare_cores(void)
 {
 	cpu_set_t cores;
 	int spare = 0;
@@ -68,23 +71,48 @@ static int spare_cores(void)
 			usleep(LOOK_GAP_US);
 		spare = CPU_COUNT(&cores) - procfs_runnable_threads();
 	}
-	return spare;
+	return MIN(MAX(spare, 0), MAX_THREADS);
 }
 
-void planners_start(struct planners *planners, const struct targets *targets)
+/* The probes of a program come first, so it cannot wait. */
+static void keep_some_back(struct planners *planners)
+{
+	size_t room = 0;
+
+	ARRAY_FOREACH(job, planners->jobs)
+		room += job->module->function_count;
+	room = MIN(room * KEPT_BACK_PERCENT / 100, MAX_KEPT_BACK_FUNCTIONS);
+	for (; planners->end; planners->end--) {
+		const struct plan_job *job = &planners->jobs.items[planners->end - 1];
+
+		if (job->is_program || job->module->function_count > room)
+			break;
+		room -= job->module->function_count;
+	}
+}
+
+static void start_threads(struct planners *planners)
 {
 	pthread_t thread;
 
+	for (int i = 0; i < planners->spare_cores; i++) {
+		if (!pthread_create(&thread, NULL, work, planners))
+			ARRAY_PUSH(planners->threads, thread);
+	}
+}
+
+void planners_run(struct planners *planners, const struct targets *targets, bool keeps_some_back)
+{
 	ARRAY_FOREACH(process, targets->processes.all) {
 		if (!processes_leave_unprobed(&targets->processes, *process))
 			add_jobs(planners, targets, *process);
 	}
 	ARRAY_SORT(planners->jobs, largest_first);
-	for (int count = planners->jobs.count ? MIN(spare_cores(), MAX_THREADS) : 0; count > 0;
-	     count--) {
-		if (!pthread_create(&thread, NULL, work, planners))
-			ARRAY_PUSH(planners->threads, thread);
-	}
+	planners->end = planners->jobs.count;
+	if (keeps_some_back && planners->spare_cores)
+		keep_some_back(planners);
+	start_threads(planners);
+	planners_finish(planners);
 }
 
 void planners_finish(struct planners *planners)
@@ -93,5 +121,21 @@ void planners_finish(struct planners *planners)
 	ARRAY_FOREACH(thread, planners->threads)
 		pthread_join(*thread, NULL);
 	ARRAY_FREE(planners->threads);
+}
+
+bool planners_have_more(const struct planners *planners)
+{
+	return planners->end < planners->jobs.count;
+}
+
+void planners_resume(struct planners *planners)
+{
+	planners->next = planners->end;
+	planners->end = planners->jobs.count;
+	start_threads(planners);
+}
+
+void planners_done(struct planners *planners)
+{
 	ARRAY_FREE(planners->jobs);
 }

@@ -1,12 +1,34 @@
 #include "capture/sampler.h"
 
 #include "base/idmap.h"
+#include "base/thread.h"
 #include "capture/procfs.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+
+static void *open_dummy_event(void *unused)
+{
+	struct perf_event_attr event = { .size = sizeof(event),
+					 .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY };
+	int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	/* The kernel stays ready for a second more. */
+	if (fd >= 0)
+		close(fd);
+	return unused;
+}
+
+void sampler_warm_up(void)
+{
+	pthread_t thread;
+
+	if (start_small_thread(&thread, open_dummy_event, NULL))
+		pthread_detach(thread);
+}
 
 /* Of a thread, or with -1 of whatever runs on @core. */
 static int add_event(struct sampler *sampler, const struct kernel *kernel, int tid, int core,

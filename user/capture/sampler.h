@@ -13,6 +13,9 @@ struct sampler {
 /* In place of an interval: the end of each page fault, and no clock. */
 #define AT_EACH_FAULT 0
 
+/* The first event on an idle host waits for an RCU grace period. This has a thread do that. */
+void sampler_warm_up(void);
+
 /* These return a negative errno, and log nothing. A thread that has ended is no failure. */
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,
 		       uint64_t interval_ns);
