@@ -2,11 +2,14 @@
 
 #include "base/clock.h"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #define NICENESS (-10)
+#define USUAL_DESCRIPTORS 4000
 #define WAKE_AFTER_NS (300 * NS_PER_MS)
 #define KILL_AFTER_NS (800 * NS_PER_MS)
 
@@ -14,6 +17,15 @@ void vigil_raise_priority(void)
 {
 	if (getpriority(PRIO_PROCESS, 0) > NICENESS)
 		setpriority(PRIO_PROCESS, 0, NICENESS);
+}
+
+/* Once there are threads, each doubling of the table waits for an RCU grace period. */
+static void grow_descriptor_table(void)
+{
+	int last = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, USUAL_DESCRIPTORS);
+
+	if (last >= 0)
+		close(last);
 }
 
 /* All of this is a help, and none of it a must. */
@@ -26,6 +38,7 @@ void vigil_prepare_process(void)
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
+	grow_descriptor_table();
 }
 
 void vigil_hurry(bool hurry)
