@@ -10,7 +10,7 @@ import time
 
 import pytest
 from live import PIPES, Servant, Text, build_servant, capturing, only_child, profile_command
-from live import started, wait_until
+from live import started, wait_for_recording, wait_until
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
@@ -206,6 +206,21 @@ def test_process_whose_main_thread_has_exited_gets_samples_and_no_silent_zero():
             assert capture.wait(TIMEOUT) == 0
     serve = Analysis().function("serve")
     assert serve["count"] == "none" and "main thread" in serve["reason"] and serve["acc"] > 900
+
+
+def test_main_thread_that_exits_before_the_recording_leaves_no_wrong_exact_count():
+    with running_family() as family:
+        text = Text(family.pid, "leaf")
+        with started(FPROFBPF, "--pid", family.pid, stderr=subprocess.PIPE) as capture:
+            wait_until(text.is_probed, "the first probes")
+            family.ask("leave")
+            wait_for_recording(capture)
+            time.sleep(0.3)
+            family.ask("work")
+            capture.terminate()
+            assert capture.wait(TIMEOUT) == 0
+    rows = [row for row in Analysis().functions if row["name"] == "leaf"]
+    assert Analysis().json["totals"]["count"] != "exact" or [row["cnt"] for row in rows] == [10]
 
 
 def test_main_thread_that_exits_meanwhile_costs_no_count():

@@ -17,6 +17,7 @@
 
 #define TICK_NS (100 * NS_PER_MS)
 
+#define PLANNING_POLL_US 500
 #define LEAST_CPU_WATCH_NS (40 * NS_PER_MS)
 
 struct capture {
@@ -64,15 +65,17 @@ static void watch_faults(struct targets *targets, const struct kernel *kernel)
 		sampler_close(&targets->fault_ends);
 }
 
-static int load(struct capture *capture, struct preload *preload, struct planners *planners)
+static int load(struct capture *capture, struct planners *planners)
 {
+	struct preload *preload = planners->preload;
 	struct targets *targets = &capture->targets;
 	int err;
 
 	if (!preload->with_faults)
 		planners_run(planners, targets,
 			     !capture->options->exact && !capture->options->command &&
-				     !targets->processes.has_scope);
+				     !targets->processes.has_scope &&
+				     targets->processes.all.count == 1);
 	err = preload_take(preload, targets_function_count(targets), &capture->kernel);
 	if (!err && preload->with_faults) {
 		watch_faults(targets, capture->kernel);
@@ -86,26 +89,31 @@ static int load(struct capture *capture, struct preload *preload, struct planner
 	return err ?: watch_targets(capture);
 }
 
-/* Arms as much as the budget allows at once. */
+/* This thread takes no part in the planning, since it must answer the alarm. */
 static int arm_while_planning(struct capture *capture, struct planners *planners)
 {
-	uint64_t next_ns = 0;
 	int err = 0;
 
 	follower_admit_planned(&capture->follower);
 	planners_resume(planners);
-	while (!err && capture->arming.pending_shards && next_ns <= now_ns())
+	capture->governor.awaits_modules = true;
+	while (!err && planners->at_work) {
+		uint64_t next_ns;
+
 		err = governor_step(&capture->governor, &next_ns);
+		if (next_ns > now_ns())
+			usleep(PLANNING_POLL_US);
+	}
+	capture->governor.awaits_modules = false;
 	planners_finish(planners);
 	return err;
 }
 
 /* Loading takes long enough to show how busy the targets are. */
-static int load_and_start_governor(struct capture *capture, struct preload *preload,
-				   struct planners *planners)
+static int load_and_start_governor(struct capture *capture, struct planners *planners)
 {
 	uint64_t start_ns = now_ns(), cpu_ns = processes_cpu_ns(&capture->targets.processes);
-	int err = load(capture, preload, planners);
+	int err = load(capture, planners);
 	double busy_cores;
 
 	if (err)
@@ -126,14 +134,14 @@ static int load_and_start_governor(struct capture *capture, struct preload *prel
 
 static int set_up(struct capture *capture)
 {
-	CLEANUP(planners_done) struct planners planners = { .spare_cores = planners_spare_cores() };
 	CLEANUP(preload_done)
 	struct preload preload = { .with_faults = targets_are_all_traced(&capture->targets) };
+	CLEANUP(planners_done)
+	struct planners planners = { .spare_cores = planners_spare_cores(), .preload = &preload };
 
 	if (planners.spare_cores)
 		preload_start(&preload);
-	return targets_open(&capture->targets)
-		       ?: load_and_start_governor(capture, &preload, &planners);
+	return targets_open(&capture->targets) ?: load_and_start_governor(capture, &planners);
 }
 
 static void show_progress(const struct capture *capture)
@@ -261,7 +269,7 @@ static void begin_recording(struct capture *capture)
 	outcome_begin(&capture->outcome, &capture->governor);
 	capture->recorder.start_ns = now_ns();
 	kernel_shared(capture->kernel)->recording = true;
-	follower_release_command(&capture->follower);
+	follower_begin_recording(&capture->follower);
 	kernel_find_threads(capture->kernel);
 	if (!capture->options->command)
 		kernel_locate_threads(capture->kernel);

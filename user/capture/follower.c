@@ -39,10 +39,8 @@ static void note_closed_links(const struct follower *follower)
 {
 	arming_note_closing(arming_of(follower));
 	ARRAY_FOREACH(process, follower->targets->processes.all) {
-		if ((*process)->leaderless && !(*process)->ended) {
-			life_note_gaps(recorder_of(follower), *process, true);
-			follower->governor->wants_samples = true;
-		}
+		if ((*process)->leaderless && !(*process)->ended)
+			life_note_lost_probes(recorder_of(follower), *process);
 	}
 }
 
@@ -196,11 +194,24 @@ static void release(struct follower *follower, const struct process *process)
 			       (process && process_has_binary(process, binary_uses_ptrace)));
 }
 
-void follower_release_command(struct follower *follower)
+/* Until now, an exit has sent no record. */
+static void find_lost_leaders(const struct follower *follower)
+{
+	ARRAY_FOREACH(item, follower->targets->processes.all) {
+		struct process *process = *item;
+		uint32_t thread = process->had_probes ? procfs_live_thread(process->pid) : 0;
+
+		if (thread && thread != process->pid)
+			life_note_lost_probes(recorder_of(follower), process);
+	}
+}
+
+void follower_begin_recording(struct follower *follower)
 {
 	struct launch *launch = &follower->targets->launch;
 
 	follower->credited_ns = follower->polled_ns = now_ns();
+	find_lost_leaders(follower);
 	if (!launch->unstarted)
 		return;
 	kernel_shared(arming_of(follower)->kernel)->holding = true;
@@ -346,6 +357,7 @@ static void poll_mappings(struct follower *follower, uint64_t time_ns)
 static void sweep(struct follower *follower, uint64_t time_ns, uint64_t *next_ns)
 {
 	u32_array *strays = &recorder_of(follower)->strays;
+	bool was_sweeping = follower->sweeper.running;
 
 	if (strays->count && !follower->stray_since_ns)
 		follower->stray_since_ns = time_ns;
@@ -354,7 +366,7 @@ static void sweep(struct follower *follower, uint64_t time_ns, uint64_t *next_ns
 			follower->sweeper.wanted |= procfs_live_thread(*pid) != 0;
 		strays->count = follower->stray_since_ns = 0;
 	}
-	if (sweeper_step(&follower->sweeper, time_ns))
+	if (sweeper_step(&follower->sweeper, time_ns) || was_sweeping)
 		note_closed_links(follower);
 	if (strays->count || follower->sweeper.wanted)
 		*next_ns = MIN(*next_ns, time_ns + SETTLING_NS);
@@ -402,6 +414,7 @@ int follower_step(struct follower *follower, bool is_drained, uint64_t *next_ns)
 		struct process *process = *item;
 
 		err = err ?: await_end(follower, process);
+		follower->governor->wants_samples |= process->lost_probes;
 		if (process->hold_due && !launch->tracer)
 			give_up_hold(follower, process);
 		if (process->ended)

@@ -26,8 +26,8 @@ struct follower {
 void follower_admit_planned(struct follower *follower);
 /* Has the processes that were asked for armed. Logs a failure. */
 int follower_start(struct follower *follower);
-/* Lets a command run, once recording has begun. */
-void follower_release_command(struct follower *follower);
+/* Call it once the BPF side is recording. It lets a command run. */
+void follower_begin_recording(struct follower *follower);
 
 /*
  * Does what is due while recording, and may lower @next_ns. @is_drained: no record is waiting.

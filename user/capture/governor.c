@@ -357,7 +357,7 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 	else if (shard)
 		err = arm_a_shard(governor, shard, &wait_ns);
 	else if (governor->stage < STAGE_READY)
-		wait_ns = advance_survey(governor, time_ns);
+		wait_ns = governor->awaits_modules ? REVIEW_NS : advance_survey(governor, time_ns);
 	else if (close_old_links(governor))
 		wait_ns = CLOSING_GAP_NS;
 	else if (is_paced(governor) || !leveller_raise_dormant(&governor->leveller))

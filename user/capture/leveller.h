@@ -30,7 +30,7 @@ void leveller_raise(struct leveller *leveller, double allowance, size_t limit);
 /* Starts to estimate the functions of lazy modules that have been seen since the last time. */
 void leveller_take_sighted(struct leveller *leveller);
 
-/* For the functions that are newly estimated. It takes a while, so the first window asks for it. */
+/* For the functions that are newly estimated. It is slow, so it waits until a window is due. */
 void leveller_find_cheap_entries(struct leveller *leveller);
 
 /* Asks for the best level for all, or for the idle ones if they need at most @max_probes. */

@@ -59,6 +59,12 @@ void life_note_gaps(const struct recorder *recorder, const struct process *proce
 	}
 }
 
+void life_note_lost_probes(const struct recorder *recorder, struct process *process)
+{
+	process->leaderless = process->lost_probes = true;
+	life_note_gaps(recorder, process, true);
+}
+
 /* The file with @inode has run unheld. By now it may be unmapped, or its process gone. */
 static void note_passing_code(const struct recorder *recorder, const struct process *process,
 			      uint64_t inode)
@@ -266,7 +272,7 @@ static void lose_leader(const struct recorder *recorder, struct process *process
 	process->leaderless = true;
 	/* Trace events go silent with the main thread. */
 	if (attach_is_by_events() || time_ns < recorder->arming->unsettled_until_ns)
-		life_note_gaps(recorder, process, true);
+		life_note_lost_probes(recorder, process);
 }
 
 void life_handle(struct recorder *recorder, struct recorded_thread *thread,

@@ -17,6 +17,8 @@ void life_end_thread(struct recorder *recorder, struct recorded_thread *thread, 
 void life_note_gaps(const struct recorder *recorder, const struct process *process, bool in_all);
 /* The same at a sample, for a process of a crowd. */
 void life_note_sample(const struct recorder *recorder, struct process *process);
+/* The same for good, for one without a main thread. */
+void life_note_lost_probes(const struct recorder *recorder, struct process *process);
 
 /* For a process that has just become a target. @comm may be NULL. */
 void life_take_newcomer(const struct recorder *recorder, struct process *process, const char *comm);

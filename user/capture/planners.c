@@ -5,7 +5,7 @@
 #include <sched.h>
 
 #define MAX_THREADS 3
-/* To plan that share of the functions takes about as long as to arm the others. */
+/* Planning this share of the functions takes about as long as arming the others. */
 #define KEPT_BACK_PERCENT 30
 #define MAX_KEPT_BACK_FUNCTIONS 10000
 #define LOOKS 4
@@ -45,16 +45,30 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(b->module->function_count, a->module->function_count);
 }
 
-static void *work(void *argument)
+static void work(struct planners *planners)
 {
-	struct planners *planners = argument;
-
 	for (size_t next; (next = planners->next++) < planners->end;) {
 		const struct plan_job *job = &planners->jobs.items[next];
 
 		module_plan(job->module, job->neighbours, job->options);
 	}
+}
+
+static void *run_thread(void *argument)
+{
+	struct planners *planners = argument;
+
+	work(planners);
+	planners->at_work--;
 	return NULL;
+}
+
+static void *run_thread_after_preload(void *argument)
+{
+	struct planners *planners = argument;
+
+	preload_await(planners->preload);
+	return run_thread(planners);
 }
 
 /* With the collector's priority, one more thread would keep a target off its core. */
@@ -96,7 +110,11 @@ static void start_threads(struct planners *planners)
 	pthread_t thread;
 
 	for (int i = 0; i < planners->spare_cores; i++) {
-		if (!pthread_create(&thread, NULL, work, planners))
+		planners->at_work++;
+		if (pthread_create(&thread, NULL, i ? run_thread : run_thread_after_preload,
+				   planners))
+			planners->at_work--;
+		else
 			ARRAY_PUSH(planners->threads, thread);
 	}
 }

@@ -1,6 +1,7 @@
 /* planners: plan the files of the first targets, on spare cores too. */
 #pragma once
 
+#include "capture/preload.h"
 #include "capture/targets.h"
 
 #include <pthread.h>
@@ -16,11 +17,13 @@ struct plan_job {
 /* Set the first group; zero the rest. */
 struct planners {
 	int spare_cores;
+	struct preload *preload; /* has one of them, until it is done */
 
 	ARRAY(struct plan_job) jobs; /* largest first */
 	size_t end;		     /* of the jobs that may be taken */
 	atomic_size_t next;
 	ARRAY(pthread_t) threads;
+	atomic_int at_work; /* how many of them */
 };
 
 int planners_spare_cores(void);

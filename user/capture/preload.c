@@ -30,7 +30,7 @@ void preload_start(struct preload *preload)
 		!pthread_create(&preload->thread, NULL, load_for_usual_targets, preload);
 }
 
-static void await(struct preload *preload)
+void preload_await(struct preload *preload)
 {
 	if (preload->is_running)
 		pthread_join(preload->thread, NULL);
@@ -39,7 +39,7 @@ static void await(struct preload *preload)
 
 int preload_take(struct preload *preload, size_t function_count, struct kernel **ret)
 {
-	await(preload);
+	preload_await(preload);
 	if (function_count > USUAL_FUNCTIONS)
 		preload_done(preload);
 	*ret = TAKE(preload->kernel);
@@ -48,6 +48,6 @@ int preload_take(struct preload *preload, size_t function_count, struct kernel *
 
 void preload_done(struct preload *preload)
 {
-	await(preload);
+	preload_await(preload);
 	kernel_free(TAKE(preload->kernel));
 }

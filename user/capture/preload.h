@@ -17,6 +17,7 @@ struct preload {
 
 /* Optional. */
 void preload_start(struct preload *preload);
+void preload_await(struct preload *preload);
 
 /* With room for @function_count, and for those that come later. Logs a failure. */
 int preload_take(struct preload *preload, size_t function_count, struct kernel **ret);

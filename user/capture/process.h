@@ -41,7 +41,8 @@ struct process {
 	bool cpu_from_records; /* since thousands of clocks take too long to read */
 	bool catching_up;      /* it runs while its probes are being armed */
 	bool in_window;
-	bool leaderless; /* its main thread has exited, so a new link would never fire */
+	bool leaderless;  /* its main thread has exited, so a new link would never fire */
+	bool lost_probes; /* and those that it had may be gone */
 	bool awaited, ended;
 };
 
