@@ -11,7 +11,7 @@ from typing import Any, Callable, Iterator
 from figures import Figure, usage_of
 from live import capturing, running_redis
 from loads import History, running_load
-from subjects import Subject, name_of, subject, true_calls
+from subjects import MAX_ARMING_S, Subject, name_of, subject, true_calls
 from support import FPROFBPF, Analysis, run
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
@@ -39,7 +39,7 @@ def slowdowns(load: Any, twin: Any, *options: object) -> tuple[list[float], list
     measured, stated = [], []
     before = relative_pace(load, twin)
     for _ in range(ALTERNATIONS):
-        with capturing("--pid", load.pid, *options):
+        with capturing("--pid", load.pid, *options, timeout=MAX_ARMING_S):
             profiled = relative_pace(load, twin)
         after = relative_pace(load, twin)
         measured.append(100 * (2 * profiled / (before + after) - 1))

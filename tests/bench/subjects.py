@@ -18,6 +18,7 @@ from loads import Gauge, History, calls_per_round, running_load
 from support import Analysis, fprofbpf
 
 PIPELINE = 16
+MAX_ARMING_S = 300  # a small budget paces it
 
 
 def name_of(row: Any) -> str:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any, Callable, Iterator, Optional
 
 from live import started, wait_until
+from subjects import MAX_ARMING_S
 from support import BUILD, FPROFBPF, Analysis, run
 
 Table = dict[str, float]  # by function of the program
@@ -49,7 +50,7 @@ class Attacher:
             with started(*command, stdout=stream, stderr=stream) as tool:
                 wait_until(
                     lambda: self.sign in messages.read_text() or tool.poll() is not None,
-                    self.name, pause=0.005,
+                    self.name, pause=0.005, timeout=MAX_ARMING_S,
                 )
                 assert tool.returncode is None, messages.read_text()
                 ready = time.monotonic()

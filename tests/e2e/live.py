@@ -15,8 +15,8 @@ SERVANT = "tests/targets/servant.c"
 SERVANT_FLAGS = ("-D_GNU_SOURCE", "-pthread")
 
 
-def wait_until(condition, what, pause=0.01):
-    deadline = time.monotonic() + TIMEOUT
+def wait_until(condition, what, pause=0.01, timeout=TIMEOUT):
+    deadline = time.monotonic() + timeout
     while not condition():
         assert time.monotonic() < deadline, f"still waiting for {what}"
         time.sleep(pause)
@@ -95,21 +95,21 @@ def code_of(pid):
         return memory.read(end - start)
 
 
-def wait_for_recording(capture):
-    assert select.select([capture.stderr], [], [], TIMEOUT)[0], "the capture did not begin"
+def wait_for_recording(capture, timeout=TIMEOUT):
+    assert select.select([capture.stderr], [], [], timeout)[0], "the capture did not begin"
     line = capture.stderr.readline()
     assert "recording" in line, line
 
 
 @contextlib.contextmanager
-def capturing(*arguments, stop=signal.SIGINT):
+def capturing(*arguments, stop=signal.SIGINT, timeout=TIMEOUT):
     """A capture that covers the block. It is then stopped by a signal, or else waited for."""
     with started(FPROFBPF, *arguments, stderr=subprocess.PIPE) as capture:
-        wait_for_recording(capture)
+        wait_for_recording(capture, timeout)
         yield capture
         if stop:
             capture.send_signal(stop)
-        capture.messages = capture.communicate(timeout=TIMEOUT)[1]
+        capture.messages = capture.communicate(timeout=timeout)[1]
         assert capture.returncode == 0, capture.messages
 
 

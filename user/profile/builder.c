@@ -32,8 +32,8 @@ static inline void cut_stack(struct thread *thread, size_t depth)
 }
 
 /* Pushes a frame for an event of @kind: EVENT_CALL, EVENT_TAILCALL or EVENT_INSIDE. */
-static inline void enter(struct builder *builder, struct thread *thread, uint32_t kind,
-			 uint32_t function)
+static __always_inline void enter(struct builder *builder, struct thread *thread, uint32_t kind,
+				  uint32_t function)
 {
 	const struct frame *top = &ARRAY_LAST(thread->stack);
 	uint32_t id = top->node, site = top->site, flags = FRAME_INNER;
@@ -79,8 +79,8 @@ static inline void time_call(struct builder *builder, const struct thread *threa
 		builder_file_timed_calls(builder);
 }
 
-static inline void leave(struct builder *builder, struct thread *thread, uint32_t frames,
-			 bool returns)
+static __always_inline void leave(struct builder *builder, struct thread *thread, uint32_t frames,
+				  bool returns)
 {
 	size_t depth = thread->stack.count;
 
@@ -115,7 +115,8 @@ static bool note_initial_call(struct builder *builder, struct thread *thread, ui
 	return is_entry;
 }
 
-static inline void call(struct builder *builder, struct thread *thread, const struct event *event)
+static __always_inline void call(struct builder *builder, struct thread *thread,
+				 const struct event *event)
 {
 	uint32_t function = catalog_shown_as(builder->profile->catalog, event->arg);
 
@@ -216,8 +217,8 @@ static void take_sample(struct builder *builder, const struct thread *thread, ui
 		pools_add_sample(&builder->pools, pool->node, top->node);
 }
 
-static inline void advance(struct builder *builder, struct thread *thread, uint64_t time_ns,
-			   uint32_t probe_ns)
+static __always_inline void advance(struct builder *builder, struct thread *thread,
+				    uint64_t time_ns, uint32_t probe_ns)
 {
 	uint64_t elapsed_ns = time_ns > thread->time_ns ? time_ns - thread->time_ns : 0;
 
@@ -300,10 +301,9 @@ static inline struct thread *thread_for(struct builder *builder, uint32_t tid)
 	return index != NO_ID ? &builder->threads.items[index] : builder_add_thread(builder, tid);
 }
 
-static inline void take_event(struct builder *builder, const struct event *event)
+static inline void take_event(struct builder *builder, struct thread *thread,
+			      const struct event *event)
 {
-	struct thread *thread = thread_for(builder, event->tid);
-
 	if (event_is_tally(event->kind)) {
 		tallies_add(&builder->tallies, thread->stack.items[0].node, event);
 		builder->has_grown = true;
@@ -339,12 +339,42 @@ static bool is_full(const struct builder *builder)
 	       builder->profile->nodes.count + promised > PROFILE_MAX_NODES - 4;
 }
 
+/*
+ * Nearly all events are calls and returns of the thread that had the event before, and need few of
+ * the checks. Returns the first that is not one of those.
+ */
+static const struct event *take_plain_run(struct builder *builder, struct thread *thread,
+					  const struct event *event, const struct event *end)
+{
+	size_t function_count = builder->profile->catalog->functions.count;
+
+	if (!thread->has_run || !thread->has_owner || thread->has_exited ||
+	    thread->suspend != NO_ID)
+		return event;
+	for (; event < end && event->tid == thread->tid && !builder->has_grown; event++) {
+		if (event->kind == EVENT_UNWIND) {
+			advance(builder, thread, event->time_ns, event->probe_ns);
+			leave(builder, thread, event->arg, !event->other);
+		} else if (event->kind <= EVENT_TAILCALL && event->arg >= FIRST_REAL_FUNCTION &&
+			   event->arg < function_count) {
+			advance(builder, thread, event->time_ns, event->probe_ns);
+			call(builder, thread, event);
+		} else {
+			break;
+		}
+	}
+	return event;
+}
+
 static int write_events(void *context, const struct event *events, size_t count)
 {
 	struct builder *builder = context;
 	struct profile *profile = builder->profile;
 
-	for (const struct event *event = events; event < events + count; event++) {
+	for (const struct event *next = events, *end = events + count; next < end;) {
+		const struct event *event = next++;
+		struct thread *thread;
+
 		if (!event_is_valid(event, profile->catalog->functions.count))
 			return log_error(-EINVAL,
 					 "event of kind %u with argument %u is invalid; please "
@@ -359,7 +389,9 @@ static int write_events(void *context, const struct event *events, size_t count)
 					 "the calls are too deep or too varied for one profile; "
 					 "capture fewer functions, with --only or --exclude");
 		builder->has_grown = false;
-		take_event(builder, event);
+		thread = thread_for(builder, event->tid);
+		take_event(builder, thread, event);
+		next = take_plain_run(builder, thread, next, end);
 		if (builder->has_grown && is_time_to_fold(builder))
 			builder_fold_threads(builder);
 	}

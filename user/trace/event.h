@@ -70,13 +70,14 @@ static inline bool event_is_tally(uint32_t kind)
 	return kind < EVENT_KIND_COUNT && (EVENT_TALLY_KINDS >> kind & 1);
 }
 
-/* Whether arg is a function, which must then be a real one in the catalog. */
+/* Their arg is a function, which must be a real one in the catalog. */
+#define EVENT_FUNCTION_KINDS                                                                       \
+	(1ULL << EVENT_CALL | 1ULL << EVENT_TAILCALL | 1ULL << EVENT_INSIDE |                      \
+	 1ULL << EVENT_SPAWN | 1ULL << EVENT_MISSED | EVENT_TALLY_KINDS)
+
 static inline bool event_names_function(uint32_t kind)
 {
-	const uint64_t kinds = 1ULL << EVENT_CALL | 1ULL << EVENT_TAILCALL | 1ULL << EVENT_INSIDE |
-			       1ULL << EVENT_SPAWN | 1ULL << EVENT_MISSED | EVENT_TALLY_KINDS;
-
-	return kind < EVENT_KIND_COUNT && (kinds >> kind & 1);
+	return kind < EVENT_KIND_COUNT && (EVENT_FUNCTION_KINDS >> kind & 1);
 }
 
 /* Whether time_ns means anything. */
@@ -90,8 +91,8 @@ static inline bool event_is_valid(const struct event *event, size_t function_cou
 	bool is_real = (event->arg >= FIRST_REAL_FUNCTION) & (event->arg < function_count);
 	bool is_caller = (event->other == FUNCTION_UNDEFINED) |
 			 ((event->other >= FIRST_REAL_FUNCTION) & (event->other < function_count));
+	/* By masks, since no processor can predict a branch on the kind. */
+	uint64_t refused = EVENT_FUNCTION_KINDS * !is_real | EVENT_TALLY_KINDS * !is_caller;
 
-	/* Without a branch on the kind, which no processor can predict. */
-	return (event->kind < EVENT_KIND_COUNT) & (is_real | !event_names_function(event->kind)) &
-	       (is_caller | !event_is_tally(event->kind));
+	return event->kind < EVENT_KIND_COUNT && !(refused >> event->kind & 1);
 }
