@@ -1,7 +1,7 @@
 #include "describe.h"
 
+#include "profile/store.h"
 #include "trace/facts.h"
-#include "trace/harness.h"
 
 static const char *name_of(const struct profile *profile, uint32_t function)
 {
@@ -248,6 +248,16 @@ char *describe_details(const struct profile *profile)
 				     histogram_quantile_ns(histogram, 0.5), histogram->slowest_ns));
 	}
 	return join_sorted(&lines);
+}
+
+struct bytes save(const struct profile *profile)
+{
+	struct bytes file;
+	FILE *stream = open_memstream(&file.data, &file.size);
+
+	profile_save(profile, stream);
+	fclose(stream);
+	return file;
 }
 
 void assert_tree(const struct profile *profile, const char *expected)

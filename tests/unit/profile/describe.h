@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "trace/harness.h"
 
 /*
  * A line a node, roots left out: "TID/f/g CALLS SELF_NS", then any other figures and flags. A node
@@ -14,6 +15,9 @@ char *describe_profile(const struct profile *profile);
 
 /* A line for each wait, "TID/f/suspend CAUSE WAKER COUNT NS RUNNABLE_NS", and for each latency. */
 char *describe_details(const struct profile *profile);
+
+/* Its file. The caller frees the data. */
+struct bytes save(const struct profile *profile);
 
 void assert_tree(const struct profile *profile, const char *expected);
 void assert_same_profile(const struct profile *a, const struct profile *b);

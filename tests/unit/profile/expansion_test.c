@@ -1,6 +1,7 @@
 /* However regular a file is, what the writers write must open. test_limits.py has the refusals. */
 #include "trace/expansion.h"
 
+#include "describe.h"
 #include "profile/store.h"
 #include "stream.h"
 #include "trace/trace_writer.h"
@@ -43,16 +44,6 @@ static struct bytes write_trace(struct event (*event_at)(uint32_t), uint32_t cou
 		assert_int_equal(sink.write(sink.context, &event, 1), 0);
 	}
 	assert_int_equal(trace_writer_finish(writer), 0);
-	fclose(stream);
-	return file;
-}
-
-static struct bytes save(const struct profile *profile)
-{
-	struct bytes file;
-	FILE *stream = open_memstream(&file.data, &file.size);
-
-	profile_save(profile, stream);
 	fclose(stream);
 	return file;
 }

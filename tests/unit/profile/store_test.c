@@ -29,16 +29,6 @@ static struct bytes read_file(const char *path)
 	return file;
 }
 
-static struct bytes save(const struct profile *profile)
-{
-	struct bytes file;
-	FILE *stream = open_memstream(&file.data, &file.size);
-
-	profile_save(profile, stream);
-	fclose(stream);
-	return file;
-}
-
 static struct bytes save_trace(const event_array *events)
 {
 	CLEANUP(catalog_freep) struct catalog *catalog = catalog_new();
