@@ -15,6 +15,7 @@
 #define OUTSIDE UINT32_MAX
 #define MAX_BODY_SIZE (64U << 20)
 #define MAX_PARTS 64
+#define READ_AHEAD_SIZE (32U << 10)
 
 enum mark {
 	MARK_START = 1 << 0,
@@ -37,6 +38,7 @@ void body_done(struct body *body)
 	ARRAY_FREE(body->insns);
 	ARRAY_FREE(body->landing_pads);
 	ARRAY_FREE(body->parts);
+	ARRAY_FREE(body->ahead);
 	ARRAY_FREE(body->bytes);
 	ARRAY_FREE(body->marks);
 	ARRAY_FREE(body->index_at);
@@ -79,6 +81,28 @@ const struct insn *body_insn_at(const struct body *body, uint64_t address)
 	return &body->insns.items[body->index_at.items[position_of(body, address)]];
 }
 
+/* Functions come in order of address, and are too small to be worth a system call each. */
+static bool read_part(struct body *body, const struct body_part *part)
+{
+	uint8_t *bytes = body->bytes.items + part->position;
+	uint64_t skipped = part->start - body->ahead_start;
+
+	if (part->position || part->size > READ_AHEAD_SIZE ||
+	    !binary_is_code(body->binary, part->start, part->size))
+		return binary_read_code(body->binary, part->start, bytes, part->size);
+	if (skipped >= body->ahead.count || part->size > body->ahead.count - skipped) {
+		ARRAY_RESERVE(body->ahead, READ_AHEAD_SIZE);
+		body->ahead.count = binary_read_some(body->binary, part->start, body->ahead.items,
+						     READ_AHEAD_SIZE);
+		body->ahead_start = part->start;
+		skipped = 0;
+	}
+	if (part->size > body->ahead.count)
+		return false;
+	memcpy(bytes, body->ahead.items + skipped, part->size);
+	return true;
+}
+
 static const char *load(struct body *body, uint32_t function, bool *ret_has_lsda)
 {
 	const struct binary *binary = body->binary;
@@ -93,7 +117,7 @@ static const char *load(struct body *body, uint32_t function, bool *ret_has_lsda
 			return "too large";
 		ARRAY_PUSH(body->parts, (struct body_part){ fde->start, fde->size, size });
 		ARRAY_RESERVE(body->bytes, size + fde->size);
-		if (!binary_read_code(binary, fde->start, body->bytes.items + size, fde->size))
+		if (!read_part(body, &ARRAY_LAST(body->parts)))
 			return "its code cannot be read";
 		size += fde->size;
 		if (!fde->lsda)

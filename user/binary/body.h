@@ -26,6 +26,8 @@ struct body {
 	struct exception_tables exception_tables;
 	ARRAY(struct body_part) parts;
 	ARRAY(uint8_t) bytes, marks;
+	ARRAY(uint8_t) ahead; /* what the file has at @ahead_start */
+	uint64_t ahead_start;
 	u32_array index_at; /* for the first byte of each instruction, its place in @found */
 	ARRAY(struct insn) found;
 	u64_array pending;

@@ -25,6 +25,8 @@ struct plan_options {
 	/* Whether another file has a probed function of this name. NULL if there is no other. */
 	bool (*is_probed_elsewhere)(const void *context, const char *symbol);
 	const void *context;
+	/* A decoder gets faster with use, so plans may take turns with one. NULL for a new one. */
+	struct insn_decoder *decoder;
 };
 
 /* What a hit means. It comes before the instruction runs. One instruction may have several. */

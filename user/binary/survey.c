@@ -432,7 +432,7 @@ static bool was_misled(const struct surveys *surveys, const struct survey *surve
 
 void surveys_make(struct binary *binary, const struct plan_options *options, struct surveys *ret)
 {
-	struct insn_decoder *decoder = insn_decoder_new();
+	struct insn_decoder *own_decoder = options->decoder ? NULL : insn_decoder_new();
 	struct surveyor surveyor = { .binary = binary,
 				     .options = options,
 				     .surveys = ret,
@@ -444,7 +444,7 @@ void surveys_make(struct binary *binary, const struct plan_options *options, str
 	*ret = (struct surveys){ .got = binary_got(binary),
 				 .functions = xcalloc(count + 1, sizeof(*ret->functions)),
 				 .entrances = xcalloc(count + 1, sizeof(*ret->entrances)) };
-	body_init(&surveyor.body, binary, decoder, surveyor.callees);
+	body_init(&surveyor.body, binary, options->decoder ?: own_decoder, surveyor.callees);
 	for (uint32_t i = 0; i < count; i++)
 		survey_function(&surveyor, i);
 
@@ -462,7 +462,7 @@ void surveys_make(struct binary *binary, const struct plan_options *options, str
 	}
 	body_done(&surveyor.body);
 	callees_free(surveyor.callees);
-	insn_decoder_free(decoder);
+	insn_decoder_free(own_decoder);
 }
 
 void surveys_done(struct surveys *surveys)

@@ -101,6 +101,8 @@ static int arm_while_planning(struct capture *capture, struct planners *planners
 		uint64_t next_ns;
 
 		err = governor_step(&capture->governor, &next_ns);
+		if (!capture->arming.pending_shards)
+			planners_take_core(planners);
 		if (next_ns > now_ns())
 			usleep(PLANNING_POLL_US);
 	}

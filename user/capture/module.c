@@ -264,7 +264,7 @@ void module_plan(struct module *module, const module_array *neighbours, struct p
 			       original->plan_is_wary == module->plan_is_wary &&
 			       original->plan_allows_shadow_stack == options.shadow_stack;
 	module->plan = module->borrows_plan ? original->plan : plan_new(module->binary, &options);
-	/* This makes the plan look at @neighbours, which do not last. */
+	/* This makes the plan use @neighbours and the decoder, which do not last. */
 	if (module->function_count)
 		plan_function(module->plan, 0);
 	for (uint32_t i = 0; i < module->function_count; i++) {

@@ -1,6 +1,7 @@
 #include "capture/planners.h"
 
 #include "binary/imports.h"
+#include "binary/insn.h"
 
 #include <sched.h>
 
@@ -47,11 +48,15 @@ static int largest_first(const void *left, const void *right)
 
 static void work(struct planners *planners)
 {
-	for (size_t next; (next = planners->next++) < planners->end;) {
-		const struct plan_job *job = &planners->jobs.items[next];
+	struct insn_decoder *decoder = insn_decoder_new();
 
+	for (size_t next; (next = planners->next++) < planners->end;) {
+		struct plan_job *job = &planners->jobs.items[next];
+
+		job->options.decoder = decoder;
 		module_plan(job->module, job->neighbours, job->options);
 	}
+	insn_decoder_free(decoder);
 }
 
 static void *run_thread(void *argument)
@@ -105,18 +110,21 @@ static void keep_some_back(struct planners *planners)
 	}
 }
 
-static void start_threads(struct planners *planners)
+static void start_thread(struct planners *planners, void *(*run)(void *))
 {
 	pthread_t thread;
 
-	for (int i = 0; i < planners->spare_cores; i++) {
-		planners->at_work++;
-		if (pthread_create(&thread, NULL, i ? run_thread : run_thread_after_preload,
-				   planners))
-			planners->at_work--;
-		else
-			ARRAY_PUSH(planners->threads, thread);
-	}
+	planners->at_work++;
+	if (pthread_create(&thread, NULL, run, planners))
+		planners->at_work--;
+	else
+		ARRAY_PUSH(planners->threads, thread);
+}
+
+static void start_threads(struct planners *planners)
+{
+	for (int i = 0; i < planners->spare_cores; i++)
+		start_thread(planners, i ? run_thread : run_thread_after_preload);
 }
 
 void planners_run(struct planners *planners, const struct targets *targets, bool keeps_some_back)
@@ -151,6 +159,13 @@ void planners_resume(struct planners *planners)
 	planners->next = planners->end;
 	planners->end = planners->jobs.count;
 	start_threads(planners);
+}
+
+void planners_take_core(struct planners *planners)
+{
+	if (planners->threads.count == (size_t)planners->spare_cores &&
+	    planners->next < planners->end)
+		start_thread(planners, run_thread);
 }
 
 void planners_done(struct planners *planners)

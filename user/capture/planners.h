@@ -34,6 +34,8 @@ bool planners_have_more(const struct planners *planners);
 
 /* Starts on the rest. Until planners_finish(), only the modules that have plans may be used. */
 void planners_resume(struct planners *planners);
+/* Adds a thread, once, for the core of a caller that now mostly sleeps. */
+void planners_take_core(struct planners *planners);
 /* Joins in the work, and returns when it is done. */
 void planners_finish(struct planners *planners);
 
