@@ -4,6 +4,7 @@ import collections
 import contextlib
 import os
 import re
+import statistics
 import tempfile
 import time
 from typing import Any, Callable, Iterator
@@ -15,11 +16,13 @@ from subjects import MAX_ARMING_S, Subject, name_of, subject, true_calls
 from support import FPROFBPF, Analysis, run
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
-ALTERNATIONS = 5
+ALTERNATIONS = 3
 INTERVAL_S = 3
+UNPROFILED_INTERVALS = 3
 TOP = 100
-# A twin has half a core, so 60 s give it the CPU time of accuracy()'s 30. They are cut short.
-SLOWDOWN_GOALS = {"--duration 60": 3, "--budget 1": 1}
+# The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
+# time of accuracy()'s 30.
+SLOWDOWNS = {"--duration 60": (3, 19), "--budget 1": (1, 5)}
 
 
 def relative_pace(load: Any, twin: Any) -> float:
@@ -35,17 +38,22 @@ def relative_pace(load: Any, twin: Any) -> float:
     return took / expected
 
 
-def slowdowns(load: Any, twin: Any, *options: object) -> tuple[list[float], list[float]]:
-    measured, stated = [], []
-    before = relative_pace(load, twin)
+def slowdowns(
+    load: Any, twin: Any, intervals: int, *options: object
+) -> Iterator[tuple[list[float], float]]:
+    """For each capture, the slowdown in each interval and the overhead that it states."""
+
+    def paces(count: int) -> list[float]:
+        return [relative_pace(load, twin) for _ in range(count)]
+
+    before = paces(UNPROFILED_INTERVALS)
     for _ in range(ALTERNATIONS):
         with capturing("--pid", load.pid, *options, timeout=MAX_ARMING_S):
-            profiled = relative_pace(load, twin)
-        after = relative_pace(load, twin)
-        measured.append(100 * (2 * profiled / (before + after) - 1))
-        stated.append(Analysis().capture["overhead_percent"])
+            profiled = paces(intervals)
+        after = paces(UNPROFILED_INTERVALS)
+        free = statistics.mean(before + after)
+        yield [100 * (pace / free - 1) for pace in profiled], Analysis().capture["overhead_percent"]
         before = after
-    return measured, stated
 
 
 @contextlib.contextmanager
@@ -65,10 +73,13 @@ def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
         with twins(name) as (profiled, twin):
-            for options, goal in SLOWDOWN_GOALS.items():
-                measured, stated = slowdowns(profiled.load, twin.load, *options.split())
-                yield Figure(f"{name}: slowdown with {options}", measured, "%", goal)
-                yield Figure(f"{name}: the overhead that it states", stated, "%")
+            for options, (goal, intervals) in SLOWDOWNS.items():
+                runs = list(slowdowns(profiled.load, twin.load, intervals, *options.split()))
+                whole = [statistics.mean(measured) for measured, _ in runs]
+                first = [measured[0] for measured, _ in runs]
+                yield Figure(f"{name}: slowdown with {options}", whole, "%", goal)
+                yield Figure(f"{name}: in its first {INTERVAL_S} s", first, "%")
+                yield Figure(f"{name}: the overhead that it states", [s for _, s in runs], "%")
 
 
 def stalls() -> Iterator[Figure]:
