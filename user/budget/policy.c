@@ -4,10 +4,13 @@
 
 #include <math.h>
 
-/* The part of the allowance for probes that are always on, once it has to be shared. */
-#define SHARE_WHEN_SHARING 0.2
+/*
+ * The part of the allowance for probes that are always on, once it has to be shared. Their hits are
+ * rare and find the caches cold, so they cost a few times what they are charged.
+ */
+#define SHARE_WHEN_SHARING 0.1
 /* Samples and windows cost little in a target that hardly runs. */
-#define MORE_WHEN_IDLE 0.6
+#define MORE_WHEN_IDLE 0.7
 #define BUSY_CORES 0.15
 
 /* The slack is how long a function that turns hot can hold the target up. */

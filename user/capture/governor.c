@@ -29,7 +29,7 @@
 #define MAX_WINDOW_THREADS 4.0
 
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
-#define WINDOWS_FOR_A_REGIME 110
+#define WINDOWS_FOR_A_REGIME 200
 #define ENOUGH_SAMPLES 4500
 
 static bool has_budget(const struct governor *governor)
