@@ -1,4 +1,9 @@
-/* The maps that all programs use, and how a record reaches the ring. */
+/*
+ * The maps that all programs use, and how a record reaches the ring.
+ *
+ * The programs follow a task's pointers with BPF_CORE_READ(). For a plain load, the verifier
+ * searches all the kernel's types, on each path that leads to it, and that takes milliseconds.
+ */
 #pragma once
 
 #include "kernel_types.h"

@@ -25,7 +25,7 @@ struct {
 static __always_inline struct thread_state *adopt(struct task_struct *task, bool needs_stack)
 {
 	struct thread_state state = { .tid = id_for_collector(task),
-				      .pid = id_for_collector(task->group_leader),
+				      .pid = process_id_for_collector(task),
 				      .needs_stack = needs_stack };
 
 	return bpf_task_storage_get(&threads, task, &state, BPF_LOCAL_STORAGE_GET_F_CREATE);
@@ -33,14 +33,15 @@ static __always_inline struct thread_state *adopt(struct task_struct *task, bool
 
 static __always_inline bool is_asked_for(struct task_struct *task)
 {
-	__u32 pid = id_for_collector(task->group_leader);
+	__u32 pid = process_id_for_collector(task);
 
 	return bpf_map_lookup_elem(&targets, &pid);
 }
 
 static __always_inline __u32 held_flag(struct task_struct *task)
 {
-	return shared.holding && task->ptrace && task->parent->tgid == (int)shared.collector_tgid
+	return shared.holding && task->ptrace &&
+			       BPF_CORE_READ(task, parent, tgid) == (int)shared.collector_tgid
 		       ? RECORD_HELD
 		       : 0;
 }
@@ -77,13 +78,13 @@ static __always_inline void report_progress(const struct bpf_iter__task *iterato
 SEC("iter/task")
 int find_threads(struct bpf_iter__task *iterator)
 {
-	struct task_struct *task = iterator->task;
+	struct task_struct *task = iterator->task, *collector = bpf_get_current_task_btf();
 	struct thread_state *thread;
 
 	if (!task || task->flags & PF_EXITING)
 		return 0;
-	shared.pid_level = bpf_get_current_task_btf()->thread_pid->level;
-	shared.collector_tgid = bpf_get_current_task_btf()->tgid;
+	shared.pid_level = BPF_CORE_READ(collector, thread_pid, level);
+	shared.collector_tgid = collector->tgid;
 	thread = is_asked_for(task) ? adopt(task, true) : recorded_thread(task);
 	if (thread && shared.recording) {
 		send_life(thread, task, (struct life_record){ .head.kind = RECORD_NAME }, false);
@@ -131,7 +132,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 		return 0;
 	if (is_process)
 		detail.head.flags = held_flag(child);
-	if (is_process && child->mm == parent->mm &&
+	if (is_process && BPF_CORE_READ(child, mm) == BPF_CORE_READ(parent, mm) &&
 	    (parent->blocked.sig[0] & LIBRARY_SIGNALS) == LIBRARY_SIGNALS)
 		detail.head.flags |= RECORD_SPAWNED;
 	if (is_process && !shared.follows_children) {
@@ -153,8 +154,8 @@ static __always_inline void send_candidate(struct task_struct *task, const char 
 {
 	struct life_record record = { .head.kind = RECORD_CANDIDATE, .head.flags = flags };
 
-	if (!shared.scouting || !shared.recording || task->pid != task->tgid || !task->mm ||
-	    recorded_thread(task))
+	if (!shared.scouting || !shared.recording || task->pid != task->tgid ||
+	    !BPF_CORE_READ(task, mm) || recorded_thread(task))
 		return;
 	record.pid = id_for_collector(task);
 	bpf_probe_read_kernel_str(record.comm, sizeof(record.comm), comm);
@@ -166,7 +167,7 @@ static __always_inline void send_candidate(struct task_struct *task, const char 
 SEC("tp_btf/task_rename")
 int BPF_PROG(on_rename, struct task_struct *task, const char *comm)
 {
-	if (task->mm && task->mm->end_code)
+	if (BPF_CORE_READ(task, mm, end_code))
 		send_candidate(task, comm, 0);
 	return 0;
 }
@@ -211,9 +212,9 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	last = *thread;
 	bpf_task_storage_delete(&threads, task);
 	/* Its pid is about to be free for another process. */
-	if (!task->signal->live.counter)
+	if (!BPF_CORE_READ(task, signal, live.counter))
 		bpf_map_delete_elem(&targets, &last.pid);
-	else if (!(task->signal->flags & SIGNAL_GROUP_EXIT))
+	else if (!(BPF_CORE_READ(task, signal, flags) & SIGNAL_GROUP_EXIT))
 		detail.head.flags = RECORD_ALONE;
 	if (shared.recording)
 		send_life(&last, task, detail, false);
@@ -253,7 +254,7 @@ int on_mappings_locked(void *context)
 		return 0;
 	thread = recorded_thread(task);
 	if (thread)
-		thread->code_pages = task->mm->exec_vm;
+		thread->code_pages = BPF_CORE_READ(task, mm, exec_vm);
 	return 0;
 }
 
@@ -268,7 +269,8 @@ int on_mappings_released(void *context)
 	if (!is_unmapping(regs) && !is_mapping_code(regs))
 		return 0;
 	thread = recorded_thread(task);
-	if (!thread || (is_unmapping(regs) && thread->code_pages == (__u32)task->mm->exec_vm))
+	if (!thread ||
+	    (is_unmapping(regs) && thread->code_pages == (__u32)BPF_CORE_READ(task, mm, exec_vm)))
 		return 0;
 	if (is_mapping_code(regs)) {
 		struct inode *inode = inode_of(task, mapped_descriptor(regs));

@@ -27,7 +27,7 @@ struct {
 /* Where the frames end, or 0 on a stack that is neither the process's nor a thread library's. */
 static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 {
-	__u64 main_end = task->mm->start_stack, control_block = thread_pointer(task);
+	__u64 main_end = BPF_CORE_READ(task, mm, start_stack), control_block = thread_pointer(task);
 
 	if (main_end - sp < MAX_THREAD_STACK_BYTES)
 		return main_end + sizeof(__u64);
@@ -37,22 +37,53 @@ static __always_inline __u64 stack_end(struct task_struct *task, __u64 sp)
 	return 0;
 }
 
-static __always_inline void send_replaced_returns(const struct thread_state *thread,
-						  struct task_struct *task)
+static __always_inline void send_pages(__u32 tid, __u64 address, __u64 end,
+				       struct task_struct *other_task)
 {
-	struct return_instance *pending = BPF_CORE_READ(task, utask, return_instances);
+	for (int i = 0; i < MAX_STACK_PAGES && address < end; i++, address += STACK_PAGE_SIZE) {
+		struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
+		const void *source = (const void *)address;
+
+		if (!page)
+			break;
+		page->head = (struct record){ .tid = tid, .kind = RECORD_PAGE };
+		page->address = address;
+		if (other_task ? bpf_copy_from_user_task(page->bytes, STACK_PAGE_SIZE, source,
+							 other_task, 0)
+			       : bpf_probe_read_user(page->bytes, STACK_PAGE_SIZE, source))
+			bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
+		else
+			bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
+	}
+}
+
+/*
+ * The next two are global, so that the verifier walks their loops once, and not again for each path
+ * to them. Such a function takes and returns only numbers.
+ */
+__weak __noinline int send_own_pages(__u32 tid, __u64 address, __u64 end)
+{
+	send_pages(tid, address, end, NULL);
+	return 0;
+}
+
+__weak __noinline int send_replaced_returns(__u32 tid, __u64 uprobe_task)
+{
+	struct return_instance *pending =
+		BPF_CORE_READ((struct uprobe_task *)uprobe_task, return_instances);
 
 	for (int i = 0; pending && i < MAX_PENDING_URETPROBES; i++) {
 		struct call_record *patch = bpf_ringbuf_reserve(&ring, sizeof(*patch), 0);
 
 		if (!patch)
-			return;
-		patch->head = (struct record){ .tid = thread->tid, .kind = RECORD_PATCH };
+			break;
+		patch->head = (struct record){ .tid = tid, .kind = RECORD_PATCH };
 		patch->sp = BPF_CORE_READ(pending, stack);
 		patch->address = BPF_CORE_READ(pending, orig_ret_vaddr);
 		bpf_ringbuf_submit(patch, BPF_RB_NO_WAKEUP);
 		pending = BPF_CORE_READ(pending, next);
 	}
+	return 0;
 }
 
 /* Returns RECORD_HAS_STACK, or 0. Only a program that may sleep can copy from an @other_task. */
@@ -65,6 +96,7 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 	__u64 known_end = place.end ?: stack_end(task, regs->sp);
 	__u64 end = known_end ?: address + (__u64)FOREIGN_STACK_PAGES * STACK_PAGE_SIZE;
 	struct registers_record *start;
+	__u64 uprobe_task;
 
 	/* Leave the rest of the ring to the records that cannot be done without. */
 	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >
@@ -78,23 +110,13 @@ static __always_inline __u32 send_stack(struct thread_state *thread, struct task
 	start->sp = place.sp;
 	bpf_ringbuf_submit(start, BPF_RB_NO_WAKEUP);
 
-	for (int i = 0; i < MAX_STACK_PAGES && address < end; i++, address += STACK_PAGE_SIZE) {
-		struct page_record *page = bpf_ringbuf_reserve(&ring, sizeof(*page), 0);
-		const void *source = (const void *)address;
-
-		if (!page)
-			break;
-		page->head = (struct record){ .tid = thread->tid, .kind = RECORD_PAGE };
-		page->address = address;
-		if (other_task
-			    ? bpf_copy_from_user_task(page->bytes, STACK_PAGE_SIZE, source, task, 0)
-			    : bpf_probe_read_user(page->bytes, STACK_PAGE_SIZE, source))
-			bpf_ringbuf_discard(page, BPF_RB_NO_WAKEUP);
-		else
-			bpf_ringbuf_submit(page, BPF_RB_NO_WAKEUP);
-	}
-	if (task->utask)
-		send_replaced_returns(thread, task);
+	if (other_task)
+		send_pages(thread->tid, address, end, task);
+	else
+		send_own_pages(thread->tid, address, end);
+	uprobe_task = (__u64)BPF_CORE_READ(task, utask);
+	if (uprobe_task)
+		send_replaced_returns(thread->tid, uprobe_task);
 	return RECORD_HAS_STACK;
 }
 

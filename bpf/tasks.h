@@ -5,17 +5,20 @@
 
 static __always_inline __u32 id_for_collector(struct task_struct *task)
 {
-	struct pid *pid = task->thread_pid;
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	const char *numbers = (const char *)pid + bpf_core_field_offset(pid->numbers);
 	__u64 level = shared.pid_level;
-	/* Linux 6.1 allows no variable offset from a pointer whose type it knows. */
-	const char *numbers =
-		(const char *)BPF_CORE_READ(task, thread_pid) + bpf_core_field_offset(pid->numbers);
 	__u32 id = 0;
 
-	if (pid->level >= level)
+	if (BPF_CORE_READ(pid, level) >= level)
 		bpf_probe_read_kernel(&id, sizeof(id),
 				      numbers + level * bpf_core_type_size(struct upid));
 	return id;
+}
+
+static __always_inline __u32 process_id_for_collector(struct task_struct *task)
+{
+	return id_for_collector(BPF_CORE_READ(task, group_leader));
 }
 
 static __always_inline struct inode *inode_of(struct task_struct *task, __u32 descriptor)
