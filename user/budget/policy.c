@@ -38,6 +38,9 @@
 #define MAX_BACKOFF_DOUBLINGS 8
 #define RECENT_NS (1.0 * NS_PER_S)
 
+#define WATCH_NS (130 * NS_PER_MS) /* many a daemon wakes ten times a second */
+#define LEAST_WATCH_NS (10 * NS_PER_MS)
+
 typedef ARRAY(struct subject *) subject_array;
 
 static double limit_of(const struct policy *policy, double allowance)
@@ -297,12 +300,17 @@ void policy_start_sharing(struct policy *policy)
 	policy->slack_ns = fmin(policy->slack_ns, SLACK_AFTER_DEMOTION_NS);
 }
 
-bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, double allowance)
+enum verdict policy_judge_survey(const struct policy *policy, uint64_t since_first_ns,
+				 uint64_t since_last_ns, double allowance)
 {
-	double cost_ns = 0;
+	double observed_ns = fmin((double)since_first_ns, RECENT_NS / 2), cost_ns = 0;
 
+	if (since_first_ns < WATCH_NS || since_last_ns < LEAST_WATCH_NS)
+		return VERDICT_OPEN;
 	ARRAY_FOREACH(subject, policy->subjects)
 		cost_ns += subject->recent_calls * subject->traced_ns;
-	return !policy->sharing && cost_ns <= FILL_AFTER_DEMOTION * allowance *
-						      fmin((double)observed_ns, RECENT_NS / 2);
+	if (policy->sharing || cost_ns > FILL_AFTER_DEMOTION * allowance * observed_ns)
+		return VERDICT_MUST_SHARE;
+	/* The calls that do not fit may be in the library that was armed last. */
+	return since_last_ns < WATCH_NS ? VERDICT_OPEN : VERDICT_ALL_FITS;
 }

@@ -53,11 +53,17 @@ void policy_review(struct policy *policy, uint64_t elapsed_ns, double allowance)
 /* Raises the levels of at most @limit functions for which there is room. */
 void policy_raise(struct policy *policy, double allowance, size_t limit);
 
-/* Whether all could be traced, going by their calls in the @observed_ns since the start. */
-bool policy_can_trace_all(const struct policy *policy, uint64_t observed_ns, double allowance);
+enum verdict {
+	VERDICT_OPEN,
+	VERDICT_ALL_FITS,
+	VERDICT_MUST_SHARE
+};
 
-/* For when they cannot: the probes lose their slack, so that the costliest go at their next burst.
- */
+/* Whether all could be traced, going by the calls since the first and the last were counted. */
+enum verdict policy_judge_survey(const struct policy *policy, uint64_t since_first_ns,
+				 uint64_t since_last_ns, double allowance);
+
+/* If they must share: the probes lose their slack, so the costliest go at their next burst. */
 void policy_start_sharing(struct policy *policy);
 
 /* For a cost that no function is to blame for. */

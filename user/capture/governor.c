@@ -6,9 +6,7 @@
 #include <math.h>
 
 #define PACED_CORES 0.1
-/* From the first probe, which is in the program, and from the last. */
-#define WATCH_NS (130 * NS_PER_MS)
-#define LEAST_WATCH_NS (10 * NS_PER_MS)
+#define SURVEY_POLL_NS (5 * NS_PER_MS)
 /* A large program is mostly idle code, and tracing all of that would take seconds to arm. */
 #define MAX_IDLE_PROBES 2000
 
@@ -268,29 +266,38 @@ static void follow_need_of_samples(struct governor *governor)
 							    ENOUGH_SAMPLES);
 }
 
+static void act_on_survey(struct governor *governor, enum verdict verdict)
+{
+	struct leveller *leveller = &governor->leveller;
+
+	leveller->arming->puts_off_closing = !is_paced(governor) && !attach_is_by_events();
+	if (verdict == VERDICT_ALL_FITS) {
+		leveller_raise_all(leveller);
+	} else if (leveller->best_level == LEVEL_TRACED) {
+		policy_start_sharing(&leveller->policy);
+		leveller_review(leveller, 0, allowance(governor));
+		leveller_raise(leveller, allowance(governor), RAISED_AT_START);
+		leveller_raise_idle(leveller, is_paced(governor) ? MAX_IDLE_PROBES : SIZE_MAX);
+	}
+}
+
 /* Returns how long to wait. */
 static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 {
 	struct leveller *leveller = &governor->leveller;
-	uint64_t end_ns =
-		MAX(governor->began_ns + WATCH_NS, governor->stage_began_ns + LEAST_WATCH_NS);
 
 	if (governor->stage == STAGE_WATCHING) {
-		if (time_ns < end_ns)
-			return end_ns - time_ns;
+		enum verdict verdict;
+
 		leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
 		governor->reviewed_ns = time_ns;
-		leveller->arming->puts_off_closing = !is_paced(governor) && !attach_is_by_events();
-		if (policy_can_trace_all(&leveller->policy, time_ns - governor->began_ns,
-					 allowance(governor))) {
-			leveller_raise_all(leveller);
-		} else if (leveller->best_level == LEVEL_TRACED) {
-			policy_start_sharing(&leveller->policy);
-			leveller_review(leveller, 0, allowance(governor));
-			leveller_raise(leveller, allowance(governor), RAISED_AT_START);
-			leveller_raise_idle(leveller,
-					    is_paced(governor) ? MAX_IDLE_PROBES : SIZE_MAX);
-		}
+		vigil_heartbeat(&governor->vigil);
+		verdict = policy_judge_survey(&leveller->policy, time_ns - governor->began_ns,
+					      time_ns - governor->stage_began_ns,
+					      allowance(governor));
+		if (verdict == VERDICT_OPEN)
+			return SURVEY_POLL_NS;
+		act_on_survey(governor, verdict);
 	}
 	enter_stage(governor, governor->stage + 1);
 	return 0;

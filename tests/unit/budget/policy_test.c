@@ -184,6 +184,28 @@ static void credit_is_spent_before_anything_is_demoted(void **state)
 	policy_done(&run.policy);
 }
 
+static enum verdict verdict_at(const struct simulation *run, uint64_t since_last_ms)
+{
+	uint64_t arming_ms = 140;
+
+	return policy_judge_survey(&run->policy, (arming_ms + since_last_ms) * NS_PER_MS,
+				   since_last_ms * NS_PER_MS, run->allowance);
+}
+
+static void a_survey_waits_for_the_tick_of_what_was_armed_last(void **state)
+{
+	struct simulation run = { 0 };
+
+	start(&run, 1, 0, 0);
+	assert_int_equal(verdict_at(&run, 10), VERDICT_OPEN);
+	assert_int_equal(verdict_at(&run, 100), VERDICT_OPEN);
+	assert_int_equal(verdict_at(&run, 130), VERDICT_ALL_FITS);
+	policy_observe(&run.policy, policy_find(&run.policy, 0), 2000, 2000ULL * COUNTED_NS);
+	assert_int_equal(verdict_at(&run, 1), VERDICT_OPEN);
+	assert_int_equal(verdict_at(&run, 10), VERDICT_MUST_SHARE);
+	policy_done(&run.policy);
+}
+
 static void the_ledger_never_lets_a_second_go_over(void **state)
 {
 	static const struct {
@@ -222,6 +244,7 @@ int main(void)
 		cmocka_unit_test(a_function_that_turns_hot_goes_at_once_and_comes_back),
 		cmocka_unit_test(a_function_that_keeps_turning_hot_is_tried_less_and_less),
 		cmocka_unit_test(credit_is_spent_before_anything_is_demoted),
+		cmocka_unit_test(a_survey_waits_for_the_tick_of_what_was_armed_last),
 		cmocka_unit_test(the_ledger_never_lets_a_second_go_over),
 	};
 
