@@ -17,5 +17,5 @@ $(BUILD)/tests/bench/pid_filter: tests/bench/pid_filter.c
 
 bench:
 	@scripts/install-deps build test bench
-	@$(HAND_OVER) $(MAKE) $(PARALLEL) $(BUILD)/fprofbpf $(BENCH_PROGRAMS)
+	@$(HAND_OVER) $(MAKE) $(PARALLEL) --silent $(BUILD)/fprofbpf $(BENCH_PROGRAMS)
 	@FPROFBPF_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests/e2e $(PYTHON) -B tests/bench/main.py $(BENCH)

@@ -1,5 +1,7 @@
 """The cmocka programs. Each runs once, while tests are collected, and reports its tests here."""
 
+import concurrent.futures
+import os
 import re
 import subprocess
 
@@ -22,9 +24,8 @@ def run_program(program):
     return result.stdout, f"exit status {result.returncode}" if result.returncode else None
 
 
-def outcomes_of(source):
+def outcomes_of(output, failure):
     """Yields (name, verdict, output) for each test of one program."""
-    output, failure = run_program(BUILD / source.relative_to(ROOT).with_suffix(""))
     verdicts = []
     for part in output.split("[ RUN      ] ")[1:]:
         name = part.partition("\n")[0]
@@ -37,8 +38,12 @@ def outcomes_of(source):
 
 
 def all_outcomes():
-    for source in sorted(UNIT.glob("*/*_test.c")):
-        for name, verdict, output in outcomes_of(source):
+    sources = sorted(UNIT.glob("*/*_test.c"))
+    programs = [BUILD / source.relative_to(ROOT).with_suffix("") for source in sources]
+    with concurrent.futures.ThreadPoolExecutor(os.cpu_count()) as pool:
+        runs = list(pool.map(run_program, programs))
+    for source, result in zip(sources, runs):
+        for name, verdict, output in outcomes_of(*result):
             yield pytest.param(verdict, output, id=f"{source.parent.name}/{source.stem}:{name}")
 
 
