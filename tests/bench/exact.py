@@ -7,12 +7,11 @@ import subprocess
 import time
 from typing import Any, Iterator
 
-from figures import Figure, usage_of
+from figures import PROGRAMS, Figure, usage_of
 from live import capturing, running_servant, started
 from loads import build_driver, running_load
-from support import BUILD, FPROFBPF, Analysis, compile_c, fprofbpf, run
+from support import FPROFBPF, Analysis, compile_c, fprofbpf, run
 
-PROGRAMS = BUILD / "tests" / "bench"
 PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
 FUNCTIONS = 10_000
 SYNTHETIC_EVENTS = 30_000_000

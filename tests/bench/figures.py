@@ -1,11 +1,19 @@
 """Figures beside their goals, and what measuring them needs."""
 
+import contextlib
 import os
+import pathlib
 import statistics
 import subprocess
 import time
 from dataclasses import dataclass
-from typing import Optional, Sequence
+from typing import Any, Iterator, Optional, Sequence
+
+from live import started
+from support import BUILD
+
+PROGRAMS = BUILD / "tests" / "bench"
+PEAK_FILE = "peak_kb"
 
 
 @dataclass
@@ -42,12 +50,30 @@ class Usage:
     megabytes: float
 
 
+@dataclass
+class Metered:
+    process: "subprocess.Popen[str]"
+    start: float
+
+    def finish(self) -> Usage:
+        """Waits for the command, and gives what it and its children used."""
+        _, status, usage = os.wait4(self.process.pid, 0)
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        megabytes = int(pathlib.Path(PEAK_FILE).read_text()) / 1024
+        return Usage(time.monotonic() - self.start, usage.ru_utime + usage.ru_stime, megabytes)
+
+
+@contextlib.contextmanager
+def metered(*command: object, **options: Any) -> Iterator[Metered]:
+    start = time.monotonic()
+    with started(PROGRAMS / "metered", PEAK_FILE, *command, **options) as process:
+        yield Metered(process, start)
+
+
 def usage_of(*command: object) -> Usage:
     """Runs a command, which must succeed."""
-    start = time.monotonic()
-    process = subprocess.Popen([str(word) for word in command], stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise RuntimeError(f"{command} ended with status {process.returncode}")
-    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    with metered(*command, stderr=subprocess.DEVNULL) as running:
+        usage = running.finish()
+    if running.process.returncode:
+        raise RuntimeError(f"{command} ended with status {running.process.returncode}")
+    return usage

@@ -3,8 +3,8 @@
 import os
 from typing import Iterator
 
-from figures import Figure, usage_of
-from support import BUILD, FPROFBPF, run
+from figures import PROGRAMS, Figure, usage_of
+from support import FPROFBPF, run
 
 FORMATS = ["fprof", "eprof", "cprof", "json", "html", "pprof", "callgrind", "folded", "tree"]
 SECONDS_A_MILLION = 2
@@ -12,7 +12,7 @@ SECONDS_A_MILLION = 2
 
 def time_formats(millions: int, repeats: int) -> Iterator[Figure]:
     wanted = millions * 10**6
-    made = int(run(BUILD / "tests" / "bench" / "make_profile", wanted, "fprof.profile").stdout)
+    made = int(run(PROGRAMS / "make_profile", wanted, "fprof.profile").stdout)
     assert made >= 0.99 * wanted
     for name in FORMATS:
         # Folded stacks take gigabytes here, which would time the disk.

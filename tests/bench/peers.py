@@ -8,14 +8,14 @@ import time
 from typing import Any, Iterator, Optional
 
 from budget import overlap, twins
-from figures import Figure
-from live import Redis, started, wait_until
+from figures import Figure, Usage, metered
+from live import Redis, wait_until
 from loads import History, build_driver
 from subjects import PIPELINE, Subject, true_calls
 from support import run
 from tools import (
-    CALLGRIND, UFTRACE, Attacher, Cost, Findings, Launcher, Table, attachers, finish,
-    megabytes_at, perf_with,
+    CALLGRIND, UFTRACE, Attacher, Cost, Findings, Launcher, Table, attachers, megabytes_at,
+    perf_with,
 )
 
 LOADS = os.environ.get("LOADS", "sqlite redis lua").split()
@@ -96,38 +96,35 @@ def attach(
     return judge.row(tool.name, slowdown, tool.cost, tool.output, found, dict(truth))
 
 
-def run_rounds(name: str, wrapper: list[object]) -> Any:
+def run_rounds(name: str, wrapper: list[object]) -> Usage:
     """What the load and its wrapper use for a fixed amount of work."""
     if name != "redis":
         command = (*wrapper, os.path.abspath(f"{name}_driver"), ROUNDS[name])
-        with started(*command, stdout=subprocess.DEVNULL) as process:
-            return finish(process)
+        with metered(*command, stdout=subprocess.DEVNULL) as running:
+            return running.finish()
     socket = pathlib.Path("launched.sock").resolve()
     server = (shutil.which("redis-server"), "--port", 0, "--unixsocket", socket, "--save", "")
-    with started(*wrapper, *server, stdout=subprocess.DEVNULL) as process:
-        redis = Redis(process, socket)
+    with metered(*wrapper, *server, stdout=subprocess.DEVNULL) as running:
+        redis = Redis(running.process, socket)
         wait_until(lambda: redis.ask("ping", status=None) == "PONG", "redis-server")
         options = ("-t", "set", "-r", 10000, "-c", 1, "-P", PIPELINE, "-n", ROUNDS[name])
         run("redis-benchmark", "-s", socket, *options, timeout=300)
         redis.ask("shutdown")
-        return finish(process)
+        return running.finish()
 
 
 def launch(name: str, judge: Judge) -> Iterator[str]:
-    def cpu_s(usage: Any) -> float:
-        return float(usage.ru_utime + usage.ru_stime)
-
     if name != "redis":
         build_driver(name)
-    native = min(cpu_s(run_rounds(name, [])) for _ in range(3))
+    native = min(run_rounds(name, []).cpu_seconds for _ in range(3))
     truth: Table = {}
     tool: Launcher
     for tool in (CALLGRIND, UFTRACE):
         usage = run_rounds(name, tool.command)
         found = tool.read(judge.program)
         truth = truth or found.counts or {}
-        cost = Cost(megabytes=usage.ru_maxrss / 1024)
-        yield judge.row(tool.name, cpu_s(usage) / native, cost, tool.output, found, truth)
+        cost = Cost(megabytes=usage.megabytes)
+        yield judge.row(tool.name, usage.cpu_seconds / native, cost, tool.output, found, truth)
     shutil.rmtree(UFTRACE.output)
 
 

@@ -6,14 +6,14 @@ import os
 import pathlib
 import re
 import signal
-import subprocess
 import time
 from dataclasses import dataclass, field
-from typing import Any, Callable, Iterator, Optional
+from typing import Callable, Iterator, Optional
 
-from live import started, wait_until
+from figures import PROGRAMS, metered
+from live import wait_until
 from subjects import MAX_ARMING_S
-from support import BUILD, FPROFBPF, Analysis, run
+from support import FPROFBPF, Analysis, run
 
 Table = dict[str, float]  # by function of the program
 
@@ -47,7 +47,8 @@ class Attacher:
         command = self.command(pid, hottest)
         messages, start = pathlib.Path("messages"), time.monotonic()
         with open(messages, "w") as stream:
-            with started(*command, stdout=stream, stderr=stream) as tool:
+            with metered(*command, stdout=stream, stderr=stream) as running:
+                tool = running.process
                 wait_until(
                     lambda: self.sign in messages.read_text() or tool.poll() is not None,
                     self.name, pause=0.005, timeout=MAX_ARMING_S,
@@ -58,10 +59,10 @@ class Attacher:
                 pathlib.Path("messages_at_stop").write_text(messages.read_text())
                 stopped = time.monotonic()
                 tool.send_signal(signal.SIGINT)
-                usage = finish(tool)
+                usage = running.finish()
         end = time.monotonic()
-        cpu_percent = 100 * (usage.ru_utime + usage.ru_stime) / (end - start)
-        self.cost = Cost(ready - start, end - stopped, cpu_percent, usage.ru_maxrss / 1024)
+        cpu_percent = 100 * usage.cpu_seconds / usage.seconds
+        self.cost = Cost(ready - start, end - stopped, cpu_percent, usage.megabytes)
 
 
 @dataclass
@@ -162,7 +163,7 @@ def bpftrace_command(pid: int, hottest: list[str]) -> list[object]:
         probes + " { @[probe] = count(); } interval:ms:250 { print(@); }"
         ' interval:ms:20 /!@up/ { @up = 1; zero(@); printf("up\\n"); }'
     )
-    pid_filter = (BUILD / "tests/bench/pid_filter").resolve(strict=True)
+    pid_filter = (PROGRAMS / "pid_filter").resolve(strict=True)
     settings = [f"LD_PRELOAD={pid_filter}", f"PROBED_PID={pid}"]
     return ["env", *settings, "bpftrace", "-B", "none", "-p", pid, "-e", script]
 
@@ -191,10 +192,3 @@ UFTRACE = Launcher("uftrace -P .", ["uftrace", "record", "-P", "."], "uftrace.da
 def megabytes_at(path: str) -> float:
     files = [pathlib.Path(path), *pathlib.Path(path).glob("*")]
     return sum(file.stat().st_size for file in files if file.is_file()) / 2**20
-
-
-def finish(process: "subprocess.Popen[Any]") -> Any:
-    """Waits for it, and gives what it and its children used."""
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return usage
