@@ -65,6 +65,7 @@ class Metered:
 
 @contextlib.contextmanager
 def metered(*command: object, **options: Any) -> Iterator[Metered]:
+    pathlib.Path(PEAK_FILE).unlink(missing_ok=True)
     start = time.monotonic()
     with started(PROGRAMS / "metered", PEAK_FILE, *command, **options) as process:
         yield Metered(process, start)

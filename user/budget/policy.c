@@ -91,6 +91,7 @@ void policy_observe(struct policy *policy, struct subject *subject, uint64_t cal
 	subject->burst_ns += (double)cost_ns;
 	subject->recent_calls += (double)calls;
 	subject->recent_ns += (double)cost_ns;
+	policy->watched_ns += (double)calls * subject->traced_ns;
 	policy->slack_ns -= (double)cost_ns;
 }
 
@@ -300,17 +301,26 @@ void policy_start_sharing(struct policy *policy)
 	policy->slack_ns = fmin(policy->slack_ns, SLACK_AFTER_DEMOTION_NS);
 }
 
+void policy_begin_watch(struct policy *policy)
+{
+	policy->watched_ns = 0;
+}
+
 enum verdict policy_judge_survey(const struct policy *policy, uint64_t since_first_ns,
 				 uint64_t since_last_ns, double allowance)
 {
 	double observed_ns = fmin((double)since_first_ns, RECENT_NS / 2), cost_ns = 0;
+	double limit = FILL_AFTER_DEMOTION * allowance;
 
 	if (since_first_ns < WATCH_NS || since_last_ns < LEAST_WATCH_NS)
 		return VERDICT_OPEN;
 	ARRAY_FOREACH(subject, policy->subjects)
 		cost_ns += subject->recent_calls * subject->traced_ns;
-	if (policy->sharing || cost_ns > FILL_AFTER_DEMOTION * allowance * observed_ns)
+	if (policy->sharing || cost_ns > limit * observed_ns)
 		return VERDICT_MUST_SHARE;
 	/* The calls that do not fit may be in the library that was armed last. */
-	return since_last_ns < WATCH_NS ? VERDICT_OPEN : VERDICT_ALL_FITS;
+	if (since_last_ns < WATCH_NS)
+		return VERDICT_OPEN;
+	return policy->watched_ns > limit * (double)since_last_ns ? VERDICT_MUST_SHARE
+								  : VERDICT_ALL_FITS;
 }

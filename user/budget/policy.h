@@ -36,6 +36,7 @@ struct policy {
 	bool on_credit;
 	uint64_t time_ns;
 	double burst_elapsed_ns;
+	double watched_ns; /* what the calls since policy_begin_watch() would cost if traced */
 };
 
 /* @allowance is the ledger's. @credit_ns may be spent on top of it. */
@@ -52,6 +53,9 @@ void policy_review(struct policy *policy, uint64_t elapsed_ns, double allowance)
 
 /* Raises the levels of at most @limit functions for which there is room. */
 void policy_raise(struct policy *policy, double allowance, size_t limit);
+
+/* Call when the last function has begun to be counted. */
+void policy_begin_watch(struct policy *policy);
 
 enum verdict {
 	VERDICT_OPEN,

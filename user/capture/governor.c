@@ -286,15 +286,18 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 {
 	struct leveller *leveller = &governor->leveller;
 
-	if (governor->stage == STAGE_WATCHING) {
-		enum verdict verdict;
-
+	if (governor->stage < STAGE_RAISING) {
 		leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
 		governor->reviewed_ns = time_ns;
 		vigil_heartbeat(&governor->vigil);
-		verdict = policy_judge_survey(&leveller->policy, time_ns - governor->began_ns,
-					      time_ns - governor->stage_began_ns,
-					      allowance(governor));
+	}
+	if (governor->stage == STAGE_ARMING) {
+		policy_begin_watch(&leveller->policy);
+	} else if (governor->stage == STAGE_WATCHING) {
+		enum verdict verdict = policy_judge_survey(
+			&leveller->policy, time_ns - governor->began_ns,
+			time_ns - governor->stage_began_ns, allowance(governor));
+
 		if (verdict == VERDICT_OPEN)
 			return SURVEY_POLL_NS;
 		act_on_survey(governor, verdict);

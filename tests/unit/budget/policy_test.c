@@ -206,6 +206,19 @@ static void a_survey_waits_for_the_tick_of_what_was_armed_last(void **state)
 	policy_done(&run.policy);
 }
 
+static void a_survey_takes_calls_over_the_time_that_they_were_counted(void **state)
+{
+	struct simulation run = { 0 };
+	uint64_t calls = 200; /* 1.3 ms: too much for 130 ms, but not for 270 */
+
+	start(&run, 1, 0, 0);
+	policy_observe(&run.policy, policy_find(&run.policy, 0), calls, calls * COUNTED_NS);
+	assert_int_equal(verdict_at(&run, 130), VERDICT_MUST_SHARE);
+	policy_begin_watch(&run.policy);
+	assert_int_equal(verdict_at(&run, 130), VERDICT_ALL_FITS);
+	policy_done(&run.policy);
+}
+
 static void the_ledger_never_lets_a_second_go_over(void **state)
 {
 	static const struct {
@@ -245,6 +258,7 @@ int main(void)
 		cmocka_unit_test(a_function_that_keeps_turning_hot_is_tried_less_and_less),
 		cmocka_unit_test(credit_is_spent_before_anything_is_demoted),
 		cmocka_unit_test(a_survey_waits_for_the_tick_of_what_was_armed_last),
+		cmocka_unit_test(a_survey_takes_calls_over_the_time_that_they_were_counted),
 		cmocka_unit_test(the_ledger_never_lets_a_second_go_over),
 	};
 
