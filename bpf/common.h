@@ -1,8 +1,9 @@
 /*
  * The maps that all programs use, and how a record reaches the ring.
  *
- * The programs follow a task's pointers with BPF_CORE_READ(). For a plain load, the verifier
- * searches all the kernel's types, on each path that leads to it, and that takes milliseconds.
+ * Off the hot paths, the programs follow a task's pointers with BPF_CORE_READ(). For a plain load,
+ * the verifier searches all the kernel's types, on each path that leads to it, and that takes
+ * milliseconds.
  */
 #pragma once
 
@@ -30,6 +31,15 @@ struct {
 	__type(key, int);
 	__type(value, struct thread_state);
 } threads __weak SEC(".maps");
+
+/* By the low bits of a process's id. It spares the rest of the host a lookup at each switch. */
+#define PROCESS_SLOTS 16384
+bool may_be_target[PROCESS_SLOTS] __weak;
+
+static __always_inline bool *target_mark(const struct task_struct *task)
+{
+	return &may_be_target[task->tgid & (PROCESS_SLOTS - 1)];
+}
 
 /* NULL unless @task is a target and the capture is running. */
 static __always_inline struct thread_state *recorded_thread(struct task_struct *task)

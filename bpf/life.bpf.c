@@ -28,6 +28,7 @@ static __always_inline struct thread_state *adopt(struct task_struct *task, bool
 				      .pid = process_id_for_collector(task),
 				      .needs_stack = needs_stack };
 
+	*target_mark(task) = true;
 	return bpf_task_storage_get(&threads, task, &state, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 

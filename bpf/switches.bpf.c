@@ -63,19 +63,25 @@ static __always_inline void send_in(struct thread_state *thread)
 		submit(record);
 }
 
+static __always_inline struct thread_state *scheduled_thread(struct task_struct *task)
+{
+	return *target_mark(task) ? recorded_thread(task) : NULL;
+}
+
 /* Unlike sched_wakeup, this runs in the waker. It sends nothing: the switch that follows does. */
 SEC("tp_btf/sched_waking")
 int BPF_PROG(on_waking, struct task_struct *task)
 {
-	struct thread_state *thread = recorded_thread(task);
-	struct task_struct *waker = bpf_get_current_task_btf();
+	struct thread_state *thread = scheduled_thread(task);
+	struct task_struct *waker;
 
 	if (!thread)
 		return 0;
+	waker = bpf_get_current_task_btf();
 	thread->wake_up.time_ns = bpf_ktime_get_ns();
 	thread->wake_up.tid = WOKEN_BY_INTERRUPT;
 	if (!is_in_interrupt(waker, ctx)) {
-		thread->wake_up.tid = id_for_collector(waker);
+		thread->wake_up.tid = shared.pid_level ? id_for_collector(waker) : waker->pid;
 		__builtin_memcpy(thread->wake_up.comm, waker->comm, COMM_SIZE);
 	}
 	return 0;
@@ -84,11 +90,11 @@ int BPF_PROG(on_waking, struct task_struct *task)
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
-	struct thread_state *thread = recorded_thread(previous);
+	struct thread_state *thread = scheduled_thread(previous);
 
 	if (thread)
 		send_out(thread, previous, preempted);
-	thread = recorded_thread(next);
+	thread = scheduled_thread(next);
 	if (thread)
 		send_in(thread);
 	return 0;

@@ -55,7 +55,7 @@ static __always_inline bool is_in_interrupt(struct task_struct *task, const void
 	const struct pt_regs *user = (const struct pt_regs *)bpf_task_pt_regs(task);
 
 	return (__u64)((const char *)user - (const char *)on_stack) > KERNEL_STACK_SIZE ||
-	       !task->pid || (BPF_CORE_READ(task, mm) && !is_in_system_call(user));
+	       !task->pid || (task->mm && !is_in_system_call(user));
 }
 
 static __always_inline bool is_unmapping(const struct pt_regs *regs)
