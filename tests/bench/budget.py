@@ -19,6 +19,8 @@ LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
 ALTERNATIONS = 3
 INTERVAL_S = 3
 UNPROFILED_INTERVALS = 3
+SHORT_INTERVAL_S = 0.5
+SHORT_INTERVALS = 12
 TOP = 100
 # The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
 # time of accuracy()'s 30.
@@ -70,8 +72,39 @@ def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
         yield loads[1], loads[0]
 
 
+def cpu_of_a_round(load: Any, intervals: int) -> list[float]:
+    gauges = load.gauges()
+    for _ in range(intervals):
+        time.sleep(SHORT_INTERVAL_S)
+        gauges += load.gauges()
+    return [(b.busy_ns - a.busy_ns) / (b.rounds - a.rounds) for a, b in zip(gauges, gauges[1:])]
+
+
+def slowdown_of_redis() -> Iterator[Figure]:
+    """It switches often, and a twin would hide what that costs, by paying some of it too."""
+    with subject("redis") as running:
+        load = running.load
+        for pid in (load.pid, load.client.pid):
+            os.sched_setaffinity(pid, {max(os.sched_getaffinity(0))})
+        for options, (goal, _) in SLOWDOWNS.items():
+            measured, stated = [], []
+            before = cpu_of_a_round(load, SHORT_INTERVALS)
+            for _ in range(ALTERNATIONS):
+                with capturing("--pid", load.pid, *options.split(), timeout=MAX_ARMING_S):
+                    profiled = statistics.median(cpu_of_a_round(load, 2 * SHORT_INTERVALS))
+                after = cpu_of_a_round(load, SHORT_INTERVALS)
+                measured.append(100 * (profiled / statistics.median(before + after) - 1))
+                stated.append(Analysis().capture["overhead_percent"])
+                before = after
+            yield Figure(f"redis: slowdown with {options}", measured, "%", goal)
+            yield Figure("redis: the overhead that it states", stated, "%")
+
+
 def slowdown() -> Iterator[Figure]:
     for name in LOADS:
+        if name == "redis":
+            yield from slowdown_of_redis()
+            continue
         with twins(name) as (profiled, twin):
             for options, (goal, intervals) in SLOWDOWNS.items():
                 runs = list(slowdowns(profiled.load, twin.load, intervals, *options.split()))

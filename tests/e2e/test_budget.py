@@ -35,6 +35,7 @@ def test_busy_program_gets_all_three_levels_in_one_tree():
     with running_load("nested") as load:
         analysis, rounds = capture(load, seconds=8)
     assert analysis.capture["overhead_percent"] <= 5
+    assert "goes over its budget" not in analysis.messages
     assert_one_tree(analysis)
     assert consult("fprof.analysis")
 
@@ -140,6 +141,8 @@ def test_waits_go_to_the_functions_that_wait_however_often_they_switch():
     assert echo["cnt"] + receipt["cnt"] == pytest.approx(4 * rounds, rel=0.2)
     assert analysis.function("main")["acc"] > 0.7 * duration  # through the signal frame
     assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
+    assert analysis.messages.count("goes over its budget") == 1
+    assert analysis.capture["overhead_percent"] > 5
 
 
 def test_waits_at_the_same_depth_are_told_apart():

@@ -138,7 +138,7 @@ static void derive_costs(struct probe_costs *costs)
 	uint32_t hit_ns = hit_cost_ns(costs->emulated);
 
 	costs->page_ns = hit_ns / 2;
-	costs->switch_ns = hit_ns / 5;
+	costs->switch_ns = hit_ns / 2;
 	costs->timer_ns = costs->sample_ns / 4;
 	costs->breakpoint_ns = costs->sample_ns ? costs->sample_ns / 2 : 3 * hit_ns;
 	/* A real program also loses what the interrupt pushed out of its caches. */

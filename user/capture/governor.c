@@ -172,6 +172,23 @@ static void warn_of_pinned_cost(struct governor *governor)
 		100 * pinned_ns / own_ns);
 }
 
+static void warn_of_switching_cost(struct governor *governor)
+{
+	const struct reading *first = &governor->at_start, *now = &governor->read;
+	double switching_ns = (double)(now->switching_ns - first->switching_ns);
+	double elapsed_ns = (double)(now->time_ns - first->time_ns);
+	double cpu_ns = fmax((double)(now->cpu_ns - first->cpu_ns), switching_ns);
+
+	if (governor->warned_of_switching || elapsed_ns < NS_PER_S ||
+	    switching_ns <= allowance(governor) * elapsed_ns)
+		return;
+	governor->warned_of_switching = true;
+	log_warning(
+		"the target waits so often that recording its waits costs it about %.1f%%, so the "
+		"capture goes over its budget; keep it short if that matters",
+		100 * switching_ns / cpu_ns);
+}
+
 static void start_sharing(struct governor *governor)
 {
 	governor->recorder->samples_all = true;
@@ -200,6 +217,7 @@ static void review(struct governor *governor, uint64_t time_ns)
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
 	warn_of_pinned_cost(governor);
+	warn_of_switching_cost(governor);
 	if (leveller->policy.sharing && !governor->recorder->samples_all)
 		start_sharing(governor);
 	if (leveller->policy.sharing && time_ns >= governor->raised_ns + RAISE_NS) {

@@ -41,7 +41,7 @@ struct governor {
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
 	uint64_t forgiven_until_ns; /* the credit also covers the demotions at its end */
 	bool awaits_modules;	    /* so the first stage cannot end */
-	bool warned_of_pinned;
+	bool warned_of_pinned, warned_of_switching;
 	bool wants_samples; /* some code runs that has no probes */
 };
 
