@@ -81,6 +81,7 @@ int BPF_PROG(on_waking, struct task_struct *task)
 	thread->wake_up.time_ns = bpf_ktime_get_ns();
 	thread->wake_up.tid = WOKEN_BY_INTERRUPT;
 	if (!is_in_interrupt(waker, ctx)) {
+		/* In the host's namespace, a plain load saves three helper calls. */
 		thread->wake_up.tid = shared.pid_level ? id_for_collector(waker) : waker->pid;
 		__builtin_memcpy(thread->wake_up.comm, waker->comm, COMM_SIZE);
 	}

@@ -200,6 +200,13 @@ static void start_sharing(struct governor *governor)
 			"some figures will be estimates; --exact traces all, at any cost");
 }
 
+static void review_levels(struct governor *governor, uint64_t time_ns)
+{
+	vigil_heartbeat(&governor->vigil);
+	leveller_review(&governor->leveller, time_ns - governor->reviewed_ns, allowance(governor));
+	governor->reviewed_ns = time_ns;
+}
+
 static void review(struct governor *governor, uint64_t time_ns)
 {
 	struct leveller *leveller = &governor->leveller;
@@ -207,10 +214,8 @@ static void review(struct governor *governor, uint64_t time_ns)
 
 	if (!is_due && !leveller_is_alarmed(leveller))
 		return;
-	vigil_heartbeat(&governor->vigil);
 	leveller->policy.busy_cores = governor->ledger.busy_cores;
-	leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
-	governor->reviewed_ns = time_ns;
+	review_levels(governor, time_ns);
 	if (governor->stage != STAGE_RECORDING)
 		return;
 	counting_report(&governor->recorder->counting, NULL, time_ns);
@@ -304,11 +309,8 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 {
 	struct leveller *leveller = &governor->leveller;
 
-	if (governor->stage < STAGE_RAISING) {
-		leveller_review(leveller, time_ns - governor->reviewed_ns, allowance(governor));
-		governor->reviewed_ns = time_ns;
-		vigil_heartbeat(&governor->vigil);
-	}
+	if (governor->stage < STAGE_RAISING)
+		review_levels(governor, time_ns);
 	if (governor->stage == STAGE_ARMING) {
 		policy_begin_watch(&leveller->policy);
 	} else if (governor->stage == STAGE_WATCHING) {
