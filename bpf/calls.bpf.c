@@ -1,6 +1,7 @@
 /* Uprobes and uretprobes: what a hit costs, and its record. */
 #include "event_cookie.h"
 #include "stack.h"
+#include "unwatched.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -128,7 +129,7 @@ static __always_inline bool send_traced(struct thread_state *thread, const struc
 
 static __always_inline void on_window_hit(const struct pt_regs *regs, union cookie cookie)
 {
-	struct thread_state *thread = recorded_thread(bpf_get_current_task_btf());
+	struct thread_state *thread = running_thread();
 	struct record head = head_of(cookie, RECORD_WINDOW);
 	struct window_state *window = &shared.window;
 
@@ -163,7 +164,7 @@ int on_site(struct pt_regs *regs)
 	state = account(cookie, cost_of(cookie), is_call(regs, cookie));
 	if (!state || shared.sums_only)
 		return 0;
-	thread = recorded_thread(bpf_get_current_task_btf());
+	thread = running_thread();
 	if (!thread)
 		return 0;
 	if (cookie.level == LEVEL_TRACED)
@@ -186,7 +187,7 @@ int on_return(struct pt_regs *regs)
 	if (cookie.level == LEVEL_NONE)
 		return 0;
 	state = account(cookie, shared.uretprobe_ns, false);
-	thread = recorded_thread(bpf_get_current_task_btf());
+	thread = running_thread();
 	if (state && thread && !send_short(thread, head_of(cookie, RECORD_RETURN), regs->sp))
 		__sync_fetch_and_add(&state->lost_hits, 1);
 	return 0;

@@ -3,12 +3,13 @@
  * shows. Only a page fault among those takes long enough to matter.
  */
 #include "goroutines.h"
+#include "unwatched.h"
 
 static __always_inline void send_fault(__u32 flags)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
-	struct thread_state *thread = recorded_thread(task);
+	struct thread_state *thread = running_thread();
 
 	if (thread)
 		send_call(thread,

@@ -1,9 +1,13 @@
 /* Which threads are targets: those found at the start, and their forks, execs and exits. */
 #include "stack.h"
+#include "unwatched.h"
 #include "waits.h"
 
 /* posix_spawn() alone blocks the two signals that the C library keeps for itself. */
 #define LIBRARY_SIGNALS (3ULL << 31)
+
+/* A thread keeps its CPU for a moment after the record of its leaving. */
+#define LONGEST_SWITCH_NS 100000
 
 /* The pids of the processes that were asked for, in the collector's PID namespace. */
 struct {
@@ -88,13 +92,29 @@ int find_threads(struct bpf_iter__task *iterator)
 	shared.collector_tgid = collector->tgid;
 	thread = is_asked_for(task) ? adopt(task, true) : recorded_thread(task);
 	if (thread && shared.recording) {
+		if (!thread->seen_ns)
+			note_seen(thread, task, bpf_ktime_get_ns(), !task->on_cpu);
 		send_life(thread, task, (struct life_record){ .head.kind = RECORD_NAME }, false);
 		report_progress(iterator);
 	}
 	return 0;
 }
 
-/* Says where each thread is, since one that sleeps may never say so itself. */
+/* Whether to say where @task is. One that sleeps may never say so itself. */
+static __always_inline bool needs_locating(struct thread_state *thread, struct task_struct *task,
+					   bool is_out)
+{
+	__u64 waits = unwatched_waits(thread, task, 0);
+
+	if (!shared.rations_waits)
+		return thread->needs_stack;
+	if (waits ||
+	    (!is_out && thread->is_out && bpf_ktime_get_ns() - thread->seen_ns > LONGEST_SWITCH_NS))
+		send_unwatched(thread, task, waits, is_out);
+	return is_out && waits;
+}
+
+/* At the start, and whenever the scheduler's hooks are back. */
 SEC("iter.s/task")
 int locate_threads(struct bpf_iter__task *iterator)
 {
@@ -102,19 +122,25 @@ int locate_threads(struct bpf_iter__task *iterator)
 	struct task_struct *task = iterator->task;
 	const struct pt_regs *regs;
 	struct thread_state *thread;
+	__u64 seen_ns;
+	bool is_out;
 
 	if (!task)
 		return 0;
 	thread = recorded_thread(task);
-	if (!thread || !thread->needs_stack)
+	is_out = !task->on_cpu;
+	if (!thread || !needs_locating(thread, task, is_out))
 		return 0;
+	seen_ns = thread->seen_ns;
 	regs = (const struct pt_regs *)bpf_task_pt_regs(task);
-	if (!task->on_cpu)
+	if (is_out)
 		head.flags = RECORD_OFF_CPU | send_stack(thread, task, regs, true);
 	if (task->__state == TASK_RUNNING)
 		head.flags |= RECORD_PREEMPTED;
 	head.site = wait_cause_of(task, regs, head.flags & RECORD_PREEMPTED);
-	send_call(thread, head, regs->sp, regs->ip);
+	/* If it has moved meanwhile, its own records tell. */
+	if (!shared.rations_waits || thread->seen_ns == seen_ns)
+		send_call(thread, head, regs->sp, regs->ip);
 	report_progress(iterator);
 	return 0;
 }
@@ -146,8 +172,10 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	detail.other = forker->tid;
 	detail.parent_pid = forker->pid;
 	thread = adopt(child, is_process || !shared.recording);
-	if (thread && shared.recording)
-		send_life(thread, child, detail, is_process);
+	if (!thread || !shared.recording)
+		return 0;
+	note_seen(thread, child, bpf_ktime_get_ns(), true);
+	send_life(thread, child, detail, is_process);
 	return 0;
 }
 
@@ -194,6 +222,8 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	detail.other = thread->tid;
 	detail.head.flags = held_flag(task);
 	detail.inode = BPF_CORE_READ(task, mm, exe_file, f_inode, i_ino);
+	if (shared.recording)
+		catch_up(thread, task, 0);
 	thread->tid = thread->pid;
 	if (shared.recording)
 		send_life(thread, task, detail, true);
@@ -209,6 +239,8 @@ int BPF_PROG(on_exit, struct task_struct *task)
 
 	if (!thread)
 		return 0;
+	if (shared.recording)
+		catch_up(thread, task, 0);
 	/* A sample or a switch after the record of its exit would look like another thread. */
 	last = *thread;
 	bpf_task_storage_delete(&threads, task);

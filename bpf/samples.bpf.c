@@ -1,10 +1,11 @@
 /* Samples of a thread's CPU clock, each with a copy of its user stack. */
 #include "stack.h"
+#include "unwatched.h"
 
 SEC("perf_event")
 int on_sample(struct pt_regs *interrupted)
 {
-	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_SAMPLE };
+	struct record head = { .kind = RECORD_SAMPLE };
 	struct task_struct *task = bpf_get_current_task_btf();
 	const struct pt_regs *regs = (const struct pt_regs *)bpf_task_pt_regs(task);
 	struct thread_state *thread = recorded_thread(task);
@@ -14,6 +15,8 @@ int on_sample(struct pt_regs *interrupted)
 	/* That time is not the program's own, and the registers would mislead. */
 	if (is_handling_probe(task, interrupted, regs))
 		return 0;
+	catch_up(thread, task, 0);
+	head.time_ns = bpf_ktime_get_ns();
 	head.flags = send_stack(thread, task, regs, false);
 	if (head.flags && send_call(thread, head, stable_sp(regs), regs->ip))
 		thread->needs_stack = false;

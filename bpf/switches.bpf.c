@@ -1,5 +1,6 @@
 /* When the targets' threads leave a CPU, are woken, and get one again. */
 #include "stack.h"
+#include "unwatched.h"
 #include "waits.h"
 
 /* Two callers of one function often wait at the same depth. The top of the stack tells which. */
@@ -29,6 +30,7 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_OUT };
 	__u64 sp = stable_sp(regs);
 
+	note_seen(thread, task, head.time_ns, true);
 	if (preempted || task->__state == TASK_RUNNING)
 		head.flags = RECORD_PREEMPTED;
 	head.site = wait_cause_of(task, regs, head.flags);
@@ -45,11 +47,12 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 		send_call(thread, head, sp, regs->ip);
 }
 
-static __always_inline void send_in(struct thread_state *thread)
+static __always_inline void send_in(struct thread_state *thread, const struct task_struct *task)
 {
 	struct record head = { .time_ns = bpf_ktime_get_ns(), .kind = RECORD_IN };
 	struct wake_record *record;
 
+	note_seen(thread, task, head.time_ns, false);
 	if (!thread->wake_up.time_ns) {
 		record = reserve(thread, sizeof(head), head);
 	} else {
@@ -92,11 +95,19 @@ SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
 {
 	struct thread_state *thread = scheduled_thread(previous);
+	__u64 waits;
 
-	if (thread)
+	if (thread) {
+		catch_up(thread, previous, 1);
 		send_out(thread, previous, preempted);
+	}
 	thread = scheduled_thread(next);
-	if (thread)
-		send_in(thread);
+	if (!thread)
+		return 0;
+	waits = unwatched_waits(thread, next, 0);
+	if (waits && thread->seen_ns)
+		send_unwatched(thread, next, waits, false);
+	else
+		send_in(thread, next);
 	return 0;
 }

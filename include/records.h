@@ -34,7 +34,8 @@ enum record_kind {
 	RECORD_FAULT,  /* call_record: a page fault begins; address is the user IP */
 	RECORD_OUT, /* call_record: scheduled out at address; site: why; function: in a syscall */
 	RECORD_IN,  /* record, or wake_record */
-	RECORD_PRESENT,	  /* as RECORD_OUT: a thread that was there at the start */
+	RECORD_PRESENT,	  /* as RECORD_OUT: how a thread was found, at the start or unwatched */
+	RECORD_UNWATCHED, /* unwatched_record: it runs, after waits that sent no records */
 	RECORD_FORK,	  /* life_record: a new thread or process; other is its parent thread */
 	RECORD_CHILD,	  /* life_record: the thread forked a process that is not followed */
 	RECORD_EXEC,	  /* life_record: other is the thread's id before the exec */
@@ -57,6 +58,7 @@ enum record_flag {
 	RECORD_WOKEN = 1 << 2,	    /* RECORD_IN: it is a wake_record */
 	RECORD_ENDS = 1 << 2,	    /* RECORD_FAULT: it is over */
 	RECORD_OFF_CPU = 1 << 3,    /* RECORD_PRESENT */
+	RECORD_STILL_OUT = 1 << 3,  /* RECORD_UNWATCHED: it does not run; RECORD_PRESENT follows */
 	RECORD_HAS_TOP = 1 << 3,    /* RECORD_OUT */
 	RECORD_HELD = 1 << 2,	 /* life_record: the thread will stop for the collector's tracer */
 	RECORD_SPAWNED = 1 << 3, /* RECORD_FORK, RECORD_CHILD: it runs only libc until its exec */
@@ -103,6 +105,13 @@ struct wake_up {
 struct wake_record {
 	struct record head;
 	struct wake_up wake_up;
+};
+
+struct unwatched_record {
+	struct record head;
+	__u64 since_ns; /* when the thread was last seen */
+	__u64 cpu_ns;	/* that it has used since. The kernel adds to it at switches and ticks */
+	__u64 waits;	/* that it has begun since */
 };
 
 struct life_record {
@@ -171,8 +180,11 @@ struct thread_state {
 	__u32 code_pages; /* of its process, when it last began to unmap */
 	__u8 lost;	  /* RECORD_AFTER_LOSS is due */
 	__u8 needs_stack; /* the collector does not know which frames it has */
-	__u16 padding;
+	__u8 is_out;	  /* at seen_ns */
+	__u8 padding;
 	struct wake_up wake_up; /* its time is 0 once it has been sent */
+	/* The last time up to which its waits are known, or 0, and the kernel's counters then. */
+	__u64 seen_ns, seen_cpu_ns, seen_switches;
 };
 
 /* The hits between start_ns and end_ns are recorded. The BPF side ends it when it has cost enough.
@@ -197,7 +209,8 @@ struct shared_state {
 	__u32 follows_children;
 	__u32 holding; /* its tracer is running */
 	__u32 has_go;
-	__u32 scouting; /* other processes may become targets */
+	__u32 scouting;	     /* other processes may become targets */
+	__u32 rations_waits; /* the scheduler's hooks have been off at some time */
 	/* Set by the BPF programs. */
 	__u32 woken; /* the collector clears it */
 	__u32 collector_tgid;
@@ -214,4 +227,4 @@ _Static_assert(sizeof(struct call_record) == 32, "record layout");
 _Static_assert(sizeof(struct life_record) == 48, "record layout");
 _Static_assert(sizeof(union cookie) == 8, "cookie layout");
 _Static_assert(sizeof(struct function_state) == 24, "function state layout");
-_Static_assert(sizeof(struct thread_state) == 48, "thread state layout");
+_Static_assert(sizeof(struct thread_state) == 72, "thread state layout");

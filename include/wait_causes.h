@@ -13,5 +13,6 @@ enum wait_cause {
 	WAIT_PAGE_FAULT,
 	WAIT_CHILD,
 	WAIT_OTHER,
+	WAIT_UNWATCHED, /* it was only counted and timed, with others */
 	WAIT_CAUSE_COUNT
 };

@@ -91,11 +91,17 @@ struct uprobe_task {
 	unsigned long vaddr;	      /* of that */
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	unsigned int __state;
 	unsigned int flags;
 	unsigned int on_cpu; /* its size varies, and CO-RE resizes only unsigned loads */
 	unsigned int in_iowait : 1;
+	struct sched_entity se;
+	unsigned long nvcsw, nivcsw;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

@@ -312,6 +312,7 @@ int capture_run(struct capture *capture)
 	err = run_until(capture,
 			duration_ns ? capture->recorder.start_ns + duration_ns : UINT64_MAX,
 			STAGE_RECORDING);
+	watch_finish(&capture->governor.watch);
 	kernel_find_threads(capture->kernel); /* they may have new names */
 	kernel_shared(capture->kernel)->recording = false;
 	end_ns = now_ns();

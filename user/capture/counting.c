@@ -140,11 +140,21 @@ void counting_add_sample(struct counting *counting, uint32_t tid, struct path pa
 	estimator_add_sample(counting->estimator, tid, functions, count);
 }
 
+/* A thread that is not watched may have stopped running at any time since its last event. */
+static uint64_t known_until(const struct counting *counting, const struct recorded_thread *thread,
+			    uint64_t time_ns)
+{
+	if (!counting->unwatched_since_ns)
+		return time_ns;
+	return MIN(MAX(counting->unwatched_since_ns, thread->frames.last_ns), time_ns);
+}
+
 static void report(struct counting *counting, struct recorded_thread *thread, uint64_t time_ns,
 		   bool ended)
 {
 	const module_array *modules = &thread->process->modules;
-	struct thread_totals added = thread_advance(thread, time_ns, &thread->at_report);
+	struct thread_totals added =
+		thread_advance(thread, known_until(counting, thread, time_ns), &thread->at_report);
 	struct progress progress = {
 		.tid = thread->frames.tid,
 		.program = idmap_number(&counting->programs,

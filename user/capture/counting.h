@@ -29,7 +29,8 @@ struct counting {
 	bool in_second_half;
 	ARRAY(struct window_hit) hits; /* in this half */
 	uint64_t reported_ns;
-	struct idmap programs; /* numbers them, by their modules' addresses */
+	uint64_t unwatched_since_ns; /* 0 unless the scheduler's hooks are off */
+	struct idmap programs;	     /* numbers them, by their modules' addresses */
 	struct idmap uses; /* has a pair of a program and a module's first function number, if it
 			      maps that */
 };

@@ -27,7 +27,7 @@ static inline int emitter_flush(struct emitter *emitter)
 
 static inline void emitter_add(struct emitter *emitter, struct event event)
 {
-	if (emitter->counts_only && event.kind < EVENT_COUNTED)
+	if (emitter->counts_only && !event_is_tally(event.kind))
 		return;
 	emitter->batch[emitter->count++] = event;
 	if (emitter->count == EMITTER_BATCH)

@@ -97,12 +97,21 @@ static bool will_report_its_end(const struct frame *frame)
 	return !frame->implied && is_traced(frame->entry.function);
 }
 
-static void drop_to(struct frames *frames, uint64_t time_ns, size_t depth, bool sets_aside)
+/* How many of the frames from @depth up the events show. */
+static uint32_t shown_from(const struct frames *frames, size_t depth)
 {
 	uint32_t shown = 0;
 
-	for (; frames->stack.count > depth; frames->stack.count--)
-		shown += !top(frames)->lifted;
+	for (; depth < frames->stack.count; depth++)
+		shown += !frames->stack.items[depth].lifted;
+	return shown;
+}
+
+static void drop_to(struct frames *frames, uint64_t time_ns, size_t depth, bool sets_aside)
+{
+	uint32_t shown = shown_from(frames, depth);
+
+	frames->stack.count = MIN(frames->stack.count, depth);
 	if (shown)
 		emit(frames, time_ns, EVENT_UNWIND, shown, sets_aside);
 }
@@ -468,19 +477,34 @@ void frames_forget(struct frames *frames, uint64_t time_ns)
 	drop_to(frames, time_ns, 0, true);
 }
 
-void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_cause cause,
-		struct path path)
+void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait)
 {
+	size_t depth;
+
 	if (frames->out)
 		frames_in(frames, time_ns, NO_WAKER, 0);
-	frames_arrive(frames, time_ns, NULL, sp, false);
+	frames_arrive(frames, time_ns, NULL, wait.sp, false);
 	/* Preemption may fall between a jump and the entry that it leads to. */
-	if (cause != WAIT_PREEMPTED || (top(frames) && top(frames)->entry.slot < sp))
-		frames_leave(frames, time_ns, sp);
-	push_missing(frames, time_ns, path, sp, false);
+	if (wait.cause != WAIT_PREEMPTED || (top(frames) && top(frames)->entry.slot < wait.sp))
+		frames_leave(frames, time_ns, wait.sp);
+	depth = frames->stack.count;
+	push_missing(frames, time_ns, wait.path, wait.sp, false);
 	lift_leaf(frames, time_ns);
-	frames_emit(frames, time_ns, EVENT_OUT, cause);
+	if (wait.witness_ns)
+		emit(frames, time_ns, EVENT_WITNESS, shown_from(frames, depth), wait.witness_ns);
+	emit(frames, time_ns, EVENT_OUT, wait.cause, wait.is_counted);
 	frames->out = true;
+}
+
+void frames_unwatched(struct frames *frames, uint64_t time_ns, uint64_t waited_ns, uint32_t waits,
+		      uint32_t doubt_ns)
+{
+	settle_jump(frames);
+	pop_below(frames, time_ns - waited_ns, 0);
+	lift_leaf(frames, time_ns - waited_ns);
+	frames_emit(frames, time_ns - waited_ns, EVENT_UNWIND, 0);
+	emit(frames, time_ns, EVENT_UNWATCHED, waits, doubt_ns);
+	lower_leaf(frames, time_ns);
 }
 
 void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp)

@@ -71,8 +71,19 @@ bool frames_top_is_outermost(const struct frames *frames);
 /* Closes them all. */
 void frames_forget(struct frames *frames, uint64_t time_ns);
 
-void frames_out(struct frames *frames, uint64_t time_ns, uint64_t sp, enum wait_cause cause,
-		struct path path);
+struct suspension {
+	uint64_t sp;
+	enum wait_cause cause;
+	struct path path;
+	uint32_t witness_ns; /* how much of it may stand for unwatched waits */
+	bool is_counted;     /* among those, as it was found under way */
+};
+
+void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait);
+/* Since its last event it has begun @waits, and waited for @waited_ns. They are shown as its last.
+ */
+void frames_unwatched(struct frames *frames, uint64_t time_ns, uint64_t waited_ns, uint32_t waits,
+		      uint32_t doubt_ns);
 void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us);
 /* Ends the frames that had returned by then, unless the thread is on another stack. */
 void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp);

@@ -24,6 +24,7 @@
 #define WINDOW_COST_NS (1000 * NS_PER_US)
 #define MAX_WINDOW_NS (40 * NS_PER_MS)
 #define WINDOW_POLL_NS (10 * NS_PER_MS)
+#define WATCHED_WINDOW_POLL_NS (2 * NS_PER_MS)
 #define MAX_WINDOW_THREADS 4.0
 
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
@@ -74,6 +75,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
 		.sampling = { .recorder = recorder, .budget = options->budget },
+		.watch = { .recorder = recorder, .meter = &governor->meter },
 		.window = { .arming = arming,
 			    .processes = recorder->processes,
 			    .counting = &recorder->counting,
@@ -120,8 +122,8 @@ bool governor_has_credit(const struct governor *governor)
 }
 
 /*
- * The records of switches cannot be rationed. Their first part comes out of the ledger's margin, as
- * they disturb no cache. Beyond a second part, they would leave nothing for windows.
+ * While each wait is recorded, the first part of that comes out of the ledger's margin, as it
+ * disturbs no cache. Beyond a second part, it would leave nothing for windows.
  */
 static double excused_ns(const struct governor *governor, const struct reading *now)
 {
@@ -130,6 +132,8 @@ static double excused_ns(const struct governor *governor, const struct reading *
 	double part_ns =
 		SWITCHING_PART * allowance(governor) * (double)(now->time_ns - last->time_ns);
 
+	if (governor->watch.state != WATCH_ALWAYS)
+		return 0;
 	return cost_ns - fmin(fmax(cost_ns - part_ns, 0), part_ns);
 }
 
@@ -172,23 +176,6 @@ static void warn_of_pinned_cost(struct governor *governor)
 		100 * pinned_ns / own_ns);
 }
 
-static void warn_of_switching_cost(struct governor *governor)
-{
-	const struct reading *first = &governor->at_start, *now = &governor->read;
-	double switching_ns = (double)(now->switching_ns - first->switching_ns);
-	double elapsed_ns = (double)(now->time_ns - first->time_ns);
-	double cpu_ns = fmax((double)(now->cpu_ns - first->cpu_ns), switching_ns);
-
-	if (governor->warned_of_switching || elapsed_ns < NS_PER_S ||
-	    switching_ns <= allowance(governor) * elapsed_ns)
-		return;
-	governor->warned_of_switching = true;
-	log_warning(
-		"the target waits so often that recording its waits costs it about %.1f%%, so the "
-		"capture goes over its budget; keep it short if that matters",
-		100 * switching_ns / cpu_ns);
-}
-
 static void start_sharing(struct governor *governor)
 {
 	governor->recorder->samples_all = true;
@@ -222,7 +209,6 @@ static void review(struct governor *governor, uint64_t time_ns)
 	calibration_publish(leveller->arming->kernel, &governor->recorder->costs,
 			    governor->recorder->counting.cost_factor);
 	warn_of_pinned_cost(governor);
-	warn_of_switching_cost(governor);
 	if (leveller->policy.sharing && !governor->recorder->samples_all)
 		start_sharing(governor);
 	if (leveller->policy.sharing && time_ns >= governor->raised_ns + RAISE_NS) {
@@ -326,6 +312,19 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	return 0;
 }
 
+/* Where waits are rationed, recording them is part of what a window costs. */
+static uint64_t longest_window_ns(const struct governor *governor)
+{
+	if (governor->watch.state == WATCH_ALWAYS)
+		return MAX_WINDOW_NS;
+	return (uint64_t)fmin(MAX_WINDOW_NS, WINDOW_COST_NS / watch_full_cost(&governor->watch));
+}
+
+static uint64_t window_poll_ns(const struct governor *governor)
+{
+	return governor->watch.state == WATCH_ON ? WATCHED_WINDOW_POLL_NS : WINDOW_POLL_NS;
+}
+
 /* Returns how long to wait. */
 static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 {
@@ -335,7 +334,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	struct group group;
 
 	if (!window_is_over(&governor->window))
-		return WINDOW_POLL_NS;
+		return window_poll_ns(governor);
 	if (time_ns >= governor->settled_ns + SETTLE_NS) {
 		counting_settle(&recorder->counting);
 		tally_flush(&recorder->tally);
@@ -344,6 +343,9 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns || time_ns < governor->window_due_ns)
 		return wait_ns ?: governor->window_due_ns - time_ns;
+	wait_ns = watch_request(&governor->watch);
+	if (wait_ns)
+		return wait_ns;
 	leveller_find_cheap_entries(&governor->leveller);
 	group = estimator_choose(recorder->counting.estimator);
 	if (!group.count || !window_choose_processes(&governor->window))
@@ -355,8 +357,9 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 		time_ns + thrifty_span_ns(governor->options, time_ns - recorder->start_ns) /
 				  (WINDOWS_FOR_A_REGIME *
 				   estimator_regime_count(recorder->counting.estimator));
-	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS), MAX_WINDOW_NS);
-	return WINDOW_POLL_NS;
+	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS),
+		    longest_window_ns(governor));
+	return window_poll_ns(governor);
 }
 
 /* False once none is left. */
@@ -367,6 +370,25 @@ static bool close_old_links(struct governor *governor)
 	if (arming->puts_off_closing)
 		arming->puts_off_closing = arming_close_superseded(arming);
 	return arming->puts_off_closing;
+}
+
+/* Shortens @wait_ns to what the watch and the samples need. */
+static int step_observers(struct governor *governor, uint64_t time_ns, uint64_t *wait_ns)
+{
+	struct watch_terms terms = {
+		.allowance = allowance(governor),
+		.busy_cores = governor->ledger.busy_cores,
+		.is_on_credit = !has_budget(governor) ||
+				(governor_has_credit(governor) &&
+				 governor->recorder->switching_ns < LAUNCH_CREDIT_NS),
+		.has_window = governor->recorder->counting.window,
+	};
+	uint64_t watch_wait_ns;
+	int err = watch_step(&governor->watch, terms, &watch_wait_ns);
+
+	*wait_ns = MIN(MIN(*wait_ns, watch_wait_ns),
+		       sampling_step(&governor->sampling, time_ns, allowance(governor)));
+	return err;
 }
 
 int governor_step(struct governor *governor, uint64_t *ret_next_ns)
@@ -393,9 +415,8 @@ int governor_step(struct governor *governor, uint64_t *ret_next_ns)
 	else if (is_paced(governor) || !leveller_raise_dormant(&governor->leveller))
 		wait_ns = governor->recorder->samples_all ? run_windows(governor, time_ns)
 							  : REVIEW_NS;
-	if (governor->stage == STAGE_RECORDING)
-		wait_ns = MIN(wait_ns,
-			      sampling_step(&governor->sampling, time_ns, allowance(governor)));
+	if (!err && governor->stage == STAGE_RECORDING)
+		err = step_observers(governor, time_ns, &wait_ns);
 	*ret_next_ns = time_ns + wait_ns;
 	if (has_budget(governor))
 		*ret_next_ns = MIN(*ret_next_ns, governor->reviewed_ns + REVIEW_NS);

@@ -13,6 +13,7 @@
 #include "capture/recorder.h"
 #include "capture/sampling.h"
 #include "capture/targets.h"
+#include "capture/watch.h"
 #include "capture/window.h"
 
 #define LAUNCH_CREDIT_NS (2 * NS_PER_S)
@@ -34,6 +35,7 @@ struct governor {
 	struct meter meter;
 	struct leveller leveller;
 	struct sampling sampling;
+	struct watch watch;
 	struct window window;
 	uint64_t window_due_ns;
 	struct vigil vigil;
@@ -41,7 +43,7 @@ struct governor {
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;
 	uint64_t forgiven_until_ns; /* the credit also covers the demotions at its end */
 	bool awaits_modules;	    /* so the first stage cannot end */
-	bool warned_of_pinned, warned_of_switching;
+	bool warned_of_pinned;
 	bool wants_samples; /* some code runs that has no probes */
 };
 

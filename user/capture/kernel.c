@@ -171,6 +171,22 @@ uint64_t kernel_drained_ns(const struct kernel *kernel)
 	return kernel->drained_ns;
 }
 
+void kernel_unhook_scheduler(struct kernel *kernel)
+{
+	bpf_link__destroy(TAKE(kernel->bpf->links.on_switch));
+	bpf_link__destroy(TAKE(kernel->bpf->links.on_waking));
+}
+
+int kernel_hook_scheduler(struct kernel *kernel)
+{
+	struct fprofbpf_bpf *bpf = kernel->bpf;
+
+	bpf->links.on_waking = bpf_program__attach(bpf->progs.on_waking);
+	if (bpf->links.on_waking)
+		bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch);
+	return bpf->links.on_switch ? 0 : -errno;
+}
+
 int kernel_reset_window_alarm(struct kernel *kernel)
 {
 	ring_buffer__consume(kernel->window_alarm);

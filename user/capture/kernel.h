@@ -38,6 +38,10 @@ bool kernel_drain(struct kernel *kernel);
 /* A time up to which the records have been handled. */
 uint64_t kernel_drained_ns(const struct kernel *kernel);
 
+/* The hooks on switches and wake-ups are on from the start. */
+void kernel_unhook_scheduler(struct kernel *kernel);
+int kernel_hook_scheduler(struct kernel *kernel);
+
 /* Returns a descriptor that becomes ready when the next window has cost enough. */
 int kernel_reset_window_alarm(struct kernel *kernel);
 
@@ -57,5 +61,6 @@ void kernel_ask_for_stack(const struct kernel *kernel, int pidfd);
 bool kernel_take_hold_signal(const struct kernel *kernel, uint32_t tid, int signal);
 /* Starts to follow the targets' threads. While recording, sends a RECORD_NAME for each. */
 int kernel_find_threads(struct kernel *kernel);
-/* Sends a RECORD_PRESENT for each thread whose stack is not known yet. */
+/* Sends a RECORD_PRESENT for each thread whose stack is not known yet. Once waits are
+ * rationed, reports the unwatched ones instead. */
 int kernel_locate_threads(struct kernel *kernel);

@@ -59,6 +59,7 @@ static void update_totals(struct outcome *outcome)
 	facts->samples = recorder->paths.samples;
 	facts->unrooted_samples = recorder->paths.unrooted_samples;
 	facts->inferred_stacks = recorder->paths.inferred;
+	facts->unwatched_waits = recorder->unwatched_waits;
 	facts->windows = governor->window.count;
 }
 

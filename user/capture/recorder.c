@@ -4,6 +4,7 @@
 #include "capture/faults.h"
 #include "capture/hits.h"
 #include "capture/life.h"
+#include "capture/unwatched.h"
 
 void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
 		   struct processes *processes)
@@ -37,27 +38,37 @@ static bool is_life_record(const struct record *record)
 	return record->kind >= RECORD_FORK && record->kind <= RECORD_EXIT;
 }
 
-static void observe(struct recorder *recorder, struct recorded_thread *thread, uint32_t cost_ns)
+static void begin_wait(struct recorder *recorder, struct recorded_thread *thread,
+		       const struct call_record *record, uint64_t time_ns)
 {
-	recorder->observing_ns += cost_ns;
-	thread_charge(thread, cost_ns);
+	struct suspension wait = { .sp = record->sp,
+				   .cause = record->head.site,
+				   .path = path_of_wait(&recorder->paths, thread, record),
+				   .witness_ns = unwatched_witness_ns(recorder, thread, time_ns),
+				   .is_counted = record->head.kind == RECORD_PRESENT &&
+						 thread->locating == LOCATING_LAST_WAIT };
+
+	thread->locating = LOCATING_NOTHING;
+	thread_set_running(thread, time_ns, false);
+	frames_out(&thread->frames, time_ns, wait);
 }
 
 static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 		   const struct call_record *record)
 {
-	struct path path = path_of_wait(&recorder->paths, thread, record);
+	/* On one core with its client, a server is preempted by the call that wakes that. */
+	bool is_own_doing = record->head.function || !(record->head.flags & RECORD_PREEMPTED);
 
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
 		recorder->paths.inferred +=
 			!(record->head.flags & (RECORD_HAS_STACK | RECORD_HAS_TOP));
 	recorder->switches++;
-	/* On one core with its client, a server is preempted by the call that wakes that. */
-	thread->waits += record->head.function || !(record->head.flags & RECORD_PREEMPTED);
+	thread->watched_switches++;
+	thread->watched_waits += is_own_doing;
+	thread->waits += is_own_doing;
 	recorder->switching_ns += recorder->costs.switch_ns;
-	observe(recorder, thread, recorder->switch_ns);
-	thread_set_running(thread, record->head.time_ns, false);
-	frames_out(&thread->frames, record->head.time_ns, record->sp, record->head.site, path);
+	recorder_observe(recorder, thread, recorder->costs.switch_ns + recorder->sampler_ns);
+	begin_wait(recorder, thread, record, record->head.time_ns);
 }
 
 static void on_in(struct recorded_thread *thread, uint64_t time_ns)
@@ -85,11 +96,10 @@ static void on_woken(struct recorder *recorder, struct recorded_thread *thread,
 static void on_present(struct recorder *recorder, struct recorded_thread *thread,
 		       const struct call_record *record)
 {
-	if (thread->started)
+	if (thread->started && !thread->locating)
 		return;
 	if (record->head.flags & RECORD_OFF_CPU)
-		frames_out(&thread->frames, thread->frames.last_ns, record->sp, record->head.site,
-			   path_of_wait(&recorder->paths, thread, record));
+		begin_wait(recorder, thread, record, thread->frames.last_ns);
 	else
 		on_in(thread, thread->frames.last_ns);
 }
@@ -111,7 +121,7 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 {
 	struct path path = path_of_sample(&recorder->paths, thread, record);
 
-	observe(recorder, thread, recorder->costs.sample_ns);
+	recorder_observe(recorder, thread, recorder->costs.sample_ns);
 	if (!thread->sampling)
 		return;
 	thread_set_running(thread, record->head.time_ns, true);
@@ -128,7 +138,7 @@ static void on_fault(struct recorder *recorder, struct recorded_thread *thread,
 		     const struct call_record *record)
 {
 	faults_record(recorder, thread, record);
-	observe(recorder, thread, recorder->costs.switch_ns / 2);
+	recorder_observe(recorder, thread, recorder->costs.switch_ns / 2);
 }
 
 /* Preemption may fall between the probes on one instruction. */
@@ -215,8 +225,12 @@ static void handle_record(void *context, const struct record *record, size_t siz
 			on_woken(recorder, thread, (const struct wake_record *)record);
 		else if (record->kind == RECORD_IN)
 			on_in(thread, record->time_ns);
-		else
+		else if (record->kind == RECORD_PRESENT)
 			on_present(recorder, thread, (const struct call_record *)record);
+		else
+			unwatched_record(recorder, thread, (const struct unwatched_record *)record);
+		if (record->kind == RECORD_IN)
+			thread->locating = LOCATING_NOTHING;
 		thread->started = true;
 	}
 }

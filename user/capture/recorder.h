@@ -16,7 +16,7 @@ struct recorder {
 	const struct arming *arming;
 	struct processes *processes;
 	struct probe_costs costs;
-	uint32_t switch_ns; /* what a suspension costs at present */
+	uint32_t sampler_ns; /* what the sampling clocks add to the cost of a suspension */
 	uint64_t start_ns;
 
 	struct threads threads;
@@ -27,8 +27,13 @@ struct recorder {
 	uint64_t probe_hits, stepped_hits;
 	/* Costs that the BPF side does not add up. */
 	uint64_t pinned_ns, observing_ns;
-	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */
-	uint64_t switches;
+	uint64_t switching_ns; /* the part of observing_ns for the records of waits */
+	uint64_t switches, unwatched_waits;
+	/* The watch sets these. */
+	double switch_rate;    /* for each nanosecond */
+	uint64_t hooks_off_ns; /* when the scheduler's last went off, or 0 */
+	uint64_t witness_until_ns;
+
 	bool samples_all; /* and not only the code that can have no probes */
 	ARRAY(struct newcomer) candidates;
 	u32_array strays; /* children that are not followed, and may have breakpoints */
@@ -38,6 +43,14 @@ struct recorder {
 void recorder_init(struct recorder *recorder, struct emitter *emitter, const struct arming *arming,
 		   struct processes *processes);
 void recorder_done(struct recorder *recorder);
+
+/* A cost that only the collector adds up. */
+static inline void recorder_observe(struct recorder *recorder, struct recorded_thread *thread,
+				    uint32_t cost_ns)
+{
+	recorder->observing_ns += cost_ns;
+	thread_charge(thread, cost_ns);
+}
 
 struct record_handler recorder_handler(struct recorder *recorder);
 

@@ -16,7 +16,6 @@
 
 /* The part of the allowance for the clocks' cost at context switches. */
 #define TIMER_SHARE 0.1
-#define CHECK_NS (100 * NS_PER_MS)
 #define MAX_SPREAD 64
 /* A disabled clock still costs a little, so a few clocks are closed for a long pause. */
 #define DISABLED_COST_DIVISOR 6
@@ -46,7 +45,6 @@ static double stack_cost_ns(const struct sampling *sampling)
 
 void sampling_prepare(struct sampling *sampling)
 {
-	sampling->recorder->switch_ns = sampling->recorder->costs.switch_ns;
 	kernel_shared(kernel_of(sampling))->stack_interval_ns =
 		interval_for(stack_cost_ns(sampling), STACK_SHARE * sampling->budget);
 }
@@ -62,27 +60,33 @@ static void give_up(struct sampling *sampling, int err)
 			 "Perf events were not available, so there are no samples.");
 }
 
-static void set_enabled(struct sampling *sampling, bool enabled)
+static bool closes_for_pauses(const struct sampling *sampling)
 {
-	const struct probe_costs *costs = &sampling->recorder->costs;
+	return sampling->spread >= LEAST_CLOSING_SPREAD &&
+	       sampling->sampler.events.count <= MAX_CLOSED_CLOCKS;
+}
 
-	sampling->enabled = enabled;
-	sampling->recorder->switch_ns = costs->switch_ns;
-	if (sampling->sampler.events.count && !sampling->is_by_core)
-		sampling->recorder->switch_ns +=
-			enabled ? costs->timer_ns : costs->timer_ns / DISABLED_COST_DIVISOR;
+/* The records of switches come late or not at all, so each is charged the mean. */
+static void publish_cost(struct sampling *sampling)
+{
+	uint32_t enabled_ns = sampling->recorder->costs.timer_ns, spread = sampling->spread;
+	uint32_t paused_ns = closes_for_pauses(sampling) ? 0 : enabled_ns / DISABLED_COST_DIVISOR;
+
+	sampling->recorder->sampler_ns = sampling->sampler.events.count && !sampling->is_by_core
+						 ? (enabled_ns + (spread - 1) * paused_ns) / spread
+						 : 0;
 }
 
 static void enable_clocks(struct sampling *sampling, bool enable)
 {
 	sampler_enable(&sampling->sampler, enable);
-	set_enabled(sampling, enable);
+	sampling->enabled = enable;
 }
 
 static void close_clocks(struct sampling *sampling)
 {
 	sampler_close(&sampling->sampler);
-	set_enabled(sampling, false);
+	sampling->enabled = false;
 }
 
 /* A thread that has inherited a clock cannot have its period changed, so all are opened anew. */
@@ -100,10 +104,11 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
 						  (*process)->pid, sampling->interval_ns / spread);
 	}
-	set_enabled(sampling, !err);
+	sampling->enabled = !err;
 	sampling->toggle_ns = now_ns() + BURST_NS;
 	if (err)
 		give_up(sampling, err);
+	publish_cost(sampling);
 }
 
 void sampling_start(struct sampling *sampling, double ample_interval_ns)
@@ -115,8 +120,7 @@ void sampling_start(struct sampling *sampling, double ample_interval_ns)
 	sampling->started = true;
 	sampling->interval_ns = interval_for(
 		cost_ns, fmin(fmax(cost_ns / ample_interval_ns, LEAST_SAMPLE_PART * share), share));
-	sampling->checked_ns = sampling->random = now_ns();
-	sampling->checked_switches = sampling->recorder->switches;
+	sampling->random = now_ns();
 	shared->wants_context = shared->sampling = true;
 	sampling->sampler.follows_children = shared->follows_children;
 	open_clocks(sampling, 1);
@@ -129,16 +133,13 @@ void sampling_add_process(struct sampling *sampling, uint32_t pid)
 				    sampling->interval_ns / sampling->spread);
 }
 
-static void adapt_to_switches(struct sampling *sampling, uint64_t time_ns, double allowance)
+static void adapt_to_switches(struct sampling *sampling, double allowance)
 {
 	const struct recorder *recorder = sampling->recorder;
-	double cost = (double)(recorder->switches - sampling->checked_switches) *
-		      recorder->costs.timer_ns / (double)(time_ns - sampling->checked_ns);
-	double wanted = cost / (TIMER_SHARE * allowance);
+	double wanted =
+		recorder->switch_rate * recorder->costs.timer_ns / (TIMER_SHARE * allowance);
 	uint32_t spread = sampling->spread;
 
-	sampling->checked_ns = time_ns;
-	sampling->checked_switches = recorder->switches;
 	while (spread < wanted && 2 * spread <= MAX_SPREAD &&
 	       sampling->interval_ns / spread >= 2 * LEAST_BURST_INTERVAL_NS)
 		spread *= 2;
@@ -155,8 +156,7 @@ static void toggle(struct sampling *sampling, uint64_t time_ns)
 
 	if (!sampling->sampler.events.count)
 		open_clocks(sampling, sampling->spread);
-	else if (sampling->enabled && sampling->spread >= LEAST_CLOSING_SPREAD &&
-		 sampling->sampler.events.count <= MAX_CLOSED_CLOCKS)
+	else if (sampling->enabled && closes_for_pauses(sampling))
 		close_clocks(sampling);
 	else
 		enable_clocks(sampling, !sampling->enabled);
@@ -180,8 +180,8 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 	else if (time_ns >= sampling->locating_since_ns + LOCATING_NS)
 		sampler_close(&sampling->locator);
 	if (sampling->interval_ns && !sampling->is_by_core &&
-	    !sampling->recorder->processes->is_crowd && time_ns >= sampling->checked_ns + CHECK_NS)
-		adapt_to_switches(sampling, time_ns, allowance);
+	    !sampling->recorder->processes->is_crowd)
+		adapt_to_switches(sampling, allowance);
 	if (!sampling->interval_ns || sampling->spread == 1)
 		return UINT64_MAX;
 	if (time_ns >= sampling->toggle_ns)

@@ -20,7 +20,6 @@ struct sampling {
 	uint32_t spread;
 	bool enabled;
 	uint64_t toggle_ns, random;
-	uint64_t checked_ns, checked_switches;
 	/* A thread that was running at the start is sampled until one stack of it is known. */
 	struct sampler locator;
 	uint64_t locating_since_ns;

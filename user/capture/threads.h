@@ -36,6 +36,13 @@ struct early_fault {
 	uint64_t time_ns;
 };
 
+/* What the RECORD_PRESENT that is due will show of a thread's unwatched waits. */
+enum locating {
+	LOCATING_NOTHING,
+	LOCATING_ONLY_WAIT,
+	LOCATING_LAST_WAIT,
+};
+
 struct recorded_thread {
 	struct process *process;
 	struct frames frames;
@@ -52,6 +59,11 @@ struct recorded_thread {
 	uint64_t running_since_ns; /* 0 while it is scheduled out */
 	uint64_t ran_ns, charged_ns, window_ns, anchor_hits, waits;
 	struct thread_totals at_report, at_window;
+
+	uint64_t watched_switches, watched_waits; /* the second are those that it brought about */
+	uint64_t caught_up_ns;			  /* the time of its last RECORD_UNWATCHED */
+	uint32_t overrated_wait_ns, cpu_lag_ns;
+	enum locating locating;
 };
 
 /* All zeros is an empty table. */

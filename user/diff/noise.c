@@ -38,7 +38,8 @@ static void add_wait(struct time_parts *parts, const struct wait_part *wait, boo
 		parts->queued += rest;
 	else if (wait->cause == WAIT_SLEEP)
 		parts->sleeping += rest;
-	else if (wait->cause == WAIT_OTHER || (wait->cause == WAIT_UNKNOWN && is_captured))
+	else if (wait->cause == WAIT_OTHER || wait->cause == WAIT_UNWATCHED ||
+		 (wait->cause == WAIT_UNKNOWN && is_captured))
 		parts->doubtful += rest;
 	else
 		parts->blocked += rest;

@@ -76,7 +76,7 @@ static void put_waits(const struct sheet *sheet, uint32_t function)
 		fprintf(sheet->stream, "%s[%u,%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",[", i ? "," : "",
 			row->cause, row->count, row->time_us, row->runnable_us);
 		put_wakers(sheet, row);
-		fputs("]]", sheet->stream);
+		fputs(row->is_estimate ? "],true]" : "]]", sheet->stream);
 	}
 	fputc(']', sheet->stream);
 }

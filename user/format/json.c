@@ -94,6 +94,8 @@ static void put_waits(const struct writer *writer, struct cause_list causes)
 		put_count(writer, "cnt", row->count);
 		put_ms(writer, "time", row->time_us);
 		put_ms(writer, "runnable", row->runnable_us);
+		if (row->is_estimate)
+			fputs(", \"estimated\": true", writer->stream);
 		fputs(", \"wakers\": [", writer->stream);
 		for (size_t j = 0; j < row->waker_count; j++) {
 			fputs(j ? ", " : "", writer->stream);
@@ -137,6 +139,7 @@ static void put_method(const struct writer *writer)
 	put_ms(writer, "sample_interval_ms", facts->sample_interval_ns / NS_PER_US);
 	put_count(writer, "windows", facts->windows);
 	put_count(writer, "inferred_stacks", facts->inferred_stacks);
+	put_count(writer, "unwatched_waits", facts->unwatched_waits);
 }
 
 static void put_capture(const struct writer *writer)

@@ -248,6 +248,8 @@ static void take_event(struct timeline *timeline, struct track *track, const str
 		track->stack.items[track->stack.count - 1 - i].is_hidden = true;
 	if (event->kind != EVENT_INSIDE || time_ns > track->now.time_ns)
 		open_undecided(timeline, track);
+	if (event->kind == EVENT_UNWATCHED && !track->is_waiting && time_ns > track->now.time_ns)
+		begin_wait(timeline, track, WAIT_UNWATCHED);
 	track->now.time_ns = MAX(track->now.time_ns, time_ns);
 	if (track->is_waiting && event->kind != EVENT_LOST && event->kind != EVENT_SAMPLING)
 		end_wait(timeline, track, event);

@@ -134,12 +134,29 @@ static __always_inline void call(struct builder *builder, struct thread *thread,
 	}
 }
 
+static const struct frame *frame_below(const struct thread *thread, uint32_t frames)
+{
+	return &ARRAY_LAST(thread->stack) - MIN(frames, thread->stack.count - 1);
+}
+
+static void take_witness(struct builder *builder, struct thread *thread, struct wait wait)
+{
+	/* It is runnable at its end, and its start is what counts. */
+	uint64_t blocked_ns = wait.time_ns - wait.runnable_ns;
+
+	wait.time_ns = MIN(wait.time_ns, thread->witness_ns);
+	wait.runnable_ns = wait.time_ns - MIN(blocked_ns, wait.time_ns);
+	witnesses_add(&builder->witnesses, frame_below(thread, thread->witness_frames)->node,
+		      thread->suspended_ns, wait);
+	thread->witness_ns = 0;
+}
+
 /* @event is the thread's first since, or NULL at the end of the capture. */
 static void end_wait(struct builder *builder, struct thread *thread, const struct event *event)
 {
 	struct wait wait = { .node = thread->suspend,
 			     .cause = thread->wait_cause,
-			     .count = 1,
+			     .count = !thread->wait_is_counted,
 			     .time_ns = thread->time_ns - thread->suspended_ns };
 
 	if (event && event->kind == EVENT_IN && wait.cause != WAIT_PREEMPTED) {
@@ -149,15 +166,33 @@ static void end_wait(struct builder *builder, struct thread *thread, const struc
 	}
 	if (wait.cause != WAIT_UNKNOWN)
 		waits_add(&builder->profile->waits, wait);
+	if (thread->witness_ns)
+		take_witness(builder, thread, wait);
 	thread->suspend = NO_ID;
 }
 
-static void suspend(struct builder *builder, struct thread *thread, enum wait_cause cause)
+static void suspend(struct builder *builder, struct thread *thread, enum wait_cause cause,
+		    bool is_counted)
 {
 	thread->wait_cause = cause;
+	thread->wait_is_counted = is_counted;
 	thread->suspended_ns = thread->time_ns;
 	thread->suspend = callee(builder, thread, FUNCTION_SUSPEND);
-	node_at(builder, thread->suspend)->calls++;
+	node_at(builder, thread->suspend)->calls += !is_counted;
+}
+
+/* Takes the time since the thread's last event, so that the top frame does not get it. */
+static void take_unwatched(struct builder *builder, struct thread *thread,
+			   const struct event *event)
+{
+	uint64_t time_ns = event->time_ns - MIN(thread->time_ns, event->time_ns);
+	uint32_t top = ARRAY_LAST(thread->stack).node;
+
+	thread->time_ns += time_ns;
+	witnesses_add_unwatched(&builder->witnesses, top, event->arg, time_ns);
+	node_at(builder, top)->flags |= NODE_UNWATCHED;
+	node_at(builder, top)->wait_error_ns += event->other;
+	builder->has_grown = true;
 }
 
 /* Gives its memory back too, since a capture may see any number of short threads. */
@@ -190,7 +225,7 @@ static void spawn(struct builder *builder, struct thread *thread, const struct e
 	      catalog_shown_as(builder->profile->catalog, event->arg));
 	thread->awaits_entry = true;
 	suspend(builder, thread,
-		builder->profile->catalog->facts.captured ? WAIT_PREEMPTED : WAIT_UNKNOWN);
+		builder->profile->catalog->facts.captured ? WAIT_PREEMPTED : WAIT_UNKNOWN, false);
 }
 
 static void mark_damage(struct builder *builder, struct thread *thread)
@@ -209,12 +244,10 @@ static void mark_damage(struct builder *builder, struct thread *thread)
 
 static void take_sample(struct builder *builder, const struct thread *thread, uint32_t pushed)
 {
-	const struct frame *top = &ARRAY_LAST(thread->stack);
-	const struct frame *pool = top - MIN(pushed, thread->stack.count - 1);
-
 	/* One with no frame at all says nothing about where the time went. */
 	if (thread->sampling && thread->stack.count > 1)
-		pools_add_sample(&builder->pools, pool->node, top->node);
+		pools_add_sample(&builder->pools, frame_below(thread, pushed)->node,
+				 ARRAY_LAST(thread->stack).node);
 }
 
 static __always_inline void advance(struct builder *builder, struct thread *thread,
@@ -243,6 +276,8 @@ static __always_inline void advance(struct builder *builder, struct thread *thre
 
 static inline void apply(struct builder *builder, struct thread *thread, const struct event *event)
 {
+	if (event->kind == EVENT_UNWATCHED && thread->suspend == NO_ID)
+		take_unwatched(builder, thread, event);
 	advance(builder, thread, event->time_ns, event->probe_ns);
 	/* A thread that does anything is running, even if its EVENT_IN went missing. */
 	if (thread->suspend != NO_ID && event->kind != EVENT_LOST && event->kind != EVENT_SAMPLING)
@@ -258,7 +293,7 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 		leave(builder, thread, event->arg, !event->other);
 		break;
 	case EVENT_OUT:
-		suspend(builder, thread, event_wait_cause(event));
+		suspend(builder, thread, event_wait_cause(event), event->other);
 		break;
 	case EVENT_GC_START:
 		enter(builder, thread, EVENT_CALL, FUNCTION_GARBAGE_COLLECT);
@@ -284,7 +319,12 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 	case EVENT_SAMPLE:
 		take_sample(builder, thread, event->arg);
 		break;
+	case EVENT_WITNESS:
+		thread->witness_frames = event->arg;
+		thread->witness_ns = event->other;
+		break;
 	case EVENT_IN:
+	case EVENT_UNWATCHED:
 	case EVENT_MISSED:
 	case EVENT_COUNTED:
 	case EVENT_COUNT_ERROR:
@@ -330,10 +370,11 @@ static bool is_time_to_fold(const struct builder *builder)
 	       !builder->keeps_all_threads;
 }
 
-/* An event adds at most three nodes. The finish may add one for each thread, and two a tally. */
+/* An event adds at most three nodes. The finish may add one a thread or pool, and two a tally. */
 static bool is_full(const struct builder *builder)
 {
-	size_t promised = builder->threads.count + 2 * builder->tallies.list.count;
+	size_t promised = builder->threads.count + 2 * builder->tallies.list.count +
+			  builder->witnesses.pools.count;
 
 	return builder->frame_capacity > MAX_FRAMES ||
 	       builder->profile->nodes.count + promised > PROFILE_MAX_NODES - 4;
@@ -442,6 +483,7 @@ void builder_finish(struct builder *builder)
 		end_thread(builder, thread);
 	}
 	builder->profile->span_ns = last_ns - MIN(builder->first_ns, last_ns);
+	witnesses_share(&builder->witnesses, &builder->index);
 	pools_share(&builder->pools, &builder->index);
 	pools_done(&builder->pools);
 	tallies_place(&builder->tallies, &builder->index);
@@ -464,6 +506,7 @@ void builder_free(struct builder *builder)
 	idmap_clear(&builder->folded_tids);
 	idmap_clear(&builder->folded_roots);
 	pools_done(&builder->pools);
+	witnesses_done(&builder->witnesses);
 	tallies_done(&builder->tallies);
 	node_index_done(&builder->index);
 	free(builder);

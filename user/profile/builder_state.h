@@ -4,6 +4,7 @@
 #include "profile/node_index.h"
 #include "profile/pools.h"
 #include "profile/tallies.h"
+#include "profile/witnesses.h"
 
 enum frame_flag {
 	FRAME_JOINED = 1 << 0,	/* made by a tail call: the frame below leaves with it */
@@ -27,8 +28,10 @@ struct thread {
 	uint64_t owed_probe_ns; /* reported while it was scheduled out */
 	uint32_t suspend;	/* the node that it waits in, or NO_ID while it runs */
 	uint32_t wait_cause;
-	uint64_t suspended_ns; /* since when */
-	uint64_t probe_ns;     /* all that probes have cost it */
+	uint64_t suspended_ns;		     /* since when */
+	bool wait_is_counted;		     /* among unwatched ones */
+	uint32_t witness_ns, witness_frames; /* as in the EVENT_WITNESS of its wait, or 0 */
+	uint64_t probe_ns;		     /* all that probes have cost it */
 	uint32_t initial_calls_wanted;
 	bool has_run;	   /* time_ns is set */
 	bool has_owner;	   /* a spawn now would be that of a further thread with this tid */
@@ -56,6 +59,7 @@ struct builder {
 	struct idmap thread_ids;
 	struct pools pools;
 	struct tallies tallies;
+	struct witnesses witnesses;
 	u32_array
 		latency_of; /* by node: 1 more than an index in latencies, or 0 if not looked up */
 	struct idmap folded_tids;  /* masks, each for a run of tids */
@@ -109,10 +113,11 @@ static inline void drop_stack(struct builder *builder, struct thread *thread)
 	idmap_clear(&thread->outermost);
 }
 
-/* Each tally will become a node. */
+/* Each tally will become a node, and a pool of unwatched waits may. */
 static inline size_t promised_nodes(const struct builder *builder)
 {
-	return builder->profile->nodes.count + builder->tallies.list.count;
+	return builder->profile->nodes.count + builder->tallies.list.count +
+	       builder->witnesses.pools.count;
 }
 
 static inline struct profile_thread *summary_of(struct builder *builder,

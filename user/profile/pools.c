@@ -1,4 +1,4 @@
-/* The probe cost moves with the time that it was taken from, so that its doubt does too. */
+/* The probe cost moves with the time that it was taken from, and so does the doubt about either. */
 #include "profile/pools.h"
 
 static struct pool *pool_of(struct pools *pools, uint32_t node)
@@ -55,6 +55,8 @@ static void withdraw(struct pool *pool, struct profile_node *node)
 	uint64_t net_ns;
 
 	pool->probe_ns = MIN(pool->probe_ns, pool->time_ns);
+	pool->wait_error_ns = node->wait_error_ns;
+	node->wait_error_ns = 0;
 	if (node->parent == NO_ID)
 		return;
 	/* A probe cost that was overrated before sampling began has used up some of the pool. */
@@ -86,6 +88,7 @@ static void pay(struct pool *pool, const struct pool_claim *claim, struct profil
 
 	deposit(receiver, net_ns, next_part(pool, pool->probe_ns, claim->samples));
 	receiver->shared_ns += net_ns;
+	receiver->wait_error_ns += next_part(pool, pool->wait_error_ns, claim->samples);
 	pool->samples_paid += claim->samples;
 }
 

@@ -11,7 +11,7 @@
 struct pool {
 	uint64_t time_ns, probe_ns; /* the first includes the second */
 	uint64_t samples;
-	uint64_t samples_paid;
+	uint64_t samples_paid, wait_error_ns; /* while it is shared */
 };
 
 /* The samples of one pool that fell in one node. */

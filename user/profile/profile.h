@@ -24,9 +24,10 @@ enum node_flag {
 	 * It has NODE_DAMAGED too.
 	 */
 	NODE_TRUNCATED = 1 << 2,
-	NODE_SAMPLED = 1 << 3,	       /* a sample fell in it */
-	NODE_DIVIDED = 1 << 4,	       /* samples gave some of its measured time to other nodes */
-	NODE_ALL_FLAGS = (1 << 5) - 1, /* a file with any other is refused */
+	NODE_SAMPLED = 1 << 3,	 /* a sample fell in it */
+	NODE_DIVIDED = 1 << 4,	 /* samples gave some of its measured time to other nodes */
+	NODE_UNWATCHED = 1 << 5, /* unwatched waits were taken off its time; for suspend, added */
+	NODE_ALL_FLAGS = (1 << 6) - 1, /* a file with any other is refused */
 };
 
 /* The most that a profile may hold. */
@@ -45,6 +46,9 @@ struct profile_node {
 	/* Half-widths of 95% intervals, in calls. */
 	uint64_t count_error; /* its part of the error of the function's count */
 	uint64_t edge_error;  /* the further error of that count's split among the callers */
+	/* The same in nanoseconds: of the time of unwatched waits; for suspend, of its share of
+	 * that. */
+	uint64_t wait_error_ns;
 };
 
 /* A tree for all the threads of a program that have none of their own. See folding.h. */

@@ -25,6 +25,7 @@ static void add_part(struct sums *sums, uint32_t function, const struct wait_par
 	sum->count += part->count;
 	sum->time_us += part->time_us;
 	sum->runnable_us += part->runnable_us;
+	sum->is_estimate |= part->is_estimate;
 }
 
 static void add_to_callers(struct sums *sums, const struct profile_node *nodes,
@@ -65,6 +66,7 @@ static void add_to_rows(struct causes *causes, const struct wait_part *part)
 	row->count += part->count;
 	row->time_us += part->time_us;
 	row->runnable_us += part->runnable_us;
+	row->is_estimate |= part->is_estimate;
 	if (part->waker != NO_WAKER && row->waker_count < WAKERS_SHOWN)
 		row->wakers[row->waker_count++] =
 			(struct waker_row){ part->waker, part->count, part->time_us };
@@ -129,15 +131,16 @@ static void print_wakers(const struct table *table, const struct cause_row *row,
 
 char *causes_describe(const struct table *table, const struct cause_row *row)
 {
+	const char *mark = row->is_estimate ? "~" : "";
 	char line[512] = "";
 	FILE *stream = fmemopen(line, sizeof(line), "w");
 
 	if (!stream)
 		abort();
-	fprintf(stream, "%s %s ms in %" PRIu64 " wait%s", wait_cause_label(row->cause),
-		phrase_ms(row->time_us).text, row->count, plural(row->count));
+	fprintf(stream, "%s %s%s ms in %s%" PRIu64 " wait%s", wait_cause_label(row->cause), mark,
+		phrase_ms(row->time_us).text, mark, row->count, plural(row->count));
 	if (row->runnable_us)
-		fprintf(stream, ", %s ms of it runnable", phrase_ms(row->runnable_us).text);
+		fprintf(stream, ", %s%s ms of it runnable", mark, phrase_ms(row->runnable_us).text);
 	print_wakers(table, row, stream);
 	fclose(stream);
 	return text_printable(line);

@@ -17,6 +17,7 @@ struct cause_row {
 	uint64_t runnable_us;		       /* of time_us, from the wake-up to getting a CPU */
 	struct waker_row wakers[WAKERS_SHOWN]; /* those that ended the most time, first */
 	size_t waker_count;
+	bool is_estimate;
 };
 
 struct causes {

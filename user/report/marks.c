@@ -8,6 +8,7 @@
 
 #define UNKNOWN_ERROR 1.0
 #define REASON_GAP "a process ran briefly before its probes were in place"
+#define REASON_UNWATCHED "some of its waits were only counted and timed together"
 #define Z_95 1.96
 #define UNSEEN_SAMPLES 3 /* where none fell, fewer than this were due, 19 times in 20 */
 
@@ -158,18 +159,22 @@ static void doubt_estimate(struct marks *marks, const struct table *table, const
 		return;
 	marks->count = COUNT_ESTIMATED;
 	marks->count_error += calls > 0 && row->cnt ? relative(calls, row->cnt) : UNKNOWN_ERROR;
-	give_routine_reason(marks, flagged || row->count_error
-					   ? "its calls were counted in short windows"
-					   : "its caller is inferred from the return address");
+	if (row->function == FUNCTION_SUSPEND)
+		give_routine_reason(marks, REASON_UNWATCHED);
+	else if (flagged || row->count_error)
+		give_routine_reason(marks, "its calls were counted in short windows");
+	else
+		give_routine_reason(marks, "its caller is inferred from the return address");
 }
 
 /* The suspensions whose stacks were really seen are a sample of them all. */
 static void doubt_inferred_stacks(struct marks *marks, const struct table *table,
 				  const struct row *row)
 {
-	uint64_t inferred = table->catalog->facts.inferred_stacks;
-	double share = relative((double)inferred, table->totals.suspensions);
-	double seen = (double)row->cnt * (1 - share);
+	uint64_t inferred = table->catalog->facts.inferred_stacks, all = table->totals.suspensions;
+	uint64_t watched = all - MIN(table->catalog->facts.unwatched_waits, all);
+	double share = relative((double)inferred, watched);
+	double seen = (double)row->cnt * relative((double)watched, all) * (1 - share);
 
 	if (row->function != FUNCTION_SUSPEND || row->caller == NO_ID || !inferred)
 		return;
@@ -211,6 +216,25 @@ static void doubt_samples(struct marks *marks, const struct table *table, const 
 	}
 	marks->time = TIME_SAMPLED;
 	marks->own_error += sampling_error(table, own, row->own_us);
+}
+
+/* A traced function's ACC was measured, wherever in it the waits were. */
+static void doubt_unwatched(struct marks *marks, const struct table *table, const struct row *row)
+{
+	bool is_measured = row->function != FUNCTION_SUSPEND &&
+			   !(table->methods[row->function].flags & FUNCTION_SAMPLED);
+	bool is_all_waits = row->function == FUNCTION_SUSPEND && row->caller == NO_ID;
+	const struct time_basis *own = &row->own_basis, *acc = is_all_waits ? own : &row->acc_basis;
+
+	if (!((is_measured ? own : &row->acc_basis)->flags & NODE_UNWATCHED) && !own->wait_error_ns)
+		return;
+	marks->acc_measured |= is_measured && marks->time == TIME_EXACT;
+	marks->time = TIME_SAMPLED;
+	if (!is_measured && row->acc_us)
+		marks->acc_error += share_of((double)acc->wait_error_ns, row->acc_us);
+	if (row->function != FUNCTION_SUSPEND)
+		marks->own_error += share_of((double)own->wait_error_ns, row->own_us);
+	give_routine_reason(marks, REASON_UNWATCHED);
 }
 
 static void doubt_end(struct marks *marks, const struct table *table, const struct row *row)
@@ -269,6 +293,7 @@ struct marks marks_of_row(const struct table *table, const struct row *row)
 	doubt_end(&marks, table, row);
 	doubt_damage(&marks, row);
 	doubt_samples(&marks, table, row);
+	doubt_unwatched(&marks, table, row);
 	doubt_probe_cost(&marks, table, row);
 	marks.time_error = MAX(marks.acc_error, marks.own_error);
 	return marks;

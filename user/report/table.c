@@ -28,6 +28,7 @@ static void basis_add(struct time_basis *sum, const struct time_basis *basis)
 	sum->damaged_ns += basis->damaged_ns;
 	sum->shared_ns += basis->shared_ns;
 	sum->waited_ns += basis->waited_ns;
+	sum->wait_error_ns += basis->wait_error_ns;
 	sum->flags |= basis->flags;
 }
 
@@ -124,6 +125,7 @@ static struct time_basis node_basis(const struct profile_node *node)
 		.damaged_ns = (node->flags & NODE_DAMAGED) ? profile_node_time(node) : 0,
 		.shared_ns = node->shared_ns,
 		.waited_ns = node->function == FUNCTION_SUSPEND ? profile_node_time(node) : 0,
+		.wait_error_ns = node->wait_error_ns,
 		.flags = node->flags,
 	};
 }
@@ -177,6 +179,27 @@ static void sum_nodes(struct summing *summing)
 	}
 }
 
+/* How unwatched waits are shared does not change their sum, which has the doubt of the OWN times.
+ */
+static void doubt_sums_of_waits(struct table *table)
+{
+	CLEANUP(freep) uint64_t *errors_ns = xcalloc(table->threads.count, sizeof(*errors_ns));
+
+	ARRAY_FOREACH(node, table->profile->nodes) {
+		if (node->function != FUNCTION_SUSPEND)
+			errors_ns[node->thread] += node->wait_error_ns;
+	}
+	for (size_t i = 0; i < table->threads.count; i++) {
+		ARRAY_FOREACH(edge, table->threads.items[i].edges) {
+			if (edge->function != FUNCTION_SUSPEND ||
+			    !(edge->acc_basis.flags & NODE_UNWATCHED))
+				continue;
+			edge->own_basis.wait_error_ns = errors_ns[i];
+			break;
+		}
+	}
+}
+
 static void sum_threads(struct table *table)
 {
 	const struct profile *profile = table->profile;
@@ -199,6 +222,8 @@ static void sum_threads(struct table *table)
 	for (size_t i = 0; i < table->threads.count; i++)
 		pass_on_remainders(&table->threads.items[i], &summing.remainders[i]);
 	sum_nodes(&summing);
+	if (table->catalog->facts.unwatched_waits)
+		doubt_sums_of_waits(table);
 	for (size_t i = 0; i < table->threads.count; i++)
 		ARRAY_FREE(summing.remainders[i]);
 	free(summing.remainders);

@@ -10,11 +10,13 @@
 
 /* What went into a time. report/marks.h makes an error of it. */
 struct time_basis {
-	uint64_t probe_ns;   /* the cost of the probes, which was subtracted */
-	uint64_t damaged_ns; /* spent in frames that were open while events were lost */
-	uint64_t shared_ns;  /* given to it by samples */
-	uint64_t waited_ns;  /* scheduled out */
-	uint32_t flags;	     /* enum node_flag: of any of the nodes */
+	uint64_t probe_ns;	/* the cost of the probes, which was subtracted */
+	uint64_t damaged_ns;	/* spent in frames that were open while events were lost */
+	uint64_t shared_ns;	/* given to it by samples */
+	uint64_t waited_ns;	/* scheduled out */
+	uint64_t wait_error_ns; /* as in a node. Those in suspend's OWN add up to that of all waits
+				 */
+	uint32_t flags;		/* enum node_flag: of any of the nodes */
 };
 
 /* An edge, or with a caller of NO_ID a sum of edges. */
@@ -55,6 +57,7 @@ struct wait_part {
 	uint32_t node;
 	uint16_t cause, waker;
 	uint64_t count, time_us, runnable_us;
+	bool is_estimate; /* its node has a share of unwatched waits */
 };
 
 /* The indexes of some items, thread by thread: those of tree t are from starts[t] to starts[t + 1].

@@ -16,18 +16,21 @@ static void split_node(struct table *table, uint32_t index, const struct wait **
 	const struct profile_node *node = &table->profile->nodes.items[index];
 	struct wait_part rest = { .node = index,
 				  .count = node->calls,
-				  .time_us = table->node_us[index] };
+				  .time_us = table->node_us[index],
+				  .is_estimate = node->flags & NODE_UNWATCHED };
 	uint64_t total_ns = 0;
 
 	for (; *next < end && (*next)->node == index; ++*next) {
 		const struct wait *wait = *next;
 		uint64_t given_us = table->node_us[index] - rest.time_us;
-		struct wait_part part = { index,	wait->cause,
-					  wait->waker,	MIN(wait->count, rest.count),
-					  rest.time_us, 0 };
+		struct wait_part part = rest;
 
+		part.cause = wait->cause;
+		part.waker = wait->waker;
+		part.count = MIN(wait->count, rest.count);
 		total_ns = saturating_add(total_ns, wait->time_ns);
-		if (part.count < rest.count)
+		/* A later one may have time and no count. */
+		if (part.count < rest.count || (*next + 1 < end && wait[1].node == index))
 			part.time_us =
 				MIN(total_ns / NS_PER_US - MIN(given_us, total_ns / NS_PER_US),
 				    rest.time_us);

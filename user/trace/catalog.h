@@ -102,6 +102,7 @@ struct capture_facts {
 	uint64_t samples, unrooted_samples;
 	uint64_t windows;	  /* in which hot functions were counted */
 	uint64_t inferred_stacks; /* suspensions that took the stack last seen at the same place */
+	uint64_t unwatched_waits; /* that began while the scheduler's hooks were off */
 	bool is_crowd;		  /* most processes had no probes, and have no gap to say so */
 	string_array notes;	  /* sentences on what the capture could not see */
 };

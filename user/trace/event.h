@@ -19,8 +19,9 @@ enum event_kind {
 	EVENT_INSIDE,
 	/* arg: how many frames return; a tail chain is one frame. other: 1 if they are set aside */
 	EVENT_UNWIND,
-	EVENT_OUT, /* scheduled out. arg: enum wait_cause */
-	EVENT_IN,  /* scheduled in. arg: microseconds since its wake-up. other: the waker */
+	/* Scheduled out. arg: enum wait_cause. other: 1 if it began as an unwatched wait */
+	EVENT_OUT,
+	EVENT_IN, /* scheduled in. arg: microseconds since its wake-up. other: the waker */
 	EVENT_GC_START,
 	EVENT_GC_END,
 	EVENT_SPAWN,  /* tid: the new thread. arg: its entry function. other: the parent's tid */
@@ -35,6 +36,16 @@ enum event_kind {
 	EVENT_COUNTED,	   /* amount: calls that no EVENT_CALL stands for */
 	EVENT_COUNT_ERROR, /* amount: the edge's share of the error of the function's count */
 	EVENT_EDGE_ERROR,  /* amount: the further error of its split among the callers */
+	/*
+	 * The time since its last event stands for waits that had no events. arg: how many began.
+	 * other: by how many nanoseconds that time may be off.
+	 */
+	EVENT_UNWATCHED,
+	/*
+	 * Its next wait stands for unwatched ones. arg: how many frames were pushed only to show
+	 * that wait. other: how many of its nanoseconds do, at most.
+	 */
+	EVENT_WITNESS,
 	EVENT_KIND_COUNT
 };
 

@@ -38,6 +38,7 @@ const struct fact fact_table[] = {
 	FACT(is_crowd, MERGE_LARGEST),
 	FACT(stepped_hits, MERGE_SUM),
 	FACT(credit_ns, MERGE_SUM),
+	FACT(unwatched_waits, MERGE_SUM),
 };
 const size_t fact_count = ARRAY_SIZE(fact_table);
 

@@ -17,6 +17,7 @@ static const struct {
 	[WAIT_PAGE_FAULT] = { "page_fault", "page fault" },
 	[WAIT_CHILD] = { "child", "child process" },
 	[WAIT_OTHER] = { "other", "other" },
+	[WAIT_UNWATCHED] = { "unwatched", "not watched" },
 };
 
 /* Leaves in @key the one that it has, or else a free one. */

@@ -124,7 +124,7 @@ static void a_watched_frame_keeps_the_time_of_its_jump_to_unprobed_code(void **s
 	enter(1, 'a', 900);
 	enter_from(2, 'b', 800, true, NO_PATH);
 	frames_jump(&frames, 3, 800, NULL);
-	frames_out(&frames, 4, 760, WAIT_UNKNOWN, NO_PATH);
+	frames_out(&frames, 4, (struct suspension){ .sp = 760, .cause = WAIT_UNKNOWN });
 	frames_in(&frames, 5, NO_WAKER, 0);
 	frames_leave(&frames, 6, 808);
 	expect("call:a@1 call:b@2 out:0@4 in:0@5 unwind:1@6");
@@ -148,7 +148,7 @@ static void preemption_does_not_part_a_jump_from_its_entry(void **state)
 	(void)state;
 	enter_a_and_b();
 	frames_jump(&frames, 3, 800, NULL);
-	frames_out(&frames, 4, 800, WAIT_PREEMPTED, NO_PATH);
+	frames_out(&frames, 4, (struct suspension){ .sp = 800, .cause = WAIT_PREEMPTED });
 	frames_in(&frames, 5, NO_WAKER, 0);
 	enter(6, 'c', 800);
 	expect("out:1@4 in:0@5 tail:c@6");
@@ -159,7 +159,10 @@ static void a_wait_does_not_repeat_the_traced_frame_that_it_is_in(void **state)
 	(void)state;
 	F('c')->level = LEVEL_NONE;
 	enter_a_and_b();
-	frames_out(&frames, 4, 700, WAIT_UNKNOWN, PATH({ F('b'), 760 }, { F('c'), 720 }));
+	frames_out(&frames, 4,
+		   (struct suspension){ .sp = 700,
+					.cause = WAIT_UNKNOWN,
+					.path = PATH({ F('b'), 760 }, { F('c'), 720 }) });
 	expect("inside:c@4 out:0@4");
 }
 
@@ -209,7 +212,7 @@ static void what_a_leaf_waits_for_or_calls_back_belongs_to_its_caller(void **sta
 {
 	F('b')->is_leaf = true;
 	enter_a_and_b();
-	frames_out(&frames, 3, 700, WAIT_UNKNOWN, NO_PATH);
+	frames_out(&frames, 3, (struct suspension){ .sp = 700, .cause = WAIT_UNKNOWN });
 	frames_in(&frames, 4, NO_WAKER, 0);
 	expect("unwind:1@3 out:0@3 in:0@4 inside:b@4");
 	enter(5, 'c', 600);

@@ -53,8 +53,8 @@ static void put_figure(FILE *stream, const char *name, uint64_t value)
 
 static char *describe_node(const char *path, const struct profile_node *node)
 {
-	static const char *const flags[] = { "inner", "damaged", "truncated", "sampled",
-					     "divided" };
+	static const char *const flags[] = { "inner",	"damaged", "truncated",
+					     "sampled", "divided", "unwatched" };
 	struct bytes text;
 	FILE *stream = open_memstream(&text.data, &text.size);
 
@@ -63,6 +63,7 @@ static char *describe_node(const char *path, const struct profile_node *node)
 	put_figure(stream, "shared", node->shared_ns);
 	put_figure(stream, "count_error", node->count_error);
 	put_figure(stream, "edge_error", node->edge_error);
+	put_figure(stream, "wait_error", node->wait_error_ns);
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		if (node->flags >> i & 1)
 			fprintf(stream, " %s", flags[i]);

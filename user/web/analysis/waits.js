@@ -3,12 +3,11 @@
 /** @param {Wait[]} waits */
 function waitsTable(waits) {
     const whole = waits.reduce((sum, [, , time]) => sum + time, 0);
-    const rows = waits.map(([cause, count, time, runnable, wakers]) => element("tr",
+    const rows = waits.map(([cause, count, time, runnable, wakers, isEstimate]) => element("tr",
         element("td", capture.causes[cause]),
         element("td", meter("wait", time, whole)),
-        element("td.number", formatMs(time)),
-        element("td.number", formatCount(count)),
-        element("td.number", formatMs(runnable)),
+        ...[formatMs(time), formatCount(count), formatMs(runnable)].map(figure =>
+            element("td.number", isEstimate ? `~${figure}` : figure)),
         element("td", ...wakers.map(([name, part]) =>
             element("p", `${printable(name)} `, element("span.dim", formatShare(part, time)))))));
     const numeric = ["ms", "Waits", "Runnable ms"];
