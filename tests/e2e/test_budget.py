@@ -141,6 +141,7 @@ def test_waits_go_to_the_functions_that_wait_however_often_they_switch():
     assert echo["cnt"] + receipt["cnt"] == pytest.approx(4 * rounds, rel=0.2)
     assert analysis.function("main")["acc"] > 0.7 * duration  # through the signal frame
     assert analysis.capture["unrooted_samples"] <= 0.01 * analysis.capture["samples"]
+    assert analysis.messages.count("waits too often to record each wait") == 1
     assert analysis.messages.count("goes over its budget") == 1
     assert analysis.capture["overhead_percent"] > 5
 

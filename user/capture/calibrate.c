@@ -79,10 +79,10 @@ static int compare_u32(const void *a, const void *b)
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static uint32_t median(uint32_t *values)
+static uint32_t median(uint32_t *values, size_t count)
 {
-	qsort(values, ROUNDS, sizeof(*values), compare_u32);
-	return values[ROUNDS / 2];
+	qsort(values, count, sizeof(*values), compare_u32);
+	return values[count / 2];
 }
 
 /* Without records, all of the time counts as after. */
@@ -107,21 +107,17 @@ static struct phases measure(struct kernel *kernel, void (*stub)(void))
 		between[i] = round->last_ns - round->first_ns;
 		after[i] = round->end_ns - (round->last_ns ?: round->start_ns);
 	}
-	return (struct phases){ median(before), median(between), median(after) };
+	return (struct phases){ median(before, ROUNDS), median(between, ROUNDS),
+				median(after, ROUNDS) };
 }
 
 /* Samples show as gaps in a loop that does nothing but read the clock. */
-static uint32_t measure_sample(struct kernel *kernel)
+static uint32_t measure_sample(void)
 {
-	CLEANUP(sampler_close) struct sampler sampler = { 0 };
-	uint64_t last_ns, end_ns;
+	uint64_t last_ns = now_ns(), end_ns = last_ns + 10 * SAMPLE_INTERVAL_NS * SAMPLE_ROUNDS;
 	uint32_t gaps[SAMPLE_ROUNDS];
 	size_t count = 0;
 
-	if (sampler_add_thread(&sampler, kernel, getpid(), SAMPLE_INTERVAL_NS))
-		return 0;
-	last_ns = now_ns();
-	end_ns = last_ns + 10 * SAMPLE_INTERVAL_NS * SAMPLE_ROUNDS;
 	while (count < SAMPLE_ROUNDS && last_ns < end_ns) {
 		uint64_t time_ns = now_ns();
 
@@ -129,8 +125,32 @@ static uint32_t measure_sample(struct kernel *kernel)
 			gaps[count++] = MIN(time_ns - last_ns, SAMPLE_INTERVAL_NS);
 		last_ns = time_ns;
 	}
-	qsort(gaps, count, sizeof(*gaps), compare_u32);
-	return count ? gaps[count / 2] : LEAST_GAP_NS;
+	return count ? median(gaps, count) : LEAST_GAP_NS;
+}
+
+/* A suspension stops the thread's clock and starts it again, as this does. */
+static uint32_t measure_timer(const struct sampler *sampler)
+{
+	uint32_t times[SAMPLE_ROUNDS];
+
+	for (size_t i = 0; i < SAMPLE_ROUNDS; i++) {
+		uint64_t start_ns = now_ns();
+
+		sampler_enable(sampler, false);
+		sampler_enable(sampler, true);
+		times[i] = MIN(now_ns() - start_ns, SAMPLE_INTERVAL_NS);
+	}
+	return median(times, SAMPLE_ROUNDS);
+}
+
+static void measure_sampling(struct kernel *kernel, struct probe_costs *costs)
+{
+	CLEANUP(sampler_close) struct sampler sampler = { 0 };
+
+	if (sampler_add_thread(&sampler, kernel, getpid(), SAMPLE_INTERVAL_NS))
+		return;
+	costs->sample_ns = measure_sample();
+	costs->timer_ns = measure_timer(&sampler);
 }
 
 static void derive_costs(struct probe_costs *costs)
@@ -139,7 +159,7 @@ static void derive_costs(struct probe_costs *costs)
 
 	costs->page_ns = hit_ns / 2;
 	costs->switch_ns = hit_ns / 2;
-	costs->timer_ns = costs->sample_ns / 4;
+	costs->perf_ns = hit_ns / 6;
 	costs->breakpoint_ns = costs->sample_ns ? costs->sample_ns / 2 : 3 * hit_ns;
 	/* A real program also loses what the interrupt pushed out of its caches. */
 	costs->sample_ns += costs->sample_ns / 2;
@@ -187,7 +207,7 @@ int calibrate(struct kernel *kernel, struct links *links, struct probe_costs *re
 	if (!err) {
 		kernel_shared(kernel)->recording = true;
 		measure_costs(kernel, with_uretprobe, ret);
-		ret->sample_ns = measure_sample(kernel);
+		measure_sampling(kernel, ret);
 		derive_costs(ret);
 		calibration_publish(kernel, ret, 1);
 		kernel_shared(kernel)->recording = false;

@@ -12,10 +12,12 @@ struct hit_cost {
 struct probe_costs {
 	struct hit_cost emulated, stepped, uretprobe;
 	uint32_t sample_ns; /* 0 without perf events */
+	uint32_t timer_ns;  /* what an enabled sampling clock adds to a suspension */
 	/* These are taken in proportion to the others: see docs/performance.md. */
-	uint32_t page_ns;	/* copying one of a stack */
-	uint32_t switch_ns;	/* the two records of a suspension */
-	uint32_t timer_ns;	/* what an enabled sampling clock adds to one */
+	uint32_t page_ns;   /* copying one of a stack */
+	uint32_t switch_ns; /* the two records of a suspension */
+	uint32_t perf_ns; /* what perf events add to one, even a second after their clock has closed
+			   */
 	uint32_t breakpoint_ns; /* to a running thread, when one is written or removed */
 };
 

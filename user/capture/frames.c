@@ -492,7 +492,7 @@ void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait)
 	lift_leaf(frames, time_ns);
 	if (wait.witness_ns)
 		emit(frames, time_ns, EVENT_WITNESS, shown_from(frames, depth), wait.witness_ns);
-	emit(frames, time_ns, EVENT_OUT, wait.cause, wait.is_counted);
+	emit(frames, time_ns, EVENT_OUT, wait.cause, wait.start);
 	frames->out = true;
 }
 
@@ -515,7 +515,8 @@ void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp)
 		frames_leave(frames, time_ns, sp);
 }
 
-void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path)
+void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path,
+		   uint32_t weight)
 {
 	size_t depth;
 
@@ -523,9 +524,14 @@ void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct 
 	frames_leave(frames, time_ns, sp);
 	depth = frames->stack.count;
 	push_missing(frames, time_ns, path, sp, false);
-	frames_emit(frames, time_ns, EVENT_SAMPLE, frames->stack.count - depth);
+	emit(frames, time_ns, EVENT_SAMPLE, frames->stack.count - depth, weight - 1);
 	pop_below(frames, time_ns, 0);
 	lower_leaf(frames, time_ns);
+}
+
+void frames_sample_top(struct frames *frames, uint64_t time_ns, uint32_t weight)
+{
+	emit(frames, time_ns, EVENT_SAMPLE, 0, weight - 1);
 }
 
 void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us)

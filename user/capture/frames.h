@@ -76,7 +76,7 @@ struct suspension {
 	enum wait_cause cause;
 	struct path path;
 	uint32_t witness_ns; /* how much of it may stand for unwatched waits */
-	bool is_counted;     /* among those, as it was found under way */
+	enum wait_start start;
 };
 
 void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait);
@@ -87,7 +87,11 @@ void frames_unwatched(struct frames *frames, uint64_t time_ns, uint64_t waited_n
 void frames_in(struct frames *frames, uint64_t time_ns, uint32_t waker, uint32_t runnable_us);
 /* Ends the frames that had returned by then, unless the thread is on another stack. */
 void frames_fault(struct frames *frames, uint64_t time_ns, uint64_t sp);
-void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path);
+/* It stands for @weight samples. */
+void frames_sample(struct frames *frames, uint64_t time_ns, uint64_t sp, struct path path,
+		   uint32_t weight);
+/* One that can only be in the top frame. */
+void frames_sample_top(struct frames *frames, uint64_t time_ns, uint32_t weight);
 
 /* Any other event of the thread. */
 void frames_emit(struct frames *frames, uint64_t time_ns, enum event_kind kind, uint32_t arg);

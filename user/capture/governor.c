@@ -122,8 +122,8 @@ bool governor_has_credit(const struct governor *governor)
 }
 
 /*
- * While each wait is recorded, the first part of that comes out of the ledger's margin, as it
- * disturbs no cache. Beyond a second part, it would leave nothing for windows.
+ * Some costs of a switch cannot be rationed. Their first part comes out of the ledger's margin, as
+ * they disturb no cache. Beyond a second part, they would leave nothing for windows.
  */
 static double excused_ns(const struct governor *governor, const struct reading *now)
 {
@@ -132,8 +132,6 @@ static double excused_ns(const struct governor *governor, const struct reading *
 	double part_ns =
 		SWITCHING_PART * allowance(governor) * (double)(now->time_ns - last->time_ns);
 
-	if (governor->watch.state != WATCH_ALWAYS)
-		return 0;
 	return cost_ns - fmin(fmax(cost_ns - part_ns, 0), part_ns);
 }
 
@@ -386,8 +384,9 @@ static int step_observers(struct governor *governor, uint64_t time_ns, uint64_t 
 	uint64_t watch_wait_ns;
 	int err = watch_step(&governor->watch, terms, &watch_wait_ns);
 
-	*wait_ns = MIN(MIN(*wait_ns, watch_wait_ns),
-		       sampling_step(&governor->sampling, time_ns, allowance(governor)));
+	*wait_ns =
+		MIN(MIN(*wait_ns, watch_wait_ns),
+		    sampling_step(&governor->sampling, time_ns, terms.allowance, terms.busy_cores));
 	return err;
 }
 

@@ -7,7 +7,7 @@ struct reading {
 	uint64_t time_ns;
 	uint64_t cpu_ns;       /* with the costs below */
 	uint64_t cost_ns;      /* that the budget covers */
-	uint64_t switching_ns; /* the part of that for the records of waits */
+	uint64_t switching_ns; /* the part of that which cannot be rationed */
 	uint64_t pinned_ns;    /* that the budget does not cover */
 };
 

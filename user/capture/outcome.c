@@ -55,7 +55,7 @@ static void update_totals(struct outcome *outcome)
 	facts->lost_events = kernel_shared(kernel_of(outcome))->lost_records;
 	facts->probe_hits = MAX(facts->probe_hits, recorder->probe_hits);
 	facts->stepped_hits = recorder->stepped_hits;
-	facts->sample_interval_ns = governor->sampling.interval_ns;
+	facts->sample_interval_ns = governor->sampling.longest_interval_ns;
 	facts->samples = recorder->paths.samples;
 	facts->unrooted_samples = recorder->paths.unrooted_samples;
 	facts->inferred_stacks = recorder->paths.inferred;

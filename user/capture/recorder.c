@@ -13,6 +13,7 @@ void recorder_init(struct recorder *recorder, struct emitter *emitter, const str
 		.emitter = emitter,
 		.arming = arming,
 		.processes = processes,
+		.sample_weight = 1,
 		.tally = { .emitter = emitter },
 		.counting = { .estimator = estimator_new(now_ns()),
 			      .arming = arming,
@@ -45,10 +46,10 @@ static void begin_wait(struct recorder *recorder, struct recorded_thread *thread
 				   .cause = record->head.site,
 				   .path = path_of_wait(&recorder->paths, thread, record),
 				   .witness_ns = unwatched_witness_ns(recorder, thread, time_ns),
-				   .is_counted = record->head.kind == RECORD_PRESENT &&
-						 thread->locating == LOCATING_LAST_WAIT };
+				   .start = record->head.kind == RECORD_PRESENT ? thread->found
+										: WAIT_SEEN };
 
-	thread->locating = LOCATING_NOTHING;
+	thread->found = WAIT_SEEN;
 	thread_set_running(thread, time_ns, false);
 	frames_out(&thread->frames, time_ns, wait);
 }
@@ -66,7 +67,8 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 	thread->watched_switches++;
 	thread->watched_waits += is_own_doing;
 	thread->waits += is_own_doing;
-	recorder->switching_ns += recorder->costs.switch_ns;
+	recorder->switching_ns +=
+		recorder->sampler_ns + (recorder->rations_waits ? 0 : recorder->costs.switch_ns);
 	recorder_observe(recorder, thread, recorder->costs.switch_ns + recorder->sampler_ns);
 	begin_wait(recorder, thread, record, record->head.time_ns);
 }
@@ -96,7 +98,7 @@ static void on_woken(struct recorder *recorder, struct recorded_thread *thread,
 static void on_present(struct recorder *recorder, struct recorded_thread *thread,
 		       const struct call_record *record)
 {
-	if (thread->started && !thread->locating)
+	if (thread->started && thread->found == WAIT_SEEN)
 		return;
 	if (record->head.flags & RECORD_OFF_CPU)
 		begin_wait(recorder, thread, record, thread->frames.last_ns);
@@ -127,9 +129,10 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 	thread_set_running(thread, record->head.time_ns, true);
 	life_note_sample(recorder, thread->process);
 	if (recorder->samples_all || has_unprobed_code(thread, path))
-		frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
+		frames_sample(&thread->frames, record->head.time_ns, record->sp, path,
+			      recorder->sample_weight);
 	else
-		frames_emit(&thread->frames, record->head.time_ns, EVENT_SAMPLE, 0);
+		frames_sample_top(&thread->frames, record->head.time_ns, recorder->sample_weight);
 	if (!thread->process->unprobed)
 		counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
@@ -230,7 +233,7 @@ static void handle_record(void *context, const struct record *record, size_t siz
 		else
 			unwatched_record(recorder, thread, (const struct unwatched_record *)record);
 		if (record->kind == RECORD_IN)
-			thread->locating = LOCATING_NOTHING;
+			thread->found = WAIT_SEEN;
 		thread->started = true;
 	}
 }

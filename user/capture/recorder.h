@@ -16,7 +16,8 @@ struct recorder {
 	const struct arming *arming;
 	struct processes *processes;
 	struct probe_costs costs;
-	uint32_t sampler_ns; /* what the sampling clocks add to the cost of a suspension */
+	uint32_t sampler_ns;	/* what the sampling clocks add to the cost of a suspension */
+	uint32_t sample_weight; /* how many samples one stands for */
 	uint64_t start_ns;
 
 	struct threads threads;
@@ -27,9 +28,10 @@ struct recorder {
 	uint64_t probe_hits, stepped_hits;
 	/* Costs that the BPF side does not add up. */
 	uint64_t pinned_ns, observing_ns;
-	uint64_t switching_ns; /* the part of observing_ns for the records of waits */
+	uint64_t switching_ns; /* the part of observing_ns that cannot be rationed */
 	uint64_t switches, unwatched_waits;
 	/* The watch sets these. */
+	bool rations_waits;
 	double switch_rate;    /* for each nanosecond */
 	uint64_t hooks_off_ns; /* when the scheduler's last went off, or 0 */
 	uint64_t witness_until_ns;

@@ -16,13 +16,12 @@
 
 /* The part of the allowance for the clocks' cost at context switches. */
 #define TIMER_SHARE 0.1
-#define MAX_SPREAD 64
-/* A disabled clock still costs a little, so a few clocks are closed for a long pause. */
-#define DISABLED_COST_DIVISOR 6
+#define MAX_SPREAD 128
+/* A disabled clock costs twice what a closed one does, so a few are closed for a long pause. */
 #define LEAST_CLOSING_SPREAD 4
 #define MAX_CLOSED_CLOCKS 32
-#define BURST_NS (4 * NS_PER_MS)
-#define LEAST_BURST_INTERVAL_NS (80 * NS_PER_US)
+#define BURST_NS (1500 * NS_PER_US)
+#define LEAST_BURST_INTERVAL_NS (40 * NS_PER_US)
 
 #define LOCATING_INTERVAL_NS NS_PER_MS
 #define LOCATING_NS (200 * NS_PER_MS)
@@ -52,7 +51,7 @@ void sampling_prepare(struct sampling *sampling)
 static void give_up(struct sampling *sampling, int err)
 {
 	sampler_close(&sampling->sampler);
-	sampling->interval_ns = 0;
+	sampling->interval_ns = sampling->longest_interval_ns = 0;
 	log_warning("perf events are not available (%s), so functions that are not traced get no "
 		    "times; allow perf_event_open, or use --exact",
 		    strerror(-err));
@@ -69,12 +68,28 @@ static bool closes_for_pauses(const struct sampling *sampling)
 /* The records of switches come late or not at all, so each is charged the mean. */
 static void publish_cost(struct sampling *sampling)
 {
-	uint32_t enabled_ns = sampling->recorder->costs.timer_ns, spread = sampling->spread;
-	uint32_t paused_ns = closes_for_pauses(sampling) ? 0 : enabled_ns / DISABLED_COST_DIVISOR;
+	const struct probe_costs *costs = &sampling->recorder->costs;
+	uint32_t paused_ns = (closes_for_pauses(sampling) ? 1 : 2) * costs->perf_ns;
 
-	sampling->recorder->sampler_ns = sampling->sampler.events.count && !sampling->is_by_core
-						 ? (enabled_ns + (spread - 1) * paused_ns) / spread
-						 : 0;
+	sampling->recorder->sampler_ns =
+		sampling->sampler.events.count && !sampling->is_by_core
+			? (costs->timer_ns + (sampling->spread - 1) * paused_ns) / sampling->spread
+			: 0;
+}
+
+/* Where a clock cannot run fast enough to make up for its pauses, a sample stands for several. */
+static uint32_t weight_at(const struct sampling *sampling, uint32_t spread)
+{
+	uint32_t weight = 1;
+
+	while (sampling->interval_ns * weight / spread < LEAST_BURST_INTERVAL_NS)
+		weight *= 2;
+	return weight;
+}
+
+static uint64_t clock_interval_ns(const struct sampling *sampling)
+{
+	return sampling->interval_ns * weight_at(sampling, sampling->spread) / sampling->spread;
 }
 
 static void enable_clocks(struct sampling *sampling, bool enable)
@@ -96,13 +111,16 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 
 	sampler_close(&sampling->sampler);
 	sampling->spread = spread;
+	sampling->recorder->sample_weight = weight_at(sampling, spread);
+	sampling->longest_interval_ns = MAX(sampling->longest_interval_ns,
+					    sampling->interval_ns * weight_at(sampling, spread));
 	if (sampling->is_by_core)
 		err = sampler_add_cores(&sampling->sampler, kernel_of(sampling),
 					sampling->interval_ns);
 	ARRAY_FOREACH(process, sampling->recorder->processes->all) {
 		if (!err && !sampling->is_by_core && process_is_alive(*process))
 			err = sampler_add_process(&sampling->sampler, kernel_of(sampling),
-						  (*process)->pid, sampling->interval_ns / spread);
+						  (*process)->pid, clock_interval_ns(sampling));
 	}
 	sampling->enabled = !err;
 	sampling->toggle_ns = now_ns() + BURST_NS;
@@ -130,7 +148,7 @@ void sampling_add_process(struct sampling *sampling, uint32_t pid)
 {
 	if (sampling->sampler.events.count && !sampling->is_by_core)
 		sampler_add_process(&sampling->sampler, kernel_of(sampling), pid,
-				    sampling->interval_ns / sampling->spread);
+				    clock_interval_ns(sampling));
 }
 
 static void adapt_to_switches(struct sampling *sampling, double allowance)
@@ -140,13 +158,24 @@ static void adapt_to_switches(struct sampling *sampling, double allowance)
 		recorder->switch_rate * recorder->costs.timer_ns / (TIMER_SHARE * allowance);
 	uint32_t spread = sampling->spread;
 
-	while (spread < wanted && 2 * spread <= MAX_SPREAD &&
-	       sampling->interval_ns / spread >= 2 * LEAST_BURST_INTERVAL_NS)
+	while (spread < wanted && 2 * spread <= MAX_SPREAD)
 		spread *= 2;
 	while (spread > 1 && spread > 4 * wanted)
 		spread /= 2;
 	if (spread != sampling->spread)
 		open_clocks(sampling, spread ?: 1);
+}
+
+static void warn_of_cost(struct sampling *sampling, double allowance, double busy_cores)
+{
+	double cost = sampling->recorder->switch_rate * sampling->recorder->sampler_ns;
+
+	if (sampling->has_warned || sampling->spread < MAX_SPREAD || cost <= allowance)
+		return;
+	sampling->has_warned = true;
+	log_warning("the target does so little between waits that any sampling costs it %.0f%% or "
+		    "more, so the capture goes over its budget; keep it short if that matters",
+		    100 * cost / fmax(busy_cores, cost));
 }
 
 static void toggle(struct sampling *sampling, uint64_t time_ns)
@@ -173,7 +202,8 @@ static void locate_running_threads(struct sampling *sampling, uint64_t time_ns)
 	}
 }
 
-uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance)
+uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance,
+		       double busy_cores)
 {
 	if (!sampling->locating_since_ns)
 		locate_running_threads(sampling, time_ns);
@@ -184,6 +214,7 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 		adapt_to_switches(sampling, allowance);
 	if (!sampling->interval_ns || sampling->spread == 1)
 		return UINT64_MAX;
+	warn_of_cost(sampling, allowance, busy_cores);
 	if (time_ns >= sampling->toggle_ns)
 		toggle(sampling, time_ns);
 	return sampling->toggle_ns - time_ns;

@@ -18,7 +18,8 @@ struct sampling {
 	 * Where those are many, it runs faster, for one part in `spread` of the time.
 	 */
 	uint32_t spread;
-	bool enabled;
+	uint64_t longest_interval_ns; /* that this has made of interval_ns */
+	bool enabled, has_warned;
 	uint64_t toggle_ns, random;
 	/* A thread that was running at the start is sampled until one stack of it is known. */
 	struct sampler locator;
@@ -36,5 +37,6 @@ void sampling_start(struct sampling *sampling, double ample_interval_ns);
 void sampling_add_process(struct sampling *sampling, uint32_t pid);
 
 /* Returns how long until it needs to be called again. */
-uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance);
+uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allowance,
+		       double busy_cores);
 void sampling_stop(struct sampling *sampling);

@@ -36,13 +36,6 @@ struct early_fault {
 	uint64_t time_ns;
 };
 
-/* What the RECORD_PRESENT that is due will show of a thread's unwatched waits. */
-enum locating {
-	LOCATING_NOTHING,
-	LOCATING_ONLY_WAIT,
-	LOCATING_LAST_WAIT,
-};
-
 struct recorded_thread {
 	struct process *process;
 	struct frames frames;
@@ -63,7 +56,7 @@ struct recorded_thread {
 	uint64_t watched_switches, watched_waits; /* the second are those that it brought about */
 	uint64_t caught_up_ns;			  /* the time of its last RECORD_UNWATCHED */
 	uint32_t overrated_wait_ns, cpu_lag_ns;
-	enum locating locating;
+	enum wait_start found; /* as what a RECORD_PRESENT is due; WAIT_SEEN if none is */
 };
 
 /* All zeros is an empty table. */

@@ -46,6 +46,7 @@ static void count_waits(struct recorder *recorder, struct recorded_thread *threa
 {
 	recorder->switches += waits;
 	recorder->unwatched_waits += waits;
+	recorder->switching_ns += waits * recorder->sampler_ns;
 	recorder_observe(recorder, thread, MIN(waits * recorder->sampler_ns, NS_PER_S));
 	thread->waits += thread->watched_switches
 				 ? waits * thread->watched_waits / thread->watched_switches
@@ -56,7 +57,6 @@ void unwatched_record(struct recorder *recorder, struct recorded_thread *thread,
 		      const struct unwatched_record *record)
 {
 	uint64_t time_ns = record->head.time_ns, known_ns, waited_ns;
-	bool is_out = record->head.flags & RECORD_STILL_OUT;
 	uint32_t waits = MIN(record->waits, UINT32_MAX);
 
 	hits_end_trap(recorder, thread);
@@ -66,12 +66,10 @@ void unwatched_record(struct recorder *recorder, struct recorded_thread *thread,
 		thread, (int64_t)(time_ns - record->since_ns - record->cpu_ns - known_ns),
 		time_ns - MIN(thread->frames.last_ns, time_ns));
 	count_waits(recorder, thread, waits);
-	/* Where its only wait is, is about to show. */
-	thread->locating = !is_out	? LOCATING_NOTHING
-			   : waits == 1 ? LOCATING_ONLY_WAIT
-					: LOCATING_LAST_WAIT;
-	frames_unwatched(&thread->frames, time_ns, waited_ns,
-			 waits - (thread->locating == LOCATING_ONLY_WAIT),
+	thread->found = WAIT_SEEN;
+	if (record->head.flags & RECORD_STILL_OUT)
+		thread->found = waits == 1 ? WAIT_FOUND : WAIT_FOUND_COUNTED;
+	frames_unwatched(&thread->frames, time_ns, waited_ns, waits - (thread->found == WAIT_FOUND),
 			 MIN(take_doubt_ns(thread, record), waited_ns));
 	thread_set_running(thread, time_ns - waited_ns, false);
 	thread_set_running(thread, time_ns, true);

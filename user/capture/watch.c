@@ -135,8 +135,9 @@ static void review(struct watch *watch, struct watch_terms terms, double part)
 {
 	if (has_other_stacks(watch))
 		warn(watch, terms);
-	if (!watch->has_seen_other_stacks && !terms.is_on_credit &&
-	    costs_more_than(watch, part * terms.allowance))
+	watch->recorder->rations_waits = !watch->has_seen_other_stacks && !terms.is_on_credit &&
+					 costs_more_than(watch, part * terms.allowance);
+	if (watch->recorder->rations_waits)
 		end_watch(watch, terms);
 	else
 		watch->state = WATCH_ALWAYS;

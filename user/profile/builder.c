@@ -15,7 +15,8 @@
 
 #include <errno.h>
 
-#define MAX_FRAMES (1U << 25) /* in all stacks together */
+#define MAX_SAMPLE_WEIGHT 1024 /* so that no sum of them wraps */
+#define MAX_FRAMES (1U << 25)  /* in all stacks together */
 
 /* The node for a call from the top frame. */
 static inline uint32_t callee(struct builder *builder, struct thread *thread, uint32_t function)
@@ -144,6 +145,8 @@ static void take_witness(struct builder *builder, struct thread *thread, struct 
 	/* It is runnable at its end, and its start is what counts. */
 	uint64_t blocked_ns = wait.time_ns - wait.runnable_ns;
 
+	/* The longer a wait, the likelier it is found, so that says nothing of their number. */
+	wait.count = thread->wait_start == WAIT_SEEN;
 	wait.time_ns = MIN(wait.time_ns, thread->witness_ns);
 	wait.runnable_ns = wait.time_ns - MIN(blocked_ns, wait.time_ns);
 	witnesses_add(&builder->witnesses, frame_below(thread, thread->witness_frames)->node,
@@ -156,7 +159,7 @@ static void end_wait(struct builder *builder, struct thread *thread, const struc
 {
 	struct wait wait = { .node = thread->suspend,
 			     .cause = thread->wait_cause,
-			     .count = !thread->wait_is_counted,
+			     .count = thread->wait_start != WAIT_FOUND_COUNTED,
 			     .time_ns = thread->time_ns - thread->suspended_ns };
 
 	if (event && event->kind == EVENT_IN && wait.cause != WAIT_PREEMPTED) {
@@ -172,13 +175,13 @@ static void end_wait(struct builder *builder, struct thread *thread, const struc
 }
 
 static void suspend(struct builder *builder, struct thread *thread, enum wait_cause cause,
-		    bool is_counted)
+		    uint32_t start)
 {
 	thread->wait_cause = cause;
-	thread->wait_is_counted = is_counted;
+	thread->wait_start = start;
 	thread->suspended_ns = thread->time_ns;
 	thread->suspend = callee(builder, thread, FUNCTION_SUSPEND);
-	node_at(builder, thread->suspend)->calls += !is_counted;
+	node_at(builder, thread->suspend)->calls += start != WAIT_FOUND_COUNTED;
 }
 
 /* Takes the time since the thread's last event, so that the top frame does not get it. */
@@ -225,7 +228,8 @@ static void spawn(struct builder *builder, struct thread *thread, const struct e
 	      catalog_shown_as(builder->profile->catalog, event->arg));
 	thread->awaits_entry = true;
 	suspend(builder, thread,
-		builder->profile->catalog->facts.captured ? WAIT_PREEMPTED : WAIT_UNKNOWN, false);
+		builder->profile->catalog->facts.captured ? WAIT_PREEMPTED : WAIT_UNKNOWN,
+		WAIT_SEEN);
 }
 
 static void mark_damage(struct builder *builder, struct thread *thread)
@@ -242,12 +246,14 @@ static void mark_damage(struct builder *builder, struct thread *thread)
 	}
 }
 
-static void take_sample(struct builder *builder, const struct thread *thread, uint32_t pushed)
+static void take_sample(struct builder *builder, const struct thread *thread,
+			const struct event *event)
 {
 	/* One with no frame at all says nothing about where the time went. */
 	if (thread->sampling && thread->stack.count > 1)
-		pools_add_sample(&builder->pools, frame_below(thread, pushed)->node,
-				 ARRAY_LAST(thread->stack).node);
+		pools_add_samples(&builder->pools, frame_below(thread, event->arg)->node,
+				  ARRAY_LAST(thread->stack).node,
+				  1 + MIN(event->other, MAX_SAMPLE_WEIGHT - 1));
 }
 
 static __always_inline void advance(struct builder *builder, struct thread *thread,
@@ -317,7 +323,7 @@ static inline void apply(struct builder *builder, struct thread *thread, const s
 		thread->sampling = true;
 		break;
 	case EVENT_SAMPLE:
-		take_sample(builder, thread, event->arg);
+		take_sample(builder, thread, event);
 		break;
 	case EVENT_WITNESS:
 		thread->witness_frames = event->arg;

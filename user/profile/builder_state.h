@@ -27,9 +27,8 @@ struct thread {
 	uint64_t time_ns;	/* of its last event */
 	uint64_t owed_probe_ns; /* reported while it was scheduled out */
 	uint32_t suspend;	/* the node that it waits in, or NO_ID while it runs */
-	uint32_t wait_cause;
+	uint32_t wait_cause, wait_start;
 	uint64_t suspended_ns;		     /* since when */
-	bool wait_is_counted;		     /* among unwatched ones */
 	uint32_t witness_ns, witness_frames; /* as in the EVENT_WITNESS of its wait, or 0 */
 	uint64_t probe_ns;		     /* all that probes have cost it */
 	uint32_t initial_calls_wanted;

@@ -16,7 +16,7 @@ void pools_add_time(struct pools *pools, uint32_t node, uint64_t time_ns, uint64
 	pool->probe_ns += probe_ns;
 }
 
-static void add_samples(struct pools *pools, uint32_t node, uint32_t receiver, uint64_t samples)
+void pools_add_samples(struct pools *pools, uint32_t node, uint32_t receiver, uint64_t samples)
 {
 	uint64_t key = idmap_pair(node, receiver);
 	uint32_t id = idmap_get(&pools->claim_ids, key);
@@ -31,11 +31,6 @@ static void add_samples(struct pools *pools, uint32_t node, uint32_t receiver, u
 	pool_of(pools, node)->samples += samples;
 }
 
-void pools_add_sample(struct pools *pools, uint32_t node, uint32_t receiver)
-{
-	add_samples(pools, node, receiver, 1);
-}
-
 void pools_move(struct pools *pools, const uint32_t *moved)
 {
 	CLEANUP(pools_done) struct pools old = *pools;
@@ -46,7 +41,8 @@ void pools_move(struct pools *pools, const uint32_t *moved)
 		pools_add_time(pools, moved[i], old.by_node.items[i].time_ns,
 			       old.by_node.items[i].probe_ns);
 	ARRAY_FOREACH(claim, old.claims)
-		add_samples(pools, moved[claim->pool], moved[claim->receiver], claim->samples);
+		pools_add_samples(pools, moved[claim->pool], moved[claim->receiver],
+				  claim->samples);
 }
 
 /* Leaves in @pool only what @node can give up. */

@@ -29,7 +29,7 @@ struct pools {
 
 /* Unless @node is a root, it must have been given the same time itself. */
 void pools_add_time(struct pools *pools, uint32_t node, uint64_t time_ns, uint64_t probe_ns);
-void pools_add_sample(struct pools *pools, uint32_t node, uint32_t receiver);
+void pools_add_samples(struct pools *pools, uint32_t node, uint32_t receiver, uint64_t samples);
 
 /* Follows the nodes to their new numbers, which several may share. */
 void pools_move(struct pools *pools, const uint32_t *moved);

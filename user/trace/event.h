@@ -19,9 +19,8 @@ enum event_kind {
 	EVENT_INSIDE,
 	/* arg: how many frames return; a tail chain is one frame. other: 1 if they are set aside */
 	EVENT_UNWIND,
-	/* Scheduled out. arg: enum wait_cause. other: 1 if it began as an unwatched wait */
-	EVENT_OUT,
-	EVENT_IN, /* scheduled in. arg: microseconds since its wake-up. other: the waker */
+	EVENT_OUT, /* scheduled out. arg: enum wait_cause. other: enum wait_start */
+	EVENT_IN,  /* scheduled in. arg: microseconds since its wake-up. other: the waker */
 	EVENT_GC_START,
 	EVENT_GC_END,
 	EVENT_SPAWN,  /* tid: the new thread. arg: its entry function. other: the parent's tid */
@@ -30,7 +29,10 @@ enum event_kind {
 	EVENT_MISSED, /* no thread. arg: function. other: how many of its probe hits were lost */
 	/* From here to its exit, the time of the thread's frames is shared among its samples. */
 	EVENT_SAMPLING,
-	/* It is in the top frame. arg: how many frames were pushed only to show that. */
+	/*
+	 * It is in the top frame. arg: how many frames were pushed only to show that. other: how
+	 * many further samples it stands for.
+	 */
 	EVENT_SAMPLE,
 	/* These have no time. arg: function. other: its caller, or undefined. */
 	EVENT_COUNTED,	   /* amount: calls that no EVENT_CALL stands for */
@@ -47,6 +49,13 @@ enum event_kind {
 	 */
 	EVENT_WITNESS,
 	EVENT_KIND_COUNT
+};
+
+/* Whether a wait was seen to begin, or found under way. The values are stored too. */
+enum wait_start {
+	WAIT_SEEN,
+	WAIT_FOUND,
+	WAIT_FOUND_COUNTED, /* by an EVENT_UNWATCHED */
 };
 
 struct event {

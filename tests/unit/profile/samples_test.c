@@ -86,6 +86,7 @@ static void fill_catalog(struct catalog *catalog)
 		.unrooted_samples = 1,
 		.windows = 4,
 		.inferred_stacks = 1,
+		.unwatched_waits = 7,
 	};
 	catalog_add_object(catalog, "app", "0123abcd");
 	catalog->objects.items[0].has_other_builds = true;
@@ -127,10 +128,19 @@ static void write_sample_trace(void)
 		{ 3200, 72, EVENT_INSIDE, 8, 0, { 0 } },
 		{ 3200, 72, EVENT_SAMPLE, 1, 0, { 0 } },
 		{ 3200, 72, EVENT_UNWIND, 1, 0, { 0 } },
-		{ 3500, 72, EVENT_SAMPLE, 0, 0, { 0 } },
+		{ 3500, 72, EVENT_SAMPLE, 0, 1, { 0 } },
 		{ 3650, 72, EVENT_EXIT, 0, 0, { 0 } },
 		{ 3700, 72, EVENT_SPAWN, 5, 70, { 0 } },
 		{ 3750, 72, EVENT_EXIT, 0, 0, { 0 } },
+		{ 4000, 73, EVENT_INSIDE, 3, 0, { 0 } },
+		{ 4600, 73, EVENT_UNWATCHED, 6, 20, { 0 } },
+		{ 4600, 73, EVENT_INSIDE, 8, 0, { 0 } },
+		{ 4600, 73, EVENT_WITNESS, 1, 30, { 0 } },
+		{ 4600, 73, EVENT_OUT, WAIT_DISK, WAIT_FOUND_COUNTED, { 0 } },
+		{ 4700, 73, EVENT_UNWIND, 1, 0, { 0 } },
+		{ 4700, 73, EVENT_CALL, 4, 0, { 0 } },
+		{ 4750, 73, EVENT_UNWATCHED, 1, 0, { 0 } },
+		{ 4800, 73, EVENT_EXIT, 0, 0, { 0 } },
 		{ 0, 72, EVENT_COUNTED, 8, 9, { 1000 } },
 		{ 0, 72, EVENT_COUNT_ERROR, 8, 9, { 40 } },
 		{ 0, 72, EVENT_EDGE_ERROR, 8, 9, { 30 } },

@@ -142,6 +142,37 @@ static void overhead_is_relative_to_the_targets_own_time(void **state)
 	assert_near(percent, 100000);
 }
 
+static void unwatched_waits_bear_only_on_own_and_on_untraced_callers(void **state)
+{
+	struct sample *sample = *state;
+	struct profile_node *node;
+	struct marks marks;
+
+	sample->catalog->facts.unwatched_waits = 9;
+	sample->catalog->facts.sample_interval_ns = 1;
+	catalog_mark_function(sample->catalog, HASH, FUNCTION_SAMPLED, NULL);
+	sample_node(sample, HASH_NODE)->flags = NODE_SAMPLED;
+	sample_node(sample, PARSE_NODE)->flags = NODE_SAMPLED | NODE_UNWATCHED;
+	sample_node(sample, PARSE_NODE)->wait_error_ns = 10000;
+	node = sample_node(sample, sample_call(sample, HASH_NODE, FUNCTION_SUSPEND, 10, 400000));
+	node->flags = NODE_UNWATCHED;
+	node->edge_error = 3;
+	node->wait_error_ns = 100000;
+
+	assert_marks(sample_marks(sample, NO_ID, MAIN), COUNT_EXACT, TIME_EXACT);
+	marks = sample_marks(sample, NO_ID, PARSE);
+	assert_true(marks.time == TIME_SAMPLED && marks.acc_measured && marks.acc_error == 0);
+	assert_float_equal(marks.own_error, 0.1, 1e-3);
+	assert_float_equal(sample_marks(sample, NO_ID, HASH).acc_error, 0.2, 1e-3);
+	marks = sample_marks(sample, HASH, FUNCTION_SUSPEND);
+	assert_marks(marks, COUNT_ESTIMATED, TIME_SAMPLED);
+	assert_near(marks.count_error, 0.3);
+	assert_near(marks.acc_error, 0.25);
+	marks = sample_marks(sample, NO_ID, FUNCTION_SUSPEND);
+	assert_marks(marks, COUNT_EXACT, TIME_SAMPLED);
+	assert_near(marks.acc_error, 0.025);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -166,6 +197,9 @@ int main(void)
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(overhead_is_relative_to_the_targets_own_time,
 						chain_setup, sample_teardown),
+		cmocka_unit_test_setup_teardown(
+			unwatched_waits_bear_only_on_own_and_on_untraced_callers, chain_setup,
+			sample_teardown),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
