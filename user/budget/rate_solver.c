@@ -19,6 +19,7 @@
 #define TIMEABLE_LOAD 0.15
 #define MAX_CLOCK_WEIGHT 1e3
 #define MAX_TIMEABLE_LOAD 0.6
+#define MAX_EXPECTED_COST 2 /* times that of the costliest trial */
 #define COOLEST_PERCENT 30
 #define LEAST_TELLING_HITS 20
 #define LEAST_ANCHOR_WEIGHT 0.02
@@ -34,6 +35,7 @@ struct fit {
 	const struct fit_input *input;
 	struct variant variant;
 	double anchor_weight;
+	double most_cost_ns; /* of the hits of any trial */
 	double stretch; /* of the coolest trials: their time by the clock, over that by their hits
 			 */
 	double *hits, *exposure_ns, *weights; /* by member */
@@ -65,6 +67,7 @@ static void prepare(struct fit *fit)
 			cost_ns +=
 				trial->cost_factor * seen->hits * input->hit_cost_ns[seen->member];
 		}
+		fit->most_cost_ns = fmax(fit->most_cost_ns, cost_ns);
 		fit->timed_ns[t] = fmax(trial->running_ns - fit->variant.cost_factor * cost_ns,
 					LEAST_OWN_SHARE * cost_ns);
 		fit->timed_load[t] = cost_ns / fmax(fit->timed_ns[t], 1);
@@ -170,11 +173,25 @@ static struct trial_time time_of(const struct fit *fit, const double *rates, siz
 	return (struct trial_time){ weighted_hits / weighted_rate, weighted_rate };
 }
 
+/*
+ * The time by which to judge how steady a trial's hits were. A window ends once they have cost
+ * enough, so no more than that can be missing: the thread may just have been held up.
+ */
+static double time_for_scatter(const struct fit *fit, const double *rates, size_t t)
+{
+	double load = sums_of(fit, rates, &fit->input->trials[t]).load;
+
+	if (fit->timed_load[t] >= MAX_TIMEABLE_LOAD)
+		return time_of(fit, rates, t).own_ns;
+	return fmin(fit->timed_ns[t], MAX_EXPECTED_COST * fit->most_cost_ns / load);
+}
+
 /* A function that comes in bursts says little about how long a trial was. */
 static void weigh_members(struct fit *fit, const double *rates)
 {
 	const struct fit_input *input = fit->input;
-	CLEANUP(freep) double *squares = xcalloc(input->member_count, sizeof(*squares));
+	CLEANUP(freep) double *squares = xcalloc(2 * input->member_count, sizeof(*squares));
+	double *most_missing = squares + input->member_count;
 
 	for (size_t t = 0; t < input->trial_count; t++) {
 		const struct trial *trial = &input->trials[t];
@@ -182,15 +199,21 @@ static void weigh_members(struct fit *fit, const double *rates)
 
 		if (!is_used(fit, trial))
 			continue;
-		own_ns = fit->timed_load[t] < MAX_TIMEABLE_LOAD ? fit->timed_ns[t]
-								: time_of(fit, rates, t).own_ns;
+		own_ns = time_for_scatter(fit, rates, t);
 		for (const struct member_hits *seen = trial->members;
-		     seen < trial->members + trial->member_count; seen++)
-			squares[seen->member] += pow(seen->hits - rates[seen->member] * own_ns, 2);
+		     seen < trial->members + trial->member_count; seen++) {
+			double missing = rates[seen->member] * own_ns - seen->hits;
+
+			squares[seen->member] += missing * missing;
+			most_missing[seen->member] = fmax(most_missing[seen->member], missing);
+		}
 	}
-	for (size_t m = 0; m < input->member_count; m++)
-		fit->weights[m] =
-			squares[m] > fit->hits[m] ? (fit->hits[m] + 1) / (squares[m] + 1) : 1;
+	for (size_t m = 0; m < input->member_count; m++) {
+		/* One stall of the machine does not make it bursty. */
+		double scatter = squares[m] - most_missing[m] * most_missing[m];
+
+		fit->weights[m] = scatter > fit->hits[m] ? (fit->hits[m] + 1) / (scatter + 1) : 1;
+	}
 }
 
 static void find_times(struct fit *fit, const double *rates)

@@ -30,6 +30,9 @@
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
 #define WINDOWS_FOR_A_REGIME 200
 #define ENOUGH_SAMPLES 4500
+/* While it has spent more than this part of the allowance, it makes do with fewer. */
+#define THRIFTY_PART 0.7
+#define LEAST_WINDOWS_FOR_A_REGIME 100
 
 static bool has_budget(const struct governor *governor)
 {
@@ -310,6 +313,18 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	return 0;
 }
 
+static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
+{
+	const struct recorder *recorder = governor->recorder;
+	uint64_t recorded_ns = time_ns - recorder->start_ns;
+	double spent_ns = (double)(governor->read.cost_ns - governor->at_start.cost_ns);
+	bool is_ahead = spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns;
+
+	return thrifty_span_ns(governor->options, recorded_ns) /
+	       ((is_ahead ? LEAST_WINDOWS_FOR_A_REGIME : WINDOWS_FOR_A_REGIME) *
+		estimator_regime_count(recorder->counting.estimator));
+}
+
 /* Where waits are rationed, recording them is part of what a window costs. */
 static uint64_t longest_window_ns(const struct governor *governor)
 {
@@ -351,10 +366,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 	governor->meter.arming_ns += meter_arming_cost_ns(
 		&governor->meter, 2 * window_probe_count(&governor->window, &group),
 		governor->ledger.busy_cores);
-	governor->window_due_ns =
-		time_ns + thrifty_span_ns(governor->options, time_ns - recorder->start_ns) /
-				  (WINDOWS_FOR_A_REGIME *
-				   estimator_regime_count(recorder->counting.estimator));
+	governor->window_due_ns = time_ns + window_gap_ns(governor, time_ns);
 	window_open(&governor->window, &group, (uint64_t)(threads * WINDOW_COST_NS),
 		    longest_window_ns(governor));
 	return window_poll_ns(governor);

@@ -33,7 +33,8 @@ struct outcome {
 static uint64_t seed;
 static uint32_t true_hit_ns = 1650; /* the calibration is off */
 
-static double stalled_share; /* of the halves of windows, in which the machine stops for 3 ms */
+static double stalled_share;   /* of the halves of windows, in which the machine stops for 3 ms */
+static int halves_until_stall; /* after which it stops once, for 30 ms; 0 for never */
 
 static uint32_t poisson(double mean)
 {
@@ -86,6 +87,8 @@ static void run_half(struct estimator *estimator, const struct program *program,
 		}
 		if (stalled_share > 0 && random_unit(&seed) < stalled_share)
 			half.running_ns += 3 * NS_PER_MS;
+		if (halves_until_stall && wall_ns < NS_PER_MS && !--halves_until_stall)
+			half.running_ns += 30 * NS_PER_MS;
 		half.anchor_hits = poisson(program->anchor_rate / 1e9 *
 					   (program->anchor_is_a_timer ? wall_ns : own_ns));
 		estimator_add_half(estimator, &half);
@@ -249,6 +252,25 @@ static void hot_windows_in_which_the_machine_stalls_do_not_set_the_scale(void **
 	assert_in_range((int)(100 * mean), 75, 125);
 }
 
+static double nested_rates(int work, int function)
+{
+	(void)work;
+	return function < 3 ? 1e8 / pow(20, function) : 0;
+}
+
+static void one_stall_in_a_hot_window_spoils_no_count(void **state)
+{
+	for (int half = 20; half < 220; half += 25) {
+		struct outcome outcome;
+
+		halves_until_stall = half;
+		outcome = simulate(&(struct program){ 1, nested_rates, always_the_same, 0, false });
+		assert_int_equal(halves_until_stall, 0);
+		expect_good(&outcome, 0);
+		assert_true(outcome.error[0][0] < 0.3 * outcome.calls[0][0]);
+	}
+}
+
 static void threads_that_do_different_work_get_their_own_counts(void **state)
 {
 	struct outcome outcome =
@@ -301,6 +323,7 @@ int main(void)
 		cmocka_unit_test(threads_that_do_different_work_get_their_own_counts),
 		cmocka_unit_test(a_hit_that_costs_more_than_calibrated_biases_nothing),
 		cmocka_unit_test(hot_windows_in_which_the_machine_stalls_do_not_set_the_scale),
+		cmocka_unit_test(one_stall_in_a_hot_window_spoils_no_count),
 		cmocka_unit_test(an_anchor_that_no_window_saw_ties_nothing),
 		cmocka_unit_test(phases_are_weighted_by_their_time),
 		cmocka_unit_test(a_counted_function_anchors_one_that_cannot_be_timed),
