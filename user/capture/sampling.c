@@ -178,7 +178,7 @@ static void warn_of_cost(struct sampling *sampling, double allowance, double bus
 		    100 * cost / fmax(busy_cores, cost));
 }
 
-static void toggle(struct sampling *sampling, uint64_t time_ns)
+static void toggle(struct sampling *sampling)
 {
 	double pause_ns =
 		(double)BURST_NS * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
@@ -189,7 +189,7 @@ static void toggle(struct sampling *sampling, uint64_t time_ns)
 		close_clocks(sampling);
 	else
 		enable_clocks(sampling, !sampling->enabled);
-	sampling->toggle_ns = time_ns + (sampling->enabled ? BURST_NS : (uint64_t)pause_ns);
+	sampling->toggle_ns = now_ns() + (sampling->enabled ? BURST_NS : (uint64_t)pause_ns);
 }
 
 static void locate_running_threads(struct sampling *sampling, uint64_t time_ns)
@@ -216,7 +216,7 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 		return UINT64_MAX;
 	warn_of_cost(sampling, allowance, busy_cores);
 	if (time_ns >= sampling->toggle_ns)
-		toggle(sampling, time_ns);
+		toggle(sampling);
 	return sampling->toggle_ns - time_ns;
 }
 
