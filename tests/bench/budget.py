@@ -19,8 +19,9 @@ LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
 ALTERNATIONS = 3
 INTERVAL_S = 3
 UNPROFILED_INTERVALS = 3
-SHORT_INTERVAL_S = 0.5
-SHORT_INTERVALS = 12
+SHORT_INTERVAL_S = 1
+SHORT_INTERVALS = 5
+LONE_ALTERNATIONS = 9  # with no twin, the machine's pace adds noise
 TOP = 100
 # The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
 # time of accuracy()'s 30.
@@ -89,7 +90,7 @@ def slowdown_of_redis() -> Iterator[Figure]:
         for options, (goal, _) in SLOWDOWNS.items():
             measured, stated = [], []
             before = cpu_of_a_round(load, SHORT_INTERVALS)
-            for _ in range(ALTERNATIONS):
+            for _ in range(LONE_ALTERNATIONS if goal > 1 else ALTERNATIONS):
                 with capturing("--pid", load.pid, *options.split(), timeout=MAX_ARMING_S):
                     profiled = statistics.median(cpu_of_a_round(load, 2 * SHORT_INTERVALS))
                 after = cpu_of_a_round(load, SHORT_INTERVALS)

@@ -388,6 +388,7 @@ static int step_observers(struct governor *governor, uint64_t time_ns, uint64_t 
 	struct watch_terms terms = {
 		.allowance = allowance(governor),
 		.busy_cores = governor->ledger.busy_cores,
+		.thrifty_span_ns = thrifty_span_ns(governor->options, 0),
 		.is_on_credit = !has_budget(governor) ||
 				(governor_has_credit(governor) &&
 				 governor->recorder->switching_ns < LAUNCH_CREDIT_NS),

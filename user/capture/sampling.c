@@ -20,7 +20,8 @@
 /* A disabled clock costs twice what a closed one does, so a few are closed for a long pause. */
 #define LEAST_CLOSING_SPREAD 4
 #define MAX_CLOSED_CLOCKS 32
-#define BURST_NS (1500 * NS_PER_US)
+#define BURST_NS NS_PER_MS
+#define MAX_BURST_NS (2 * BURST_NS)
 #define LEAST_BURST_INTERVAL_NS (40 * NS_PER_US)
 
 #define LOCATING_INTERVAL_NS NS_PER_MS
@@ -178,10 +179,12 @@ static void warn_of_cost(struct sampling *sampling, double allowance, double bus
 		    100 * cost / fmax(busy_cores, cost));
 }
 
-static void toggle(struct sampling *sampling)
+/* A burst lasts until the collector next wakes, so its pause goes by its real length. */
+static void toggle(struct sampling *sampling, uint64_t time_ns)
 {
+	double burst_ns = (double)MIN(BURST_NS + time_ns - sampling->toggle_ns, MAX_BURST_NS);
 	double pause_ns =
-		(double)BURST_NS * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
+		burst_ns * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
 
 	if (!sampling->sampler.events.count)
 		open_clocks(sampling, sampling->spread);
@@ -216,7 +219,7 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 		return UINT64_MAX;
 	warn_of_cost(sampling, allowance, busy_cores);
 	if (time_ns >= sampling->toggle_ns)
-		toggle(sampling);
+		toggle(sampling, time_ns);
 	return sampling->toggle_ns - time_ns;
 }
 

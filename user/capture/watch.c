@@ -18,6 +18,7 @@
 #define MAX_WITNESS_NS (3.0 * NS_PER_MS)
 #define MAX_WITNESS_COST_NS (300.0 * NS_PER_US)
 #define USUAL_GAP_NS (150.0 * NS_PER_MS)
+#define ENOUGH_WATCHES 200
 /* Before a hook goes back on, the kernel waits for its old readers. */
 #define LEAST_GAP_NS (40 * NS_PER_MS)
 #define GAP_FOR_CATCHING_UP 100 /* times as long, since that walks all the host's threads */
@@ -95,7 +96,8 @@ static void end_watch(struct watch *watch, struct watch_terms terms)
 	uint64_t patching_ns =
 		meter_arming_cost_ns(watch->meter, INTERRUPTS_OF_A_WATCH, terms.busy_cores);
 	double cost_ns = (double)patching_ns + witness_span_ns(watch) * watch_full_cost(watch);
-	double gap_ns = fmax(USUAL_GAP_NS, cost_ns / (WATCHES_PART * terms.allowance));
+	double gap_ns = fmax(fmax(USUAL_GAP_NS, (double)terms.thrifty_span_ns / ENOUGH_WATCHES),
+			     cost_ns / (WATCHES_PART * terms.allowance));
 	uint64_t time_ns;
 
 	tell(watch);

@@ -31,6 +31,7 @@ struct watch {
 /* What the governor says at each step. */
 struct watch_terms {
 	double allowance, busy_cores;
+	uint64_t thrifty_span_ns; /* over which to spread enough watches, or 0 */
 	bool is_on_credit;
 	bool has_window; /* one is being recorded */
 };
