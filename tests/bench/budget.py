@@ -19,9 +19,9 @@ LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
 ALTERNATIONS = 3
 INTERVAL_S = 3
 UNPROFILED_INTERVALS = 3
-SHORT_INTERVAL_S = 1
-SHORT_INTERVALS = 5
-LONE_ALTERNATIONS = 9  # with no twin, the machine's pace adds noise
+# Without a twin, only many intervals tell a few percent from the machine's changes of pace.
+LONE_INTERVAL_S = 8
+LONE_ALTERNATIONS = {"--duration 60": 12, "--budget 1": 4}
 TOP = 100
 # The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
 # time of accuracy()'s 30.
@@ -73,12 +73,16 @@ def twins(name: str) -> Iterator[tuple[Subject, Subject]]:
         yield loads[1], loads[0]
 
 
-def cpu_of_a_round(load: Any, intervals: int) -> list[float]:
-    gauges = load.gauges()
-    for _ in range(intervals):
-        time.sleep(SHORT_INTERVAL_S)
-        gauges += load.gauges()
-    return [(b.busy_ns - a.busy_ns) / (b.rounds - a.rounds) for a, b in zip(gauges, gauges[1:])]
+def cpu_of_a_round(load: Any) -> float:
+    (before,) = load.gauges()
+    time.sleep(LONE_INTERVAL_S)
+    (after,) = load.gauges()
+    return float((after.busy_ns - before.busy_ns) / (after.rounds - before.rounds))
+
+
+def undisturbed(times: list[float]) -> float:
+    """Other guests of the machine only ever add time, so the faster half says the most."""
+    return statistics.mean(sorted(times)[: len(times) // 2])
 
 
 def slowdown_of_redis() -> Iterator[Figure]:
@@ -88,16 +92,16 @@ def slowdown_of_redis() -> Iterator[Figure]:
         for pid in (load.pid, load.client.pid):
             os.sched_setaffinity(pid, {max(os.sched_getaffinity(0))})
         for options, (goal, _) in SLOWDOWNS.items():
-            measured, stated = [], []
-            before = cpu_of_a_round(load, SHORT_INTERVALS)
-            for _ in range(LONE_ALTERNATIONS if goal > 1 else ALTERNATIONS):
+            free, profiled, stated = [], [], []
+            for _ in range(LONE_ALTERNATIONS[options]):
+                free.append(cpu_of_a_round(load))
                 with capturing("--pid", load.pid, *options.split(), timeout=MAX_ARMING_S):
-                    profiled = statistics.median(cpu_of_a_round(load, 2 * SHORT_INTERVALS))
-                after = cpu_of_a_round(load, SHORT_INTERVALS)
-                measured.append(100 * (profiled / statistics.median(before + after) - 1))
+                    profiled.append(cpu_of_a_round(load))
                 stated.append(Analysis().capture["overhead_percent"])
-                before = after
-            yield Figure(f"redis: slowdown with {options}", measured, "%", goal)
+            whole = [100 * (undisturbed(profiled) / undisturbed(free) - 1)]
+            yield Figure(f"redis: slowdown with {options}", whole, "%", goal)
+            pairs = [100 * (a / b - 1) for a, b in zip(profiled, free)]
+            yield Figure("redis: in single pairs of intervals", pairs, "%")
             yield Figure("redis: the overhead that it states", stated, "%")
 
 
