@@ -19,6 +19,7 @@ static __always_inline void note_seen(struct thread_state *thread, const struct 
 	thread->seen_cpu_ns = task->se.sum_exec_runtime;
 	thread->seen_switches = switches_of(task);
 	thread->is_out = is_out;
+	thread->cpu_lagged = false;
 }
 
 /* Reports the @waits that began since @task was last seen, and the end of the one that it was in.
@@ -34,6 +35,7 @@ static __always_inline void send_unwatched(struct thread_state *thread,
 
 	/* First, so that a program which preempts this one does not report them too. */
 	note_seen(thread, task, head.time_ns, is_out);
+	thread->cpu_lagged = !is_out;
 	thread->wake_up.time_ns = 0;
 	record = since_ns ? reserve(thread, sizeof(*record), head) : NULL;
 	if (!record)
@@ -62,7 +64,8 @@ static __always_inline void catch_up(struct thread_state *thread, const struct t
 	if (!shared.rations_waits)
 		return;
 	waits = unwatched_waits(thread, task, shown);
-	if (waits || thread->is_out)
+	/* At a switch the CPU time is whole, which makes up for its lag at the last report. */
+	if (waits || thread->is_out || (shown && thread->cpu_lagged))
 		send_unwatched(thread, task, waits, false);
 }
 

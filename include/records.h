@@ -177,11 +177,11 @@ struct function_state {
 /* Kept with each thread of a target. Having it is what makes a thread a target. */
 struct thread_state {
 	__u32 tid, pid;
-	__u32 code_pages; /* of its process, when it last began to unmap */
-	__u8 lost;	  /* RECORD_AFTER_LOSS is due */
-	__u8 needs_stack; /* the collector does not know which frames it has */
-	__u8 is_out;	  /* at seen_ns */
-	__u8 padding;
+	__u32 code_pages;	/* of its process, when it last began to unmap */
+	__u8 lost;		/* RECORD_AFTER_LOSS is due */
+	__u8 needs_stack;	/* the collector does not know which frames it has */
+	__u8 is_out;		/* at seen_ns */
+	__u8 cpu_lagged;	/* it was running then, so seen_cpu_ns is too low */
 	struct wake_up wake_up; /* its time is 0 once it has been sent */
 	/* The last time up to which its waits are known, or 0, and the kernel's counters then. */
 	__u64 seen_ns, seen_cpu_ns, seen_switches;

@@ -21,7 +21,7 @@ INTERVAL_S = 3
 UNPROFILED_INTERVALS = 3
 # Without a twin, only many intervals tell a few percent from the machine's changes of pace.
 LONE_INTERVAL_S = 8
-LONE_ALTERNATIONS = {"--duration 60": 12, "--budget 1": 4}
+LONE_ALTERNATIONS = {"--duration 60": 15, "--budget 1": 3}
 TOP = 100
 # The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
 # time of accuracy()'s 30.
@@ -80,11 +80,6 @@ def cpu_of_a_round(load: Any) -> float:
     return float((after.busy_ns - before.busy_ns) / (after.rounds - before.rounds))
 
 
-def undisturbed(times: list[float]) -> float:
-    """Other guests of the machine only ever add time, so the faster half says the most."""
-    return statistics.mean(sorted(times)[: len(times) // 2])
-
-
 def slowdown_of_redis() -> Iterator[Figure]:
     """It switches often, and a twin would hide what that costs, by paying some of it too."""
     with subject("redis") as running:
@@ -92,16 +87,16 @@ def slowdown_of_redis() -> Iterator[Figure]:
         for pid in (load.pid, load.client.pid):
             os.sched_setaffinity(pid, {max(os.sched_getaffinity(0))})
         for options, (goal, _) in SLOWDOWNS.items():
-            free, profiled, stated = [], [], []
+            measured, stated = [], []
+            before = cpu_of_a_round(load)
             for _ in range(LONE_ALTERNATIONS[options]):
-                free.append(cpu_of_a_round(load))
                 with capturing("--pid", load.pid, *options.split(), timeout=MAX_ARMING_S):
-                    profiled.append(cpu_of_a_round(load))
+                    profiled = cpu_of_a_round(load)
+                after = cpu_of_a_round(load)
+                measured.append(100 * (2 * profiled / (before + after) - 1))
                 stated.append(Analysis().capture["overhead_percent"])
-            whole = [100 * (undisturbed(profiled) / undisturbed(free) - 1)]
-            yield Figure(f"redis: slowdown with {options}", whole, "%", goal)
-            pairs = [100 * (a / b - 1) for a, b in zip(profiled, free)]
-            yield Figure("redis: in single pairs of intervals", pairs, "%")
+                before = after
+            yield Figure(f"redis: slowdown with {options}", measured, "%", goal)
             yield Figure("redis: the overhead that it states", stated, "%")
 
 

@@ -82,7 +82,9 @@ def test_sums_are_the_kernels():
     main = next(thread for thread in analysis.json["threads"] if thread["tid"] == load.pid)
     assert analysis.capture["unwatched_waits"] > switches
     assert sum(wait["cnt"] for wait in main["waits"]) == pytest.approx(switches, rel=0.001)
-    assert main["own"] == pytest.approx(cpu_ms, rel=0.1)
+    ran_ms = analysis.capture["duration_ms"] - main["suspended"]
+    assert ran_ms == pytest.approx(cpu_ms, rel=0.03)
+    assert analysis.function("suspend")["count"] == analysis.function("suspend")["time"] == "exact"
 
 
 def test_a_budget_that_allows_it_records_each_wait():

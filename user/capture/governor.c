@@ -32,7 +32,6 @@
 #define ENOUGH_SAMPLES 4500
 /* While it has spent more than this part of the allowance, it makes do with fewer. */
 #define THRIFTY_PART 0.7
-#define LEAST_WINDOWS_FOR_A_REGIME 100
 
 static bool has_budget(const struct governor *governor)
 {
@@ -318,11 +317,13 @@ static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
 	const struct recorder *recorder = governor->recorder;
 	uint64_t recorded_ns = time_ns - recorder->start_ns;
 	double spent_ns = (double)(governor->read.cost_ns - governor->at_start.cost_ns);
-	bool is_ahead = spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns;
+	uint64_t windows = WINDOWS_FOR_A_REGIME;
 
+	/* Many waits are a better clock than the clock, so fewer windows do. */
+	if (spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns)
+		windows /= recorder->rations_waits ? 3 : 2;
 	return thrifty_span_ns(governor->options, recorded_ns) /
-	       ((is_ahead ? LEAST_WINDOWS_FOR_A_REGIME : WINDOWS_FOR_A_REGIME) *
-		estimator_regime_count(recorder->counting.estimator));
+	       (windows * estimator_regime_count(recorder->counting.estimator));
 }
 
 /* Where waits are rationed, recording them is part of what a window costs. */

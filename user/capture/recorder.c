@@ -29,6 +29,7 @@ void recorder_done(struct recorder *recorder)
 	threads_done(&recorder->threads);
 	paths_done(&recorder->paths);
 	counting_done(&recorder->counting);
+	clumps_done(&recorder->clumps);
 	tally_done(&recorder->tally);
 	ARRAY_FREE(recorder->strays);
 	ARRAY_FREE(recorder->candidates);
@@ -118,6 +119,14 @@ static bool has_unprobed_code(const struct recorded_thread *thread, struct path 
 	return thread->process->unprobed || thread->process->leaderless;
 }
 
+static void note_clumps(struct recorder *recorder, uint64_t time_ns, struct path path)
+{
+	clumps_add_sample(&recorder->clumps, time_ns);
+	for (size_t i = 0; i < path.count; i++)
+		clumps_add_function(&recorder->clumps, function_id(path.steps[i].function,
+								   recorder->emitter->catalog));
+}
+
 static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 		      const struct call_record *record)
 {
@@ -133,6 +142,8 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 			      recorder->sample_weight);
 	else
 		frames_sample_top(&thread->frames, record->head.time_ns, recorder->sample_weight);
+	if (recorder->samples_in_bursts)
+		note_clumps(recorder, record->head.time_ns, path);
 	if (!thread->process->unprobed)
 		counting_add_sample(&recorder->counting, thread->frames.tid, path);
 }
@@ -250,6 +261,7 @@ void recorder_finish(struct recorder *recorder, uint64_t end_ns)
 		life_end_thread(recorder, ARRAY_LAST(recorder->threads.all), end_ns);
 	counting_settle(&recorder->counting);
 	counting_check(&recorder->counting);
+	clumps_report(&recorder->clumps, recorder->emitter->catalog);
 	tally_flush(&recorder->tally);
 	if (!recorder->emitter->counts_only)
 		hits_report_losses(recorder);

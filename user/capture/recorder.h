@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/calibrate.h"
+#include "capture/clumps.h"
 #include "capture/counting.h"
 #include "capture/processes.h"
 
@@ -18,12 +19,14 @@ struct recorder {
 	struct probe_costs costs;
 	uint32_t sampler_ns;	/* what the sampling clocks add to the cost of a suspension */
 	uint32_t sample_weight; /* how many samples one stands for */
+	bool samples_in_bursts;
 	uint64_t start_ns;
 
 	struct threads threads;
 	struct paths paths;
 	struct tally tally;
 	struct counting counting;
+	struct clumps clumps;
 
 	uint64_t probe_hits, stepped_hits;
 	/* Costs that the BPF side does not add up. */

@@ -112,6 +112,7 @@ static void open_clocks(struct sampling *sampling, uint32_t spread)
 
 	sampler_close(&sampling->sampler);
 	sampling->spread = spread;
+	sampling->recorder->samples_in_bursts = spread > 1;
 	sampling->recorder->sample_weight = weight_at(sampling, spread);
 	sampling->longest_interval_ns = MAX(sampling->longest_interval_ns,
 					    sampling->interval_ns * weight_at(sampling, spread));

@@ -259,6 +259,7 @@ static void merge_marks(struct catalog *into, const struct catalog *from, size_t
 
 		catalog_mark_function(into, id, function->flags, function->reason);
 		catalog_set_source(into, id, function->file, function->line);
+		catalog_set_clumping(into, id, function->clumping);
 		side_add(&added, into, id, function->flags);
 	}
 	doubt_absences(&earlier, into);

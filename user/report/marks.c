@@ -182,10 +182,11 @@ static void doubt_inferred_stacks(struct marks *marks, const struct table *table
 		    "some suspensions took the stack last seen at the same place");
 }
 
-static double sampling_error(const struct table *table, const struct time_basis *basis,
-			     uint64_t time_us)
+static double sampling_error(const struct table *table, const struct row *row,
+			     const struct time_basis *basis, uint64_t time_us)
 {
-	double interval_ns = (double)table->catalog->facts.sample_interval_ns;
+	uint32_t clumping = MAX(table->catalog->functions.items[row->function].clumping, 1);
+	double interval_ns = (double)table->catalog->facts.sample_interval_ns * clumping;
 	double doubt_ns = UNSEEN_SAMPLES * interval_ns;
 
 	if (!time_us || interval_ns == 0)
@@ -206,7 +207,8 @@ static void doubt_samples(struct marks *marks, const struct table *table, const 
 	if (method->flags & FUNCTION_SAMPLED) {
 		/* An inner activation has no ACC by rule, not for want of samples. */
 		if (row->acc_us || !(own->flags & NODE_INNER))
-			marks->acc_error += sampling_error(table, &row->acc_basis, row->acc_us);
+			marks->acc_error +=
+				sampling_error(table, row, &row->acc_basis, row->acc_us);
 		give_routine_reason(marks, "its time comes from samples");
 	} else if (method->has_sampled_callee || own->shared_ns || own->flags & NODE_DIVIDED) {
 		marks->acc_measured = marks->time == TIME_EXACT;
@@ -215,10 +217,10 @@ static void doubt_samples(struct marks *marks, const struct table *table, const 
 		return;
 	}
 	marks->time = TIME_SAMPLED;
-	marks->own_error += sampling_error(table, own, row->own_us);
+	marks->own_error += sampling_error(table, row, own, row->own_us);
 }
 
-/* A traced function's ACC was measured, wherever in it the waits were. */
+/* A traced function's ACC was measured, wherever in it the waits were. So was their sum. */
 static void doubt_unwatched(struct marks *marks, const struct table *table, const struct row *row)
 {
 	bool is_measured = row->function != FUNCTION_SUSPEND &&
@@ -228,10 +230,12 @@ static void doubt_unwatched(struct marks *marks, const struct table *table, cons
 
 	if (!((is_measured ? own : &row->acc_basis)->flags & NODE_UNWATCHED) && !own->wait_error_ns)
 		return;
-	marks->acc_measured |= is_measured && marks->time == TIME_EXACT;
-	marks->time = TIME_SAMPLED;
 	if (!is_measured && row->acc_us)
 		marks->acc_error += share_of((double)acc->wait_error_ns, row->acc_us);
+	if (is_all_waits)
+		return;
+	marks->acc_measured |= is_measured && marks->time == TIME_EXACT;
+	marks->time = TIME_SAMPLED;
 	if (row->function != FUNCTION_SUSPEND)
 		marks->own_error += share_of((double)own->wait_error_ns, row->own_us);
 	give_routine_reason(marks, REASON_UNWATCHED);

@@ -230,6 +230,16 @@ void catalog_set_source(struct catalog *catalog, uint32_t function, const char *
 	ARRAY_PUSH(catalog->changed_functions, function);
 }
 
+void catalog_set_clumping(struct catalog *catalog, uint32_t function, uint32_t clumping)
+{
+	struct catalog_function *entry = &catalog->functions.items[function];
+
+	if (clumping <= MAX(entry->clumping, 1))
+		return;
+	entry->clumping = clumping;
+	ARRAY_PUSH(catalog->changed_functions, function);
+}
+
 void catalog_add_gap(struct catalog *catalog, uint32_t pid, uint32_t object)
 {
 	if (object < catalog->objects.count)

@@ -64,6 +64,7 @@ struct catalog_function {
 	char *reason;	   /* why it is unmeasured or partial, or NULL */
 	char *file;	   /* of its source, or NULL */
 	uint32_t line;	   /* 0 if it is not known */
+	uint32_t clumping; /* so many of its samples are worth one independent one; 0 for one */
 	bool is_set_aside; /* only processes that were not picked have it; not stored */
 };
 
@@ -151,6 +152,9 @@ uint32_t catalog_pid_of(const struct catalog *catalog, uint32_t tid);
 /* The first @file that is neither NULL nor empty stays. */
 void catalog_set_source(struct catalog *catalog, uint32_t function, const char *file,
 			uint32_t line);
+
+/* The largest stays. */
+void catalog_set_clumping(struct catalog *catalog, uint32_t function, uint32_t clumping);
 
 /*
  * Process @pid ran for a while without probes in @object. The figures of that object's functions

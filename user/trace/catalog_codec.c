@@ -24,6 +24,7 @@ enum record {
 	RECORD_PROCESS,
 	RECORD_OTHER_BUILDS,
 	RECORD_WAKER,
+	RECORD_CLUMPING,
 };
 
 static byte_array *start_record(struct block_writer *writer, enum record record)
@@ -66,6 +67,12 @@ static void put_details(struct block_writer *writer, const struct catalog *catal
 		wire_put(out, id);
 		wire_put_text(out, function->file, CATALOG_MAX_TEXT);
 		wire_put(out, function->line);
+	}
+	if (function->clumping) {
+		byte_array *out = start_record(writer, RECORD_CLUMPING);
+
+		wire_put(out, id);
+		wire_put(out, function->clumping);
 	}
 }
 
@@ -345,6 +352,18 @@ static bool get_waker(struct catalog_decoder *decoder, struct wire *in)
 	return comm && wakers_add(&decoder->catalog->wakers, tid, comm) == id;
 }
 
+static bool get_clumping(struct catalog_decoder *decoder, struct wire *in)
+{
+	uint32_t function = wire_get_below(in, decoder->catalog->functions.count);
+	uint32_t clumping = wire_get_u32(in);
+
+	if (in->failed)
+		return false;
+	decoder->memory += sizeof(function); /* in the list of changes */
+	catalog_set_clumping(decoder->catalog, function, clumping);
+	return true;
+}
+
 int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 {
 	static bool (*const getters[])(struct catalog_decoder *, struct wire *) = {
@@ -361,6 +380,7 @@ int catalog_decode(struct catalog_decoder *decoder, struct block_reader *reader)
 		[RECORD_PROCESS] = get_process,
 		[RECORD_OTHER_BUILDS] = get_other_builds,
 		[RECORD_WAKER] = get_waker,
+		[RECORD_CLUMPING] = get_clumping,
 	};
 	struct wire *in = &reader->content;
 

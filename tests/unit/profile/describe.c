@@ -128,6 +128,9 @@ static void add_threads(const struct profile *profile, string_array *lines)
 static void add_sources_and_gaps(const struct catalog *catalog, string_array *lines)
 {
 	ARRAY_FOREACH(function, catalog->functions) {
+		if (function->clumping)
+			ARRAY_PUSH(*lines,
+				   xasprintf("clumping %s %u", function->name, function->clumping));
 		if (function->file)
 			ARRAY_PUSH(*lines, xasprintf("source %s %s:%u", function->name,
 						     function->file, function->line));

@@ -161,6 +161,7 @@ static void write_sample_trace(void)
 	catalog_describe_process(
 		catalog, 70, &(struct process_description){ "app", "main", "app.service", "0a1b" });
 	catalog_add_gap(catalog, 70, 1);
+	catalog_set_clumping(catalog, 8, 3);
 	catalog_set_source(catalog, 4, "src/app.c", 12);
 	catalog_add_note(catalog, "A note.");
 	assert_int_equal(trace_writer_finish(writer), 0);

@@ -169,8 +169,20 @@ static void unwatched_waits_bear_only_on_own_and_on_untraced_callers(void **stat
 	assert_near(marks.count_error, 0.3);
 	assert_near(marks.acc_error, 0.25);
 	marks = sample_marks(sample, NO_ID, FUNCTION_SUSPEND);
-	assert_marks(marks, COUNT_EXACT, TIME_SAMPLED);
+	assert_marks(marks, COUNT_EXACT, TIME_EXACT);
 	assert_near(marks.acc_error, 0.025);
+}
+
+static void clumped_samples_have_a_wider_error(void **state)
+{
+	struct sample *sample = *state;
+
+	sample->catalog->facts.sample_interval_ns = 1000;
+	catalog_mark_function(sample->catalog, HASH, FUNCTION_SAMPLED, NULL);
+	sample_node(sample, HASH_NODE)->shared_ns = 100000;
+	assert_near(sample_marks(sample, NO_ID, HASH).own_error, 0.196);
+	catalog_set_clumping(sample->catalog, HASH, 9);
+	assert_near(sample_marks(sample, NO_ID, HASH).own_error, 3 * 0.196);
 }
 
 int main(void)
@@ -193,6 +205,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(
 			all_of_the_probe_cost_is_in_doubt_where_it_swamps_the_program, chain_setup,
 			sample_teardown),
+		cmocka_unit_test_setup_teardown(clumped_samples_have_a_wider_error, chain_setup,
+						sample_teardown),
 		cmocka_unit_test_setup_teardown(quarter_of_the_probe_cost_is_in_doubt, chain_setup,
 						sample_teardown),
 		cmocka_unit_test_setup_teardown(overhead_is_relative_to_the_targets_own_time,
