@@ -105,7 +105,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 	if (!thread)
 		return 0;
 	waits = unwatched_waits(thread, next, 0);
-	if (waits && thread->seen_ns)
+	if (waits)
 		send_unwatched(thread, next, waits, false);
 	else
 		send_in(thread, next);

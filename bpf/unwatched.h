@@ -31,13 +31,16 @@ static __always_inline void send_unwatched(struct thread_state *thread,
 			       .kind = RECORD_UNWATCHED,
 			       .flags = is_out ? RECORD_STILL_OUT : 0 };
 	__u64 since_ns = thread->seen_ns, cpu_ns = thread->seen_cpu_ns;
+	__u64 switches = switches_of(task);
 	struct unwatched_record *record;
 
-	/* First, so that a program which preempts this one does not report them too. */
+	/* The iterator, or a program that interrupts this one, may be about to report them too. */
+	if (__sync_lock_test_and_set(&thread->seen_switches, switches) == switches && waits)
+		return;
 	note_seen(thread, task, head.time_ns, is_out);
 	thread->cpu_lagged = !is_out;
 	thread->wake_up.time_ns = 0;
-	record = since_ns ? reserve(thread, sizeof(*record), head) : NULL;
+	record = reserve(thread, sizeof(*record), head);
 	if (!record)
 		return;
 	record->since_ns = since_ns;

@@ -109,7 +109,7 @@ struct wake_record {
 
 struct unwatched_record {
 	struct record head;
-	__u64 since_ns; /* when the thread was last seen */
+	__u64 since_ns; /* when the thread was last seen, or 0 for never */
 	__u64 cpu_ns;	/* that it has used since. The kernel adds to it at switches and ticks */
 	__u64 waits;	/* that it has begun since */
 };

@@ -499,6 +499,8 @@ void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait)
 void frames_unwatched(struct frames *frames, uint64_t time_ns, uint64_t waited_ns, uint32_t waits,
 		      uint32_t doubt_ns)
 {
+	if (!waits && !waited_ns)
+		return;
 	settle_jump(frames);
 	pop_below(frames, time_ns - waited_ns, 0);
 	lift_leaf(frames, time_ns - waited_ns);

@@ -25,6 +25,7 @@
 #define MAX_WINDOW_NS (40 * NS_PER_MS)
 #define WINDOW_POLL_NS (10 * NS_PER_MS)
 #define WATCHED_WINDOW_POLL_NS (2 * NS_PER_MS)
+#define FRUITLESS_WATCH_GAP_NS (400 * NS_PER_MS)
 #define MAX_WINDOW_THREADS 4.0
 
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
@@ -362,8 +363,12 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 		return wait_ns;
 	leveller_find_cheap_entries(&governor->leveller);
 	group = estimator_choose(recorder->counting.estimator);
-	if (!group.count || !window_choose_processes(&governor->window))
+	if (!group.count || !window_choose_processes(&governor->window)) {
+		/* Each try takes a watch. */
+		if (recorder->rations_waits)
+			governor->window_due_ns = time_ns + FRUITLESS_WATCH_GAP_NS;
 		return REVIEW_NS;
+	}
 	governor->meter.arming_ns += meter_arming_cost_ns(
 		&governor->meter, 2 * window_probe_count(&governor->window, &group),
 		governor->ledger.busy_cores);

@@ -190,6 +190,22 @@ static void on_activity(struct recorder *recorder, struct recorded_thread *threa
 		hits_record(recorder, thread, record);
 }
 
+static void on_scheduling(struct recorder *recorder, struct recorded_thread *thread,
+			  const struct record *record)
+{
+	if (record->kind == RECORD_IN)
+		unwatched_end_unlocated(thread, record->time_ns);
+	if (record->kind == RECORD_UNWATCHED)
+		unwatched_record(recorder, thread, (const struct unwatched_record *)record);
+	else if (record->kind == RECORD_PRESENT)
+		on_present(recorder, thread, (const struct call_record *)record);
+	else if (record->flags & RECORD_WOKEN)
+		on_woken(recorder, thread, (const struct wake_record *)record);
+	else
+		on_in(thread, record->time_ns);
+	thread->started = true;
+}
+
 static void on_stack_part(struct recorder *recorder, struct recorded_thread *thread,
 			  const struct record *record)
 {
@@ -235,17 +251,7 @@ static void handle_record(void *context, const struct record *record, size_t siz
 	} else if (record->kind >= RECORD_REGISTERS) {
 		on_stack_part(recorder, thread, record);
 	} else {
-		if (record->kind == RECORD_IN && record->flags & RECORD_WOKEN)
-			on_woken(recorder, thread, (const struct wake_record *)record);
-		else if (record->kind == RECORD_IN)
-			on_in(thread, record->time_ns);
-		else if (record->kind == RECORD_PRESENT)
-			on_present(recorder, thread, (const struct call_record *)record);
-		else
-			unwatched_record(recorder, thread, (const struct unwatched_record *)record);
-		if (record->kind == RECORD_IN)
-			thread->found = WAIT_SEEN;
-		thread->started = true;
+		on_scheduling(recorder, thread, record);
 	}
 }
 

@@ -9,16 +9,23 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-static void *open_dummy_event(void *unused)
+void sampler_keep_warm(struct sampler *sampler)
 {
 	struct perf_event_attr event = { .size = sizeof(event),
 					 .type = PERF_TYPE_SOFTWARE,
 					 .config = PERF_COUNT_SW_DUMMY };
 	int fd = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	/* The kernel stays ready for a second more. */
 	if (fd >= 0)
-		close(fd);
+		ARRAY_PUSH(sampler->events, fd);
+}
+
+/* The kernel stays ready for a second more. */
+static void *open_dummy_event(void *unused)
+{
+	CLEANUP(sampler_close) struct sampler sampler = { 0 };
+
+	sampler_keep_warm(&sampler);
 	return unused;
 }
 

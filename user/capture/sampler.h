@@ -15,6 +15,8 @@ struct sampler {
 
 /* The first event on an idle host waits for an RCU grace period. This has a thread do that. */
 void sampler_warm_up(void);
+/* Spares later events that wait, for as long as @sampler is open. */
+void sampler_keep_warm(struct sampler *sampler);
 
 /* These return a negative errno, and log nothing. A thread that has ended is no failure. */
 int sampler_add_thread(struct sampler *sampler, const struct kernel *kernel, uint32_t tid,

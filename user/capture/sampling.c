@@ -101,6 +101,8 @@ static void enable_clocks(struct sampling *sampling, bool enable)
 
 static void close_clocks(struct sampling *sampling)
 {
+	if (!sampling->keeper.events.count)
+		sampler_keep_warm(&sampling->keeper);
 	sampler_close(&sampling->sampler);
 	sampling->enabled = false;
 }
@@ -228,4 +230,5 @@ void sampling_stop(struct sampling *sampling)
 {
 	sampler_close(&sampling->locator);
 	sampler_close(&sampling->sampler);
+	sampler_close(&sampling->keeper);
 }

@@ -10,7 +10,7 @@ struct sampling {
 	double budget;
 
 	bool is_by_core; /* the targets may be any of the host's threads */
-	struct sampler sampler;
+	struct sampler sampler, keeper;
 	bool started;
 	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
 	/*

@@ -60,13 +60,20 @@ void unwatched_record(struct recorder *recorder, struct recorded_thread *thread,
 	uint32_t waits = MIN(record->waits, UINT32_MAX);
 
 	hits_end_trap(recorder, thread);
+	thread->found = WAIT_SEEN;
+	/* Nothing is known of a newcomer, so its time starts now. */
+	if (!record->since_ns) {
+		thread->found = record->head.flags & RECORD_STILL_OUT ? WAIT_FOUND : WAIT_SEEN;
+		frames_in(&thread->frames, time_ns, NO_WAKER, 0);
+		thread_set_running(thread, time_ns, true);
+		return;
+	}
 	known_ns = resume(recorder, thread, record);
 	life_follow_sampling(recorder, thread);
 	waited_ns = take_waited_ns(
 		thread, (int64_t)(time_ns - record->since_ns - record->cpu_ns - known_ns),
 		time_ns - MIN(thread->frames.last_ns, time_ns));
 	count_waits(recorder, thread, waits);
-	thread->found = WAIT_SEEN;
 	if (record->head.flags & RECORD_STILL_OUT)
 		thread->found = waits == 1 ? WAIT_FOUND : WAIT_FOUND_COUNTED;
 	frames_unwatched(&thread->frames, time_ns, waited_ns, waits - (thread->found == WAIT_FOUND),
@@ -74,6 +81,17 @@ void unwatched_record(struct recorder *recorder, struct recorded_thread *thread,
 	thread_set_running(thread, time_ns - waited_ns, false);
 	thread_set_running(thread, time_ns, true);
 	thread->caught_up_ns = time_ns;
+}
+
+void unwatched_end_unlocated(struct recorded_thread *thread, uint64_t time_ns)
+{
+	uint64_t waited_ns = time_ns - MIN(thread->frames.last_ns, time_ns);
+
+	if (thread->found == WAIT_SEEN)
+		return;
+	thread_set_running(thread, time_ns - waited_ns, false);
+	frames_unwatched(&thread->frames, time_ns, waited_ns, thread->found == WAIT_FOUND, 0);
+	thread->found = WAIT_SEEN;
 }
 
 /* A thread that stayed as it was while the hooks were off has nothing to be stood for. */

@@ -22,6 +22,7 @@
 /* Before a hook goes back on, the kernel waits for its old readers. */
 #define LEAST_GAP_NS (40 * NS_PER_MS)
 #define GAP_FOR_CATCHING_UP 100 /* times as long, since that walks all the host's threads */
+#define MAX_CATCHING_UP_NS (10 * NS_PER_MS)
 /* The kernel patches its own code for each hook, and interrupts each core as for a breakpoint. */
 #define INTERRUPTS_OF_A_WATCH 24
 
@@ -74,10 +75,11 @@ static void tell(struct watch *watch)
 	watch->random = now_ns();
 	log_notice("the target waits too often to record each wait within the budget, so where and "
 		   "why it waits will be estimates; a larger --budget records them all");
-	catalog_add_note(watch->recorder->emitter->catalog,
-			 "The target waited too often to record each wait within the budget. The "
-			 "kernel counted and timed the others, and they are shared among the waits "
-			 "that were recorded.");
+	catalog_add_note(
+		watch->recorder->emitter->catalog,
+		"The target waited too often to record each wait within the budget. The "
+		"others are the time that the kernel did not book as its CPU time, and are "
+		"shared among the waits that were recorded.");
 }
 
 static void warn(struct watch *watch, struct watch_terms terms)
@@ -126,7 +128,8 @@ static int begin_watch(struct watch *watch)
 		time_ns + watch->catching_up_ns + (uint64_t)witness_span_ns(watch);
 	kernel_locate_threads(kernel_of(watch));
 	kernel_drain(kernel_of(watch));
-	watch->catching_up_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+	cpu_ns = MIN(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns, MAX_CATCHING_UP_NS);
+	watch->catching_up_ns = (3 * watch->catching_up_ns + cpu_ns) / 4;
 	recorder->counting.unwatched_since_ns = 0;
 	measure_rate(watch, time_ns);
 	watch->state = WATCH_ON;
@@ -135,7 +138,7 @@ static int begin_watch(struct watch *watch)
 
 static void review(struct watch *watch, struct watch_terms terms, double part)
 {
-	if (has_other_stacks(watch))
+	if (has_other_stacks(watch) && !terms.is_on_credit)
 		warn(watch, terms);
 	watch->recorder->rations_waits = !watch->has_seen_other_stacks && !terms.is_on_credit &&
 					 costs_more_than(watch, part * terms.allowance);

@@ -23,7 +23,7 @@ struct watch {
 	enum watch_state state;
 	uint64_t checked_ns, checked_switches;
 	uint64_t earliest_ns, latest_ns; /* for the next watch */
-	uint64_t catching_up_ns;	 /* how long that took the last time */
+	uint64_t catching_up_ns;	 /* how long finding the threads has taken of late */
 	uint64_t random;
 	bool has_seen_other_stacks, has_told, has_warned;
 };

@@ -140,30 +140,44 @@ static double error_of(const struct unwatched_pool *pool, const struct witness_c
 	double share = own->sum / all->sum, unseen = UNSEEN_WATCHES / (double)pool->watches;
 	double scatter = own->squares - 2 * share * own->products + share * share * all->squares;
 
-	/* Its waits were all found under way. */
-	if (share == 0)
-		return fmin(unseen, 1);
 	return fmin(Z_95 * sqrt(fmax(scatter, 0)) / all->sum + unseen * share, 1);
+}
+
+/* An error as large as the figure stands for one that is not known. */
+static uint64_t unknown_error(uint64_t figure)
+{
+	return MAX(figure, 1);
 }
 
 static void doubt(struct profile *profile, const struct unwatched_pool *pool,
 		  const struct witness_claim *claim)
 {
-	profile_node_add(
-		&profile->nodes.items[claim->node],
-		&(struct profile_node){
-			.edge_error = part_of(pool->count,
-					      error_of(pool, claim, measure_for_count(pool))),
-			.wait_error_ns = part_of(pool->time_ns, error_of(pool, claim, BY_TIME)) });
+	struct profile_node *node = &profile->nodes.items[claim->node];
+	enum measure for_count = measure_for_count(pool);
+	struct profile_node errors = {
+		.edge_error = part_of(pool->count, error_of(pool, claim, for_count)),
+		.wait_error_ns = part_of(pool->time_ns, error_of(pool, claim, BY_TIME)),
+	};
+
+	if (pool->count && claim->own[for_count].sum == 0)
+		errors.edge_error = unknown_error(node->calls);
+	profile_node_add(node, &errors);
+}
+
+/* The node that its frame's callees hang under. */
+static uint32_t home_of(const struct profile *profile, const struct unwatched_pool *pool)
+{
+	const struct profile_node *frame = &profile->nodes.items[pool->frame];
+
+	return frame->flags & NODE_INNER ? frame->parent : pool->frame;
 }
 
 /* They stay with the frame, though an untraced callee may have made them. */
 static void keep_unwitnessed(struct node_index *index, const struct unwatched_pool *pool)
 {
-	const struct profile_node *frame = &index->profile->nodes.items[pool->frame];
 	uint32_t node =
-		node_index_get(index, frame->flags & NODE_INNER ? frame->parent : pool->frame,
-			       frame->function, FUNCTION_SUSPEND);
+		node_index_get(index, home_of(index->profile, pool),
+			       index->profile->nodes.items[pool->frame].function, FUNCTION_SUSPEND);
 
 	deposit(index->profile, (struct wait){ .node = node,
 					       .cause = WAIT_UNWATCHED,
@@ -177,6 +191,35 @@ static void keep_unwitnessed(struct node_index *index, const struct unwatched_po
 static bool has_waits(const struct unwatched_pool *pool)
 {
 	return pool->count || pool->time_ns;
+}
+
+static bool is_traced_frame(const struct profile *profile, const struct profile_node *node)
+{
+	return node->function >= FIRST_REAL_FUNCTION &&
+	       !(profile->catalog->functions.items[node->function].flags &
+		 (FUNCTION_SAMPLED | FUNCTION_UNMEASURED));
+}
+
+/* Waits that were recorded, but in no watch, may have had any number of unwatched fellows. */
+static void doubt_the_passed_over(const struct witnesses *witnesses, struct profile *profile)
+{
+	CLEANUP(freep) bool *in_pool = xcalloc(profile->nodes.count, sizeof(*in_pool));
+
+	ARRAY_FOREACH(pool, witnesses->pools)
+		in_pool[home_of(profile, pool)] |= has_waits(pool);
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		struct profile_node *node = &profile->nodes.items[i];
+
+		if (node->parent == NO_ID || !in_pool[node->parent] ||
+		    is_traced_frame(profile, node))
+			continue;
+		in_pool[i] = true;
+		if (node->function != FUNCTION_SUSPEND || node->flags & NODE_UNWATCHED)
+			continue;
+		node->flags |= NODE_UNWATCHED;
+		node->edge_error = unknown_error(node->calls);
+		node->wait_error_ns = node->self_ns;
+	}
 }
 
 void witnesses_share(struct witnesses *witnesses, struct node_index *index)
@@ -195,6 +238,8 @@ void witnesses_share(struct witnesses *witnesses, struct node_index *index)
 	}
 	ARRAY_FOREACH(claim, witnesses->claims)
 		doubt(index->profile, &witnesses->pools.items[claim->pool], claim);
+	if (witnesses->pools.count)
+		doubt_the_passed_over(witnesses, index->profile);
 	witnesses_done(witnesses);
 }
 

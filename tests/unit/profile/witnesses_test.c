@@ -1,6 +1,7 @@
 /* Unwatched waits, and the watched ones that stand for them. */
 #include "base/clock.h"
 #include "describe.h"
+#include "profile/builder.h"
 #include "stream.h"
 
 #include <math.h>
@@ -75,6 +76,29 @@ static void without_a_witness_they_stay_with_the_traced_frame(void **state)
 			     "1/f3/f5/suspend 2 70 edge_error=2 wait_error=70 unwatched\n");
 }
 
+static void waits_that_no_watch_saw_are_in_doubt_unless_they_are_traced(void **state)
+{
+	static const struct event events[] = {
+		AT(0, INSIDE, .arg = 3),  AT(0, INSIDE, .arg = 4),     AT(0, OUT),
+		AT(10, UNWIND, .arg = 1), AT(10, CALL, .arg = 5),      AT(10, OUT),
+		AT(30, UNWIND, .arg = 1), AT(100, UNWATCHED, .arg = 2)
+	};
+	CLEANUP(profile_freep) struct profile *profile = profile_new();
+	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
+	struct event_sink sink = builder_sink(builder);
+
+	stream_add_functions(profile->catalog);
+	catalog_mark_function(profile->catalog, 4, FUNCTION_SAMPLED, NULL);
+	assert_int_equal(sink.write(sink.context, events, ARRAY_SIZE(events)), 0);
+	builder_finish(builder);
+	assert_tree(profile, "1/f3 0 0 unwatched\n"
+			     "1/f3/f4 0 0\n"
+			     "1/f3/f4/suspend 1 10 edge_error=1 wait_error=10 unwatched\n"
+			     "1/f3/f5 1 0\n"
+			     "1/f3/f5/suspend 1 20\n"
+			     "1/f3/suspend 2 70 edge_error=2 wait_error=70 unwatched\n");
+}
+
 static void a_sample_can_stand_for_several(void **state)
 {
 	CLEANUP(profile_freep)
@@ -145,6 +169,7 @@ int main(void)
 		cmocka_unit_test(a_long_wait_counts_only_while_it_was_watched),
 		cmocka_unit_test(a_wait_found_under_way_says_nothing_of_their_number),
 		cmocka_unit_test(without_a_witness_they_stay_with_the_traced_frame),
+		cmocka_unit_test(waits_that_no_watch_saw_are_in_doubt_unless_they_are_traced),
 		cmocka_unit_test(a_sample_can_stand_for_several),
 		cmocka_unit_test(nothing_is_lost_and_the_errors_hold),
 	};
