@@ -31,7 +31,7 @@
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
 #define WINDOWS_FOR_A_REGIME 200
 #define ENOUGH_SAMPLES 4500
-/* While it has spent more than this part of the allowance, it makes do with fewer. */
+/* While it has spent more than this part of the allowance, it makes do with half the windows. */
 #define THRIFTY_PART 0.7
 
 static bool has_budget(const struct governor *governor)
@@ -320,9 +320,8 @@ static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
 	double spent_ns = (double)(governor->read.cost_ns - governor->at_start.cost_ns);
 	uint64_t windows = WINDOWS_FOR_A_REGIME;
 
-	/* Many waits are a better clock than the clock, so fewer windows do. */
 	if (spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns)
-		windows /= recorder->rations_waits ? 3 : 2;
+		windows /= 2;
 	return thrifty_span_ns(governor->options, recorded_ns) /
 	       (windows * estimator_regime_count(recorder->counting.estimator));
 }
