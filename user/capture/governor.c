@@ -31,8 +31,9 @@
 /* Estimates need so much evidence, however long the capture, so a long one can spend less. */
 #define WINDOWS_FOR_A_REGIME 200
 #define ENOUGH_SAMPLES 4500
-/* While it has spent more than this part of the allowance, it makes do with half the windows. */
-#define THRIFTY_PART 0.7
+/* While it has spent more than this part of the allowance, it makes do with fewer windows. */
+#define THRIFTY_PART 0.65
+#define MAX_THRIFTY_WINDOWS 140
 
 static bool has_budget(const struct governor *governor)
 {
@@ -318,12 +319,12 @@ static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
 	const struct recorder *recorder = governor->recorder;
 	uint64_t recorded_ns = time_ns - recorder->start_ns;
 	double spent_ns = (double)(governor->read.cost_ns - governor->at_start.cost_ns);
-	uint64_t windows = WINDOWS_FOR_A_REGIME;
+	uint64_t windows =
+		WINDOWS_FOR_A_REGIME * estimator_regime_count(recorder->counting.estimator);
 
 	if (spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns)
-		windows /= 2;
-	return thrifty_span_ns(governor->options, recorded_ns) /
-	       (windows * estimator_regime_count(recorder->counting.estimator));
+		windows = MIN(windows / 2, MAX_THRIFTY_WINDOWS);
+	return thrifty_span_ns(governor->options, recorded_ns) / windows;
 }
 
 /* Where waits are rationed, recording them is part of what a window costs. */
