@@ -163,6 +163,9 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	    (parent->blocked.sig[0] & LIBRARY_SIGNALS) == LIBRARY_SIGNALS)
 		detail.head.flags |= RECORD_SPAWNED;
 	if (is_process && !shared.follows_children) {
+		/* It becomes a candidate. */
+		if (shared.scouting)
+			*target_mark(child) = true;
 		detail.head.kind = RECORD_CHILD;
 		detail.other = id_for_collector(child);
 		if (shared.recording)
@@ -186,6 +189,8 @@ static __always_inline void send_candidate(struct task_struct *task, const char 
 	if (!shared.scouting || !shared.recording || task->pid != task->tgid ||
 	    !BPF_CORE_READ(task, mm) || recorded_thread(task))
 		return;
+	/* The collector may adopt it, and cannot tell its slot from another PID namespace. */
+	*target_mark(task) = true;
 	record.pid = id_for_collector(task);
 	bpf_probe_read_kernel_str(record.comm, sizeof(record.comm), comm);
 	if (record.pid)

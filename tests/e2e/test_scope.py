@@ -165,3 +165,16 @@ def test_whole_host_names_the_hot_function_of_each_program(folder):
     assert probed_init == "0" and "fprofbpf" not in hottest
     for analysis in scoped:
         assert set(hottest_by_object(analysis)) & {PREFIX + "plain", "boxed"} == {PREFIX + "plain"}
+
+
+def test_a_newcomer_with_one_thread_has_its_waits_recorded():
+    name = f"late{os.getpid()}"
+    program = shutil.copy(shutil.which("sleep"), os.path.abspath(name))
+    with started(program, 60) as first, capturing("--comm", name):
+        with started(program, 60) as late:
+            time.sleep(0.5)
+            for number in 30 * (signal.SIGSTOP, signal.SIGCONT):
+                late.send_signal(number)
+                time.sleep(0.02)
+    rows = [row for row in Analysis().json["threads"] if row["pid"] != first.pid]
+    assert sum(wait["cnt"] for row in rows for wait in row.get("waits", [])) >= 40, rows
