@@ -4,13 +4,14 @@ import json
 import os
 import pathlib
 import random
+import signal
 import subprocess
 import time
 
 import pytest
 from live import PIPES, Servant, build_servant, capturing, code_of, counts, running_servant, started
-from live import wait_until
-from support import FPROFBPF, TIMEOUT, Analysis, compile_c, run
+from live import running_redis, wait_for_recording, wait_until
+from support import FPROFBPF, TIMEOUT, Analysis, compile_c, fprofbpf, run
 
 pytestmark = pytest.mark.root
 
@@ -52,6 +53,11 @@ def kill_after(capture, seconds):
     return objects
 
 
+def await_code(pid, code):
+    """A helper that outlives the kill takes the probes with it when it ends."""
+    wait_until(lambda: code_of(pid) == code, "the probes to go", timeout=10)
+
+
 def test_fifty_kills_leave_attached_targets_unharmed_and_nothing_behind():
     moments = random.Random(4)
     objects, probed = set(), 0
@@ -71,10 +77,32 @@ def test_fifty_kills_leave_attached_targets_unharmed_and_nothing_behind():
                 target.tell(order)
                 objects |= kill_after(capture, moments.uniform(0, 0.02 if attempt % 4 else 0.3))
             target.wait()
-            assert code_of(target.pid) == code[target.pid]
+            await_code(target.pid, code[target.pid])
             target.do(order)
     assert probed == 40 and {kind for kind, _ in objects} == set(KINDS)
     wait_until(lambda: not objects & living_objects(), "the kernel to free all", 0.1)
+
+
+@pytest.mark.parametrize("tracefs", ["0", "1"])
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+@pytest.mark.parametrize("moment", ["arming", "disarming"])
+def test_kill_while_the_kernel_writes_breakpoints_leaves_none(moment, kill, tracefs):
+    options = {"env": {**os.environ, "FPROFBPF_TRACEFS": tracefs}, "process_group": 0}
+    with running_redis() as redis:
+        code = code_of(redis.pid)
+        command = (FPROFBPF, "--exact", "--object", "redis-*", "--pid", redis.pid)
+        with started(*command, stderr=subprocess.PIPE, **options) as capture:
+            before = code
+            if moment == "disarming":
+                wait_for_recording(capture)
+                before = code_of(redis.pid)
+                capture.terminate()
+            wait_until(lambda: code_of(redis.pid) != before, "a change of code", 0)
+            kill(capture.pid, signal.SIGKILL)
+            assert capture.wait(TIMEOUT) == -signal.SIGKILL
+        await_code(redis.pid, code)
+        assert redis.ask("ping") == "PONG"
+    fprofbpf("check", status=None)  # removes the definitions of trace events
 
 
 @pytest.mark.parametrize("seed", range(12))

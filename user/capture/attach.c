@@ -4,6 +4,7 @@
 #include "capture/attach_events.h"
 #include "capture/attach_method.h"
 #include "capture/attach_multi.h"
+#include "capture/shield.h"
 
 #include <bpf/libbpf.h>
 #include <errno.h>
@@ -37,7 +38,7 @@ static void close_link(int fd)
 	if (attach_is_by_events())
 		event_link_close(fd);
 	else
-		close(fd);
+		shield_close(fd);
 }
 
 /* One refused instruction fails its whole link, so halve the range until it stands alone. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/idmap.h"
 #include "base/thread.h"
+#include "capture/shield.h"
 #include "capture/tracefs.h"
 
 #include <errno.h>
@@ -69,7 +70,7 @@ static void retire(size_t index)
 	events.all.items[index] = events.all.items[--events.all.count];
 	events.is_retiring = true;
 	unlock();
-	close(event->keeper);
+	shield_close(event->keeper);
 	tracefs_remove(event->number);
 	ARRAY_FREE(event->offsets);
 	ARRAY_FREE(event->cookies);
@@ -145,42 +146,20 @@ static int open_perf_event(int id, pid_t tid)
 		.disabled = true,	/* probes and programs work all the same */
 		.enable_on_exec = !tid, /* so a keeper writes no breakpoint in the collector */
 	};
-	int fd = (int)syscall(SYS_perf_event_open, &attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
-	return fd < 0 ? -errno : fd;
+	return shield_call((struct system_call){
+		SYS_perf_event_open, { (uintptr_t)&attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC } });
 }
 
-struct keeper_job {
-	int id, fd;
-	pid_t tid;
-};
-
-static void *open_own_event(void *argument)
-{
-	struct keeper_job *job = argument;
-
-	job->tid = gettid();
-	job->fd = open_perf_event(job->id, 0);
-	return NULL;
-}
-
-/* A perf event probes the memory of its thread, and a thread that has ended has none. */
+/* A perf event probes the memory of its thread, here a helper's. One that has ended has none. */
 static int open_keeper(int id, int program_fd)
 {
-	struct keeper_job job = { .id = id };
-	pthread_t thread;
-	int err;
+	int fd = open_perf_event(id, 0), err;
 
-	if (!start_small_thread(&thread, open_own_event, &job))
-		return -EAGAIN;
-	pthread_join(thread, NULL);
-	/* The join returns a moment before it lets go of its memory. */
-	while (!tgkill(getpid(), job.tid, 0))
-		usleep(20);
-	if (job.fd < 0 || !ioctl(job.fd, PERF_EVENT_IOC_SET_BPF, program_fd))
-		return job.fd;
+	if (fd < 0 || !ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd))
+		return fd;
 	err = -errno;
-	close(job.fd);
+	shield_close(fd);
 	return err;
 }
 
@@ -355,7 +334,7 @@ void event_link_close(int fd)
 	struct trace_event *event = forget_link(fd);
 
 	hold_back_retirements();
-	close(fd);
+	shield_close(fd);
 	if (event)
 		stop_using(event);
 	events_release();

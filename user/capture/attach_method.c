@@ -4,6 +4,7 @@
 #include "capture/attach_multi.h"
 #include "capture/calibrate_x86_64.h"
 #include "capture/own_code.h"
+#include "capture/shield.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -92,7 +93,7 @@ static bool ignores_vfork_child(int counter)
 
 static void *close_link(void *fd)
 {
-	close((int)(intptr_t)fd);
+	shield_close((int)(intptr_t)fd);
 	return NULL;
 }
 
@@ -104,7 +105,7 @@ static void close_in_background(int link)
 	if (start_small_thread(&closer, close_link, (void *)(intptr_t)link))
 		pthread_detach(closer);
 	else
-		close(link);
+		shield_close(link);
 }
 
 static struct attach_method try_multi(void)

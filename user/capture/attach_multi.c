@@ -1,6 +1,7 @@
 #include "capture/attach_multi.h"
 
-#include <errno.h>
+#include "capture/shield.h"
+
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 
@@ -26,7 +27,7 @@ int multi_link_create(const struct attach_request *request)
 		.flags = request->on_return ? UPROBE_MULTI_RETURN : 0,
 		.pid = request->pid,
 	};
-	int fd = (int)syscall(SYS_bpf, BPF_LINK_CREATE, &attr, sizeof(attr));
 
-	return fd < 0 ? -errno : fd;
+	return shield_call((struct system_call){
+		SYS_bpf, { BPF_LINK_CREATE, (uintptr_t)&attr, sizeof(attr) } });
 }

@@ -6,5 +6,5 @@
 /* Linux 6.6 added it, so the headers of Debian 12 lack it. */
 #define ATTACH_UPROBE_MULTI 48
 
-/* Returns a descriptor that disarms all of them when it closes, or a negative errno. */
+/* Returns a descriptor whose shield_close() disarms all of them, or a negative errno. */
 int multi_link_create(const struct attach_request *request);
