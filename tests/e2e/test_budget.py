@@ -148,8 +148,9 @@ def test_waits_go_to_the_functions_that_wait_however_often_they_switch():
 
 def test_waits_at_the_same_depth_are_told_apart():
     with running_load("bursts", "waits") as load:
-        analysis, rounds = capture(load, seconds=3)
-    assert analysis.function("leisurely")["acc"] == pytest.approx(20 * rounds, rel=0.2)
+        analysis, rounds = capture(load, "--budget", 100, "--exclude", "leisurely", seconds=3)
+    assert analysis.capture["unwatched_waits"] == 0
+    assert analysis.function("leisurely")["acc"] == pytest.approx(20 * rounds, rel=0.05)
     assert {edge["caller"] for edge in analysis.edges if edge["callee"] == "hasty"} == {"run"}
 
 

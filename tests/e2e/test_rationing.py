@@ -69,6 +69,17 @@ def test_rare_waits_are_found_among_the_many_and_marked():
     assert sum(thread["own"] for thread in errands) < 0.5 * len(errands)
 
 
+def test_watches_keep_step_with_no_period_of_the_target():
+    """A round takes about as long as the least time from one watch to the next."""
+    with running_load("bursts", "waits") as load, History(load) as history:
+        fprofbpf("--pid", load.pid, "--duration", 6, "--exclude", "leisurely")
+    analysis = Analysis()
+    assert analysis.capture["unwatched_waits"] > 0
+    waits = analysis.function("leisurely")
+    true_ms = 20 * history.during(analysis.capture)[0]
+    assert abs(waits["acc"] - true_ms) <= 1.5 * waits["acc_error"] * waits["acc"]
+
+
 def test_sums_are_the_kernels():
     with running_load("restless") as load:
         stop(load.pid)

@@ -75,6 +75,7 @@ void governor_start(struct governor *governor, struct targets *targets, struct a
 		.options = options,
 		.targets = targets,
 		.recorder = recorder,
+		.random = now_ns(),
 		.ledger = ledger_new(options->budget, busy_cores),
 		.meter = { .recorder = recorder },
 		.leveller = { .arming = arming, .recorder = recorder, .best_level = best_level },
@@ -314,7 +315,8 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	return 0;
 }
 
-static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
+/* It varies by chance, so that windows keep step with no period in the target. */
+static uint64_t window_gap_ns(struct governor *governor, uint64_t time_ns)
 {
 	const struct recorder *recorder = governor->recorder;
 	uint64_t recorded_ns = time_ns - recorder->start_ns;
@@ -324,7 +326,8 @@ static uint64_t window_gap_ns(const struct governor *governor, uint64_t time_ns)
 
 	if (spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns)
 		windows = MIN(windows / 2, MAX_THRIFTY_WINDOWS);
-	return thrifty_span_ns(governor->options, recorded_ns) / windows;
+	return (uint64_t)((double)thrifty_span_ns(governor->options, recorded_ns) /
+			  (double)windows * (0.5 + random_unit(&governor->random)));
 }
 
 /* Where waits are rationed, recording them is part of what a window costs. */
@@ -338,6 +341,18 @@ static uint64_t longest_window_ns(const struct governor *governor)
 static uint64_t window_poll_ns(const struct governor *governor)
 {
 	return governor->watch.state == WATCH_ON ? WATCHED_WINDOW_POLL_NS : WINDOW_POLL_NS;
+}
+
+static uint64_t wait_for_window_ns(struct governor *governor, uint64_t time_ns, double cost_ns)
+{
+	/* A watch that was begun for a window is wasted if its own cost puts the window off. */
+	uint64_t wait_ns = governor->awaits_watch ? 0 : ledger_wait_ns(&governor->ledger, cost_ns);
+
+	if (wait_ns || time_ns < governor->window_due_ns)
+		return wait_ns ?: governor->window_due_ns - time_ns;
+	wait_ns = watch_request(&governor->watch);
+	governor->awaits_watch = wait_ns > 0;
+	return wait_ns;
 }
 
 /* Returns how long to wait. */
@@ -355,10 +370,7 @@ static uint64_t run_windows(struct governor *governor, uint64_t time_ns)
 		tally_flush(&recorder->tally);
 		governor->settled_ns = time_ns;
 	}
-	wait_ns = ledger_wait_ns(&governor->ledger, 2 * threads * WINDOW_COST_NS);
-	if (wait_ns || time_ns < governor->window_due_ns)
-		return wait_ns ?: governor->window_due_ns - time_ns;
-	wait_ns = watch_request(&governor->watch);
+	wait_ns = wait_for_window_ns(governor, time_ns, 2 * threads * WINDOW_COST_NS);
 	if (wait_ns)
 		return wait_ns;
 	leveller_find_cheap_entries(&governor->leveller);

@@ -21,6 +21,7 @@
 #define ENOUGH_WATCHES 200
 /* Before a hook goes back on, the kernel waits for its old readers. */
 #define LEAST_GAP_NS (40 * NS_PER_MS)
+#define REQUEST_SPREAD_NS (60.0 * NS_PER_MS)
 #define GAP_FOR_CATCHING_UP 100 /* times as long, since that walks all the host's threads */
 #define MAX_CATCHING_UP_NS (10 * NS_PER_MS)
 /* The kernel patches its own code for each hook, and interrupts each core as for a breakpoint. */
@@ -92,6 +93,12 @@ static void warn(struct watch *watch, struct watch_terms terms)
 		    100 * watch_full_cost(watch) / fmax(terms.busy_cores, watch_full_cost(watch)));
 }
 
+/* So that watches keep step with no period in the target. */
+static uint64_t by_chance_after(struct watch *watch, uint64_t time_ns, double spread_ns)
+{
+	return time_ns + (uint64_t)(spread_ns * random_unit(&watch->random));
+}
+
 static void end_watch(struct watch *watch, struct watch_terms terms)
 {
 	struct recorder *recorder = watch->recorder;
@@ -111,8 +118,9 @@ static void end_watch(struct watch *watch, struct watch_terms terms)
 	watch->meter->arming_ns += patching_ns;
 	watch->earliest_ns =
 		time_ns + MAX(LEAST_GAP_NS, GAP_FOR_CATCHING_UP * watch->catching_up_ns);
-	/* By chance, so that it keeps step with no period in the target. */
-	watch->latest_ns = time_ns + (uint64_t)(gap_ns * (0.5 + random_unit(&watch->random)));
+	watch->due_ns = by_chance_after(
+		watch, MAX(watch->earliest_ns, time_ns + (uint64_t)(gap_ns / 2)), gap_ns);
+	watch->is_requested = false;
 	watch->state = WATCH_OFF;
 }
 
@@ -148,13 +156,13 @@ static void review(struct watch *watch, struct watch_terms terms, double part)
 		watch->state = WATCH_ALWAYS;
 }
 
-static uint64_t due_ns(const struct watch *watch)
+static uint64_t next_step_ns(const struct watch *watch)
 {
 	switch (watch->state) {
 	case WATCH_ALWAYS:
 		return (watch->checked_ns ?: watch->recorder->start_ns) + CHECK_NS;
 	case WATCH_OFF:
-		return MAX(watch->earliest_ns, watch->latest_ns);
+		return watch->due_ns;
 	default:
 		return watch->recorder->witness_until_ns;
 	}
@@ -165,11 +173,11 @@ int watch_step(struct watch *watch, struct watch_terms terms, uint64_t *ret_wait
 	uint64_t time_ns = now_ns();
 	int err = 0;
 
-	if (time_ns < due_ns(watch) || terms.has_window) {
+	if (time_ns < next_step_ns(watch) || terms.has_window) {
 		/* Many records wake the collector by themselves. */
 		*ret_wait_ns = terms.has_window || watch->state == WATCH_ALWAYS
 				       ? UINT64_MAX
-				       : due_ns(watch) - time_ns;
+				       : next_step_ns(watch) - time_ns;
 		return 0;
 	}
 	*ret_wait_ns = 0;
@@ -190,10 +198,14 @@ uint64_t watch_request(struct watch *watch)
 
 	/* A review comes first, or windows could put it off for ever. */
 	if (watch->state == WATCH_ALWAYS)
-		return time_ns >= due_ns(watch);
+		return time_ns >= next_step_ns(watch);
 	if (watch->state == WATCH_OFF) {
-		watch->latest_ns = 0;
-		return MAX(watch->earliest_ns, time_ns + 1) - time_ns;
+		if (!watch->is_requested)
+			watch->due_ns = MIN(watch->due_ns,
+					    by_chance_after(watch, MAX(watch->earliest_ns, time_ns),
+							    REQUEST_SPREAD_NS));
+		watch->is_requested = true;
+		return MAX(watch->due_ns, time_ns + 1) - time_ns;
 	}
 	return watch->recorder->witness_until_ns - MIN(watch->recorder->witness_until_ns, time_ns);
 }

@@ -22,9 +22,10 @@ struct watch {
 
 	enum watch_state state;
 	uint64_t checked_ns, checked_switches;
-	uint64_t earliest_ns, latest_ns; /* for the next watch */
-	uint64_t catching_up_ns;	 /* how long finding the threads has taken of late */
+	uint64_t earliest_ns, due_ns; /* for the next watch */
+	uint64_t catching_up_ns;      /* how long finding the threads has taken of late */
 	uint64_t random;
+	bool is_requested; /* the next watch, for a window */
 	bool has_seen_other_stacks, has_told, has_warned;
 };
 
