@@ -150,6 +150,8 @@ static void contend_for_lock(void)
 	pthread_barrier_init(&turn, NULL, 2);
 	pthread_create(&holder, NULL, hold_lock, NULL);
 	for (int i = 0; i < ROUNDS; i++) {
+		/* So that the holder is there first, and this thread wakes it. */
+		check(!usleep(HOLD_US / 10));
 		pthread_barrier_wait(&turn);
 		total_ms += timed(take_lock);
 		pthread_barrier_wait(&turn);
