@@ -1,5 +1,7 @@
 #include "budget/settlement.h"
 
+#include "base/scatter.h"
+
 #include <math.h>
 
 /* A regime with fewer trials is most often the mixture at a change of phase. */
@@ -8,7 +10,6 @@
 /* The hits of a window come in runs, so they tell less about callers than their number says. */
 #define HITS_WORTH_OF_A_WINDOW 8
 #define NEGLIGIBLE_TIME_SHARE 0.1
-#define NORMAL_95 1.96
 
 /* What one thread did in one regime. */
 struct stint {
@@ -227,7 +228,7 @@ static void split_among_callers(const struct settling *settling, const struct fi
 		part.caller = regime->callers.items[low].caller;
 		part.calls *= share;
 		part.count_error *= share;
-		part.edge_error = whole.calls * NORMAL_95 * sqrt(share * (1 - share) / worth);
+		part.edge_error = whole.calls * Z_95 * sqrt(share * (1 - share) / worth);
 		settling->sink.take(settling->sink.context, &part);
 	}
 }

@@ -6,20 +6,13 @@
 
 #define LONGEST_BURST_NS (3 * NS_PER_MS)
 
-static void sum_burst(struct clump *clump, const struct clump *all)
-{
-	clump->samples += clump->in_burst;
-	clump->squares += clump->in_burst * clump->in_burst;
-	clump->products += clump->in_burst * all->in_burst;
-	clump->in_burst = 0;
-}
-
 static void end_burst(struct clumps *clumps)
 {
 	ARRAY_FOREACH(function, clumps->in_burst)
-		sum_burst(&clumps->by_function.items[*function], &clumps->all);
+		scatter_end_batch(&clumps->by_function.items[*function].samples,
+				  &clumps->all.samples);
 	clumps->in_burst.count = 0;
-	sum_burst(&clumps->all, &clumps->all);
+	scatter_end_batch(&clumps->all.samples, &clumps->all.samples);
 }
 
 void clumps_add_sample(struct clumps *clumps, uint64_t time_ns)
@@ -29,7 +22,7 @@ void clumps_add_sample(struct clumps *clumps, uint64_t time_ns)
 		clumps->burst_ns = time_ns;
 	}
 	clumps->all.last_sample++;
-	clumps->all.in_burst++;
+	scatter_add(&clumps->all.samples, 1);
 }
 
 void clumps_add_function(struct clumps *clumps, uint32_t function)
@@ -42,23 +35,21 @@ void clumps_add_function(struct clumps *clumps, uint32_t function)
 	if (clump->last_sample == clumps->all.last_sample)
 		return;
 	clump->last_sample = clumps->all.last_sample;
-	if (clump->in_burst++ == 0)
+	if (clump->samples.in_batch == 0)
 		ARRAY_PUSH(clumps->in_burst, function);
+	scatter_add(&clump->samples, 1);
 }
 
 void clumps_report(struct clumps *clumps, struct catalog *catalog)
 {
 	end_burst(clumps);
 	for (uint32_t i = 0; i < clumps->by_function.count; i++) {
-		const struct clump *clump = &clumps->by_function.items[i];
-		double share = clump->samples / clumps->all.samples;
-		double scatter = clump->squares - 2 * share * clump->products +
-				 share * share * clumps->all.squares;
+		const struct scatter *samples = &clumps->by_function.items[i].samples;
+		double variance = scatter_variance(samples, &clumps->all.samples);
 
 		/* Independent samples would scatter by as much as their number. */
-		if (clump->samples > 0)
-			catalog_set_clumping(catalog, i,
-					     (uint32_t)lround(fmax(scatter, 0) / clump->samples));
+		if (samples->sum > 0)
+			catalog_set_clumping(catalog, i, (uint32_t)lround(variance / samples->sum));
 	}
 }
 

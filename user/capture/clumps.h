@@ -6,12 +6,12 @@
  */
 #pragma once
 
+#include "base/scatter.h"
 #include "trace/catalog.h"
 
 struct clump {
 	uint64_t last_sample;
-	double in_burst, samples;
-	double squares, products; /* of the bursts' counts: with themselves, and with all samples */
+	struct scatter samples; /* a burst is a batch */
 };
 
 /* All zeros is an empty one. */

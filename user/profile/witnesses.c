@@ -5,8 +5,8 @@
 #include <math.h>
 
 #define WATCH_APART_NS (20 * NS_PER_MS)
-#define Z_95 1.96
-#define UNSEEN_WATCHES 3 /* a wait that no watch showed was due in fewer, 19 times in 20 */
+#define MORE_THAN_SEEN 2.3 /* watches, beyond the normal interval, as for a Poisson count */
+#define UNSEEN_WATCHES 3   /* a wait that no watch showed was due in fewer, 19 times in 20 */
 
 static uint32_t pool_for(struct witnesses *witnesses, uint32_t frame)
 {
@@ -28,23 +28,16 @@ void witnesses_add_unwatched(struct witnesses *witnesses, uint32_t frame, uint64
 	pool->time_ns = saturating_add(pool->time_ns, time_ns);
 }
 
-static void testify(struct testimony *testimonies, const struct wait *wait)
+static void testify(struct scatter *testimonies, const struct wait *wait)
 {
-	const double amounts[] = { (double)wait->time_ns, (double)wait->count };
-
-	for (size_t i = 0; i < MEASURE_COUNT; i++) {
-		testimonies[i].sum += amounts[i];
-		testimonies[i].in_watch += amounts[i];
-	}
+	scatter_add(&testimonies[BY_TIME], (double)wait->time_ns);
+	scatter_add(&testimonies[BY_COUNT], (double)wait->count);
 }
 
-static void sum_watch(struct testimony *testimonies, const struct unwatched_pool *pool)
+static void sum_watch(struct scatter *testimonies, const struct unwatched_pool *pool)
 {
-	for (size_t i = 0; i < MEASURE_COUNT; i++) {
-		testimonies[i].squares += testimonies[i].in_watch * testimonies[i].in_watch;
-		testimonies[i].products += testimonies[i].in_watch * pool->all[i].in_watch;
-		testimonies[i].in_watch = 0;
-	}
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		scatter_end_batch(&testimonies[i], &pool->all[i]);
 }
 
 static void end_watch(struct witnesses *witnesses, struct unwatched_pool *pool)
@@ -74,7 +67,7 @@ void witnesses_add(struct witnesses *witnesses, uint32_t frame, uint64_t start_n
 		pool->watches++;
 		pool->watch_ns = start_ns;
 	}
-	if (claim->own[BY_TIME].in_watch == 0) {
+	if (claim->own[BY_TIME].in_batch == 0) {
 		claim->next_in_watch = pool->first_in_watch;
 		pool->first_in_watch = claim_id;
 	}
@@ -132,15 +125,18 @@ static void pay(struct profile *profile, struct unwatched_pool *pool, uint32_t n
 	deposit(profile, wait);
 }
 
-/* As a share of the pool: that of chance, and what may belong to waits that no watch showed. */
+/*
+ * As a share of the pool. To that of chance it adds what may belong to waits that no watch showed,
+ * or what a claim that few watches showed may lack.
+ */
 static double error_of(const struct unwatched_pool *pool, const struct witness_claim *claim,
 		       enum measure measure)
 {
-	const struct testimony *all = &pool->all[measure], *own = &claim->own[measure];
-	double share = own->sum / all->sum, unseen = UNSEEN_WATCHES / (double)pool->watches;
-	double scatter = own->squares - 2 * share * own->products + share * share * all->squares;
+	const struct scatter *all = &pool->all[measure], *own = &claim->own[measure];
+	double excess = own->sum * UNSEEN_WATCHES / (double)pool->watches;
+	double lack = own->sum > 0 ? MORE_THAN_SEEN * own->squares / own->sum : 0;
 
-	return fmin(Z_95 * sqrt(fmax(scatter, 0)) / all->sum + unseen * share, 1);
+	return fmin((Z_95 * sqrt(scatter_variance(own, all)) + fmax(excess, lack)) / all->sum, 1);
 }
 
 /* An error as large as the figure stands for one that is not known. */

@@ -7,14 +7,10 @@
  */
 #pragma once
 
+#include "base/scatter.h"
 #include "profile/node_index.h"
 
-/* Witnesses, summed by one measure. Those of a watch are alike, so errors come from its sum. */
-struct testimony {
-	double sum, in_watch;
-	double squares, products; /* of the watches' sums: with themselves, and with the pool's */
-};
-
+/* Witnesses are summed by each of these, and those of one watch are a batch. */
 enum measure {
 	BY_TIME,
 	BY_COUNT,
@@ -26,7 +22,7 @@ struct unwatched_pool {
 	uint32_t first_in_watch; /* a claim, or NO_ID */
 	uint64_t count, time_ns;
 	uint64_t watches, watch_ns; /* how many, and when the latest began */
-	struct testimony all[MEASURE_COUNT];
+	struct scatter all[MEASURE_COUNT];
 	double paid[MEASURE_COUNT];
 };
 
@@ -34,7 +30,7 @@ struct unwatched_pool {
 struct witness_claim {
 	uint32_t pool, node;
 	uint32_t next_in_watch;
-	struct testimony own[MEASURE_COUNT];
+	struct scatter own[MEASURE_COUNT];
 };
 
 /* All zeros is an empty one. */

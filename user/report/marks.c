@@ -2,6 +2,7 @@
 #include "report/marks.h"
 
 #include "base/clock.h"
+#include "base/scatter.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,7 +10,6 @@
 #define UNKNOWN_ERROR 1.0
 #define REASON_GAP "a process ran briefly before its probes were in place"
 #define REASON_UNWATCHED "some of its waits were only counted and timed together"
-#define Z_95 1.96
 #define UNSEEN_SAMPLES 3 /* where none fell, fewer than this were due, 19 times in 20 */
 
 /* A figure of zero counts as one unit, which keeps the error finite. */

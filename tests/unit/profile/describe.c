@@ -271,6 +271,13 @@ void assert_tree(const struct profile *profile, const char *expected)
 	assert_string_equal(tree, expected);
 }
 
+void assert_details(const struct profile *profile, const char *expected)
+{
+	CLEANUP(freep) char *details = describe_details(profile);
+
+	assert_string_equal(details, expected);
+}
+
 void assert_same_profile(const struct profile *a, const struct profile *b)
 {
 	CLEANUP(freep) char *text_a = describe_profile(a);

@@ -20,4 +20,5 @@ char *describe_details(const struct profile *profile);
 struct bytes save(const struct profile *profile);
 
 void assert_tree(const struct profile *profile, const char *expected);
+void assert_details(const struct profile *profile, const char *expected);
 void assert_same_profile(const struct profile *a, const struct profile *b);

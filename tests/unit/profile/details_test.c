@@ -15,13 +15,6 @@ static struct profile *profile_of_script(const char *script)
 	return profile;
 }
 
-static void assert_details(const struct profile *profile, const char *expected)
-{
-	CLEANUP(freep) char *details = describe_details(profile);
-
-	assert_string_equal(details, expected);
-}
-
 static void each_wait_has_its_cause_and_waker(void **state)
 {
 	CLEANUP(profile_freep)

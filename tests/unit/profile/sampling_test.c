@@ -1,7 +1,6 @@
 /* Samples and counted calls in the builder. */
 #include "describe.h"
 #include "model.h"
-#include "profile/builder.h"
 
 /* A sample in an untraced function that the top frame called. */
 #define SAMPLE_IN(time, function)                                                                  \
@@ -81,14 +80,10 @@ static void counted_collector_is_garbage_collect(void **state)
 {
 	const struct event events[] = { AT(0, COUNTED, .arg = 4, .other = 3, .amount = 2),
 					AT(0, COUNTED, .arg = 5, .other = 4, .amount = 8) };
-	CLEANUP(profile_freep) struct profile *profile = profile_new();
-	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
-	struct event_sink sink = builder_sink(builder);
+	CLEANUP(profile_freep)
+	struct profile *profile =
+		stream_profile_marking(4, FUNCTION_COLLECTOR, events, ARRAY_SIZE(events));
 
-	stream_add_functions(profile->catalog);
-	catalog_mark_function(profile->catalog, 4, FUNCTION_COLLECTOR, NULL);
-	assert_int_equal(sink.write(sink.context, events, ARRAY_SIZE(events)), 0);
-	builder_finish(builder);
 	assert_tree(profile, "1/f3>garbage_collect 2 0\n");
 }
 

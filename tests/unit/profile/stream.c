@@ -114,14 +114,22 @@ event_array stream_random(uint64_t seed, size_t count)
 	return events;
 }
 
-struct profile *stream_profile(const struct event *events, size_t count)
+struct profile *stream_profile_marking(uint32_t function, uint32_t flags,
+				       const struct event *events, size_t count)
 {
 	struct profile *profile = profile_new();
 	CLEANUP(builder_freep) struct builder *builder = builder_new(profile);
 	struct event_sink sink = builder_sink(builder);
 
 	stream_add_functions(profile->catalog);
+	if (flags)
+		catalog_mark_function(profile->catalog, function, flags, NULL);
 	assert_int_equal(sink.write(sink.context, events, count), 0);
 	builder_finish(builder);
 	return profile;
+}
+
+struct profile *stream_profile(const struct event *events, size_t count)
+{
+	return stream_profile_marking(0, 0, events, count);
 }

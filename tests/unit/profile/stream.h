@@ -16,6 +16,9 @@ event_array stream_random(uint64_t seed, size_t count);
 
 /* A finished profile of the events, with the functions above. */
 struct profile *stream_profile(const struct event *events, size_t count);
+/* The same, with @flags on one function. */
+struct profile *stream_profile_marking(uint32_t function, uint32_t flags,
+				       const struct event *events, size_t count);
 
 /* An event of thread 1. */
 #define AT(time, kind_, ...)                                                                       \
