@@ -82,6 +82,8 @@ attach killed --exact
 show_state armed
 kill -KILL "$capture"
 wait "$capture"
+# A helper that outlives the kill takes the probes with it when it ends.
+while grep -qs '(uprobe-helper) [^Z]' /proc/[0-9]*/stat; do sleep 0.1; done
 show_state killed
 
 # A start in another PID namespace must leave a live capture's events alone.

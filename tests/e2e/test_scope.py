@@ -163,6 +163,7 @@ def test_whole_host_names_the_hot_function_of_each_program(folder):
         (row["own"] for row in host["programs"]), reverse=True
     )
     assert probed_init == "0" and "fprofbpf" not in hottest
+    assert "uprobe-helper" not in json.dumps(host["programs"])
     for analysis in scoped:
         assert set(hottest_by_object(analysis)) & {PREFIX + "plain", "boxed"} == {PREFIX + "plain"}
 
