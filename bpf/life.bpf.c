@@ -189,8 +189,8 @@ static __always_inline void send_candidate(struct task_struct *task, const char 
 	if (!shared.scouting || !shared.recording || task->pid != task->tgid ||
 	    !BPF_CORE_READ(task, mm) || recorded_thread(task))
 		return;
-	/* One of the collector's own helpers. */
-	if (BPF_CORE_READ(task, parent, tgid) == (int)shared.collector_tgid)
+	/* The helper of a collector. */
+	if (!task->exit_signal && BPF_CORE_READ(task, mm) == BPF_CORE_READ(task, parent, mm))
 		return;
 	/* The collector may adopt it, and cannot tell its slot from another PID namespace. */
 	*target_mark(task) = true;

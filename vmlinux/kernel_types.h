@@ -102,6 +102,7 @@ struct task_struct {
 	unsigned int in_iowait : 1;
 	struct sched_entity se;
 	unsigned long nvcsw, nivcsw;
+	int exit_signal;
 	int pid;
 	int tgid;
 	struct mm_struct *mm;

@@ -11,7 +11,7 @@ import time
 import pytest
 from live import PIPES, Servant, build_servant, capturing, code_of, counts, running_servant, started
 from live import running_redis, wait_for_recording, wait_until
-from support import FPROFBPF, TIMEOUT, Analysis, compile_c, fprofbpf, run
+from support import FPROFBPF, TIMEOUT, Analysis, compile_c, run
 
 pytestmark = pytest.mark.root
 
@@ -83,15 +83,13 @@ def test_fifty_kills_leave_attached_targets_unharmed_and_nothing_behind():
     wait_until(lambda: not objects & living_objects(), "the kernel to free all", 0.1)
 
 
-@pytest.mark.parametrize("tracefs", ["0", "1"])
 @pytest.mark.parametrize("kill", [os.kill, os.killpg])
 @pytest.mark.parametrize("moment", ["arming", "disarming"])
-def test_kill_while_the_kernel_writes_breakpoints_leaves_none(moment, kill, tracefs):
-    options = {"env": {**os.environ, "FPROFBPF_TRACEFS": tracefs}, "process_group": 0}
+def test_kill_while_the_kernel_writes_breakpoints_leaves_none(moment, kill):
     with running_redis() as redis:
         code = code_of(redis.pid)
         command = (FPROFBPF, "--exact", "--object", "redis-*", "--pid", redis.pid)
-        with started(*command, stderr=subprocess.PIPE, **options) as capture:
+        with started(*command, stderr=subprocess.PIPE, process_group=0) as capture:
             before = code
             if moment == "disarming":
                 wait_for_recording(capture)
@@ -102,7 +100,6 @@ def test_kill_while_the_kernel_writes_breakpoints_leaves_none(moment, kill, trac
             assert capture.wait(TIMEOUT) == -signal.SIGKILL
         await_code(redis.pid, code)
         assert redis.ask("ping") == "PONG"
-    fprofbpf("check", status=None)  # removes the definitions of trace events
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -4,10 +4,11 @@ import os
 import pathlib
 import re
 import shutil
+import subprocess
 
 import pytest
 
-from live import capturing, running_servant
+from live import capturing, running_servant, started
 from support import CASES, FPROFBPF, NOBODY, Analysis, fprofbpf, refusal, run
 
 pytestmark = pytest.mark.root
@@ -38,6 +39,15 @@ def test_profiles_are_stamped_private_pruned_and_merge(monkeypatch):
         assert (path.stat().st_uid, path.stat().st_mode & 0o777) == (0, 0o600)
     fprofbpf("profile", *paths)
     assert Analysis().function("step")["cnt"] == 7
+
+
+def test_lock_that_is_about_to_go_is_waited_for():
+    os.mkdir("out")
+    holder = ("flock", "out", "sh", "-c", "echo held; sleep 0.3")
+    with running_servant() as servant, started(*holder, stdout=subprocess.PIPE) as holding:
+        assert holding.stdout.readline() == "held\n"
+        fprofbpf("--pid", servant.pid, "--output-dir", "out", "--duration", 0.1)
+    assert len(os.listdir("out")) == 1
 
 
 def test_second_run_gives_way():

@@ -5,12 +5,13 @@ import os
 import pathlib
 import re
 import signal
+import subprocess
 import time
 
 import pytest
-from live import capturing, wait_until
+from live import capturing, started, wait_until
 from loads import History, build_driver, running_load
-from support import Analysis, fprofbpf
+from support import ROOT, Analysis, fprofbpf, run
 
 pytestmark = pytest.mark.root
 
@@ -113,6 +114,18 @@ def test_timeline_and_text_show_what_was_not_watched():
     assert "suspend: not watched" in {event["name"] for event in waits}
     waited_ms = sum(event["ts"] * (1 if event["ph"] == "E" else -1) for event in waits) / 1000
     assert waited_ms == pytest.approx(analysis.function("suspend")["acc"], rel=0.001)
+
+
+def test_a_go_program_keeps_each_wait_and_is_warned_of_the_cost():
+    run("go", "build", "-o", "restless", ROOT / "tests/targets/restless.go")
+    with started("./restless", stdout=subprocess.PIPE) as program:
+        assert program.stdout.readline() == "ready\n"
+        options = ("--only", "main.main", "--budget", 0.5, "--duration", 2)
+        messages = fprofbpf("--pid", program.pid, *options).stderr
+    analysis = Analysis()
+    assert messages.count("it switches stacks, so none can be left out") == 1
+    assert NOTICE not in messages and analysis.capture["unwatched_waits"] == 0
+    assert analysis.function("suspend")["cnt"] > 4000
 
 
 def test_a_short_command_keeps_each_wait():

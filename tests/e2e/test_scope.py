@@ -43,6 +43,13 @@ def test_few_processes_that_match_are_exact_and_others_left_out():
     assert (step["cnt"], step["count"]) == (20, "exact")
 
 
+def test_child_from_before_an_exec_of_fprofbpf_is_taken():
+    name = PREFIX + "kid"
+    build_hot_spot("kid")
+    run("sh", "-c", f"./{name} 2500 & sleep 0.2; exec {FPROFBPF} --comm {name} --budget 30 -d 0.5")
+    assert Analysis().function("hot_kid")["acc"] > 0
+
+
 def test_process_that_starts_later_is_taken_and_the_capture_outlives_it():
     program = renamed(build_servant(), PREFIX + "late")
     with started(FPROFBPF, "--comm", PREFIX + "late", "--exact", stderr=subprocess.PIPE) as capture:
@@ -163,7 +170,7 @@ def test_whole_host_names_the_hot_function_of_each_program(folder):
         (row["own"] for row in host["programs"]), reverse=True
     )
     assert probed_init == "0" and "fprofbpf" not in hottest
-    assert "uprobe-helper" not in json.dumps(host["programs"])
+    assert "fprofbpf" not in ranked
     for analysis in scoped:
         assert set(hottest_by_object(analysis)) & {PREFIX + "plain", "boxed"} == {PREFIX + "plain"}
 

@@ -146,9 +146,10 @@ static int open_perf_event(int id, pid_t tid)
 		.disabled = true,	/* probes and programs work all the same */
 		.enable_on_exec = !tid, /* so a keeper writes no breakpoint in the collector */
 	};
+	struct system_call call = { SYS_perf_event_open,
+				    { (uintptr_t)&attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC } };
 
-	return shield_call((struct system_call){
-		SYS_perf_event_open, { (uintptr_t)&attr, tid, -1, -1, PERF_FLAG_FD_CLOEXEC } });
+	return tid ? shield_call(call) : shield_call_apart(call);
 }
 
 /* A perf event probes the memory of its thread, here a helper's. One that has ended has none. */

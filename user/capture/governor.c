@@ -315,7 +315,7 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	return 0;
 }
 
-/* It varies by chance, so that windows keep step with no period in the target. */
+/* A fixed gap could keep step with a period in the target. With none, the ledger sets the pace. */
 static uint64_t window_gap_ns(struct governor *governor, uint64_t time_ns)
 {
 	const struct recorder *recorder = governor->recorder;

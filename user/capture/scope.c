@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "capture/cgroups.h"
+#include "capture/shield.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -72,9 +73,12 @@ bool scope_may_have_matched(const struct scope *scope, const char *comm, bool ha
 	return comm_matches(scope, comm) && (has_moved || (!scope->cgroup && !scope->unit));
 }
 
-static bool is_own_helper(uint32_t pid)
+/* Of this capture or another. */
+static bool is_helper(uint32_t pid)
 {
-	return procfs_status_number(pid, "PPid") == (uint64_t)getpid();
+	CLEANUP(freep) char *comm = procfs_comm(pid);
+
+	return !strcmp(comm, HELPER_NAME);
 }
 
 struct process *scope_take(const struct scope *scope, struct processes *processes, uint32_t pid,
@@ -84,7 +88,7 @@ struct process *scope_take(const struct scope *scope, struct processes *processe
 	CLEANUP(process_freep) struct process *process = NULL;
 
 	if (pid == (uint32_t)getpid() || (known && process_is_alive(known)) ||
-	    !matches(scope, pid, comm) || is_own_helper(pid))
+	    !matches(scope, pid, comm) || is_helper(pid))
 		return NULL;
 	process = process_new_child(pid, &processes->registry, NULL);
 	process->is_child = process->inherits_breakpoints = false;

@@ -8,70 +8,80 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define HELPER_NAME "uprobe-helper"
 #define HELPER_STACK_BYTES (16 * 1024)
 
 struct job {
 	struct system_call call;
 	int result;
+	cpu_set_t allowed;
+	bool is_pinned;
 };
 
-static int run_helper(void *argument)
+static int make_call(struct system_call call)
 {
-	struct job *job = argument;
-	const uintptr_t *values = job->call.arguments;
-	long result;
+	const uintptr_t *values = call.arguments;
+	long result = syscall(call.number, values[0], values[1], values[2], values[3], values[4]);
 
-	setpgid(0, 0);
-	prctl(PR_SET_NAME, HELPER_NAME);
-	result = syscall(job->call.number, values[0], values[1], values[2], values[3], values[4]);
-	job->result = result < 0 ? -errno : (int)result;
-	return 0;
+	return result < 0 ? -errno : (int)result;
 }
 
 /* Or the helper may start on the target's core, while this thread leaves its own idle. */
-static bool stay_on_this_core(cpu_set_t *ret_allowed)
+static void pin_to_this_core(struct job *job)
 {
 	cpu_set_t here;
 
 	CPU_ZERO(&here);
 	CPU_SET(sched_getcpu(), &here);
-	return !sched_getaffinity(0, sizeof(*ret_allowed), ret_allowed) &&
-	       !sched_setaffinity(0, sizeof(here), &here);
+	job->is_pinned = !sched_getaffinity(0, sizeof(job->allowed), &job->allowed) &&
+			 !sched_setaffinity(0, sizeof(here), &here);
+}
+
+static void unpin(const struct job *job)
+{
+	if (job->is_pinned)
+		sched_setaffinity(0, sizeof(job->allowed), &job->allowed);
+}
+
+static int run_helper(void *argument)
+{
+	struct job *job = argument;
+
+	setpgid(0, 0);
+	prctl(PR_SET_NAME, HELPER_NAME);
+	unpin(job);
+	job->result = make_call(job->call);
+	return 0;
 }
 
 /* This thread sleeps until the helper has ended, and so can lend it a stack and its errno. */
-static bool delegate(struct job *job)
+int shield_call_apart(struct system_call call)
 {
 	char stack[HELPER_STACK_BYTES] __attribute__((aligned(16)));
+	struct job job = { .call = call, .result = -EINTR };
 	sigset_t all, blocked;
-	cpu_set_t allowed;
-	bool is_pinned = stay_on_this_core(&allowed);
 	pid_t helper;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
+	pin_to_this_core(&job);
 	/* With no exit signal, so that nothing takes it for a command. */
 	helper = clone(run_helper, stack + sizeof(stack),
-		       CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, job);
-	if (is_pinned)
-		sched_setaffinity(0, sizeof(allowed), &allowed);
+		       CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, &job);
+	unpin(&job);
 	if (helper > 0)
 		waitpid(helper, NULL, __WALL);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	return helper > 0;
+	return helper > 0 ? job.result : -EAGAIN;
 }
 
 int shield_call(struct system_call call)
 {
-	struct job job = { call, -EINTR };
+	int result = shield_call_apart(call);
 
-	return delegate(&job) ? job.result : -EAGAIN;
+	return result == -EAGAIN ? make_call(call) : result;
 }
 
 void shield_close(int fd)
 {
-	/* At a limit on processes, the probes still have to go. */
-	if (!delegate(&(struct job){ .call = { SYS_close, { fd } } }))
-		close(fd);
+	shield_call((struct system_call){ SYS_close, { fd } });
 }

@@ -10,11 +10,16 @@
 
 #include "base/macros.h"
 
+#define HELPER_NAME "uprobe-helper"
+
 struct system_call {
 	long number;
 	uintptr_t arguments[5];
 };
 
 /* Returns the call's result, or a negative errno: -EAGAIN if no process could be started. */
+int shield_call_apart(struct system_call call);
+
+/* At a limit on processes, these make the call themselves. */
 int shield_call(struct system_call call);
 void shield_close(int fd);

@@ -12,6 +12,8 @@
 #include <string.h>
 #include <sys/file.h>
 
+#define LOCK_TRIES 20
+#define LOCK_PAUSE_US 50000
 #define NAME_FORMAT "fprof-%Y%m%dT%H%M%SZ.profile"
 
 struct name {
@@ -79,6 +81,17 @@ static int open_folder(struct archive *archive)
 	return 0;
 }
 
+/* The helpers of a capture that was killed hold its lock for a moment more. */
+static int lock_soon(int folder)
+{
+	for (int tries = 1; flock(folder, LOCK_EX | LOCK_NB); tries++) {
+		if (errno != EWOULDBLOCK || tries == LOCK_TRIES)
+			return -1;
+		usleep(LOCK_PAUSE_US);
+	}
+	return 0;
+}
+
 int archive_open(const char *path, struct archive **ret)
 {
 	CLEANUP(archive_freep) struct archive *archive = NEW(struct archive);
@@ -91,7 +104,7 @@ int archive_open(const char *path, struct archive **ret)
 	err = open_folder(archive);
 	if (err)
 		return err;
-	if (flock(archive->folder, LOCK_EX | LOCK_NB)) {
+	if (lock_soon(archive->folder)) {
 		if (errno == EWOULDBLOCK)
 			return -EWOULDBLOCK;
 		return log_error(-errno, "cannot lock %s: %m; use a local file system", path);
