@@ -33,6 +33,17 @@ def started(*command, **options):
             process.kill()
 
 
+@contextlib.contextmanager
+def running_ready(*command):
+    """The pid of a program that has said "ready"."""
+    with started(*command, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield process.pid
+        finally:
+            pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
+
+
 def build_servant(*flags):
     return compile_c(SERVANT, *SERVANT_FLAGS, *flags)
 

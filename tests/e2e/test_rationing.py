@@ -5,11 +5,10 @@ import os
 import pathlib
 import re
 import signal
-import subprocess
 import time
 
 import pytest
-from live import capturing, started, wait_until
+from live import capturing, running_ready, wait_until
 from loads import History, build_driver, running_load
 from support import ROOT, Analysis, fprofbpf, run
 
@@ -118,10 +117,9 @@ def test_timeline_and_text_show_what_was_not_watched():
 
 def test_a_go_program_keeps_each_wait_and_is_warned_of_the_cost():
     run("go", "build", "-o", "restless", ROOT / "tests/targets/restless.go")
-    with started("./restless", stdout=subprocess.PIPE) as program:
-        assert program.stdout.readline() == "ready\n"
+    with running_ready("./restless") as pid:
         options = ("--only", "main.main", "--budget", 0.5, "--duration", 2)
-        messages = fprofbpf("--pid", program.pid, *options).stderr
+        messages = fprofbpf("--pid", pid, *options).stderr
     analysis = Analysis()
     assert messages.count("it switches stacks, so none can be left out") == 1
     assert NOTICE not in messages and analysis.capture["unwatched_waits"] == 0

@@ -1,13 +1,11 @@
 """JIT code by its perf map, and the collectors of known runtimes, all at the default budget."""
 
-import contextlib
 import os
 import pathlib
 import re
-import subprocess
 
 import pytest
-from live import started
+from live import running_ready
 from loads import running_load
 from support import ROOT, Analysis, compile_c, consult, fprofbpf, run
 
@@ -21,17 +19,6 @@ while True:
     for cycle in cycles:
         cycle.append(cycle)
 """
-
-
-@contextlib.contextmanager
-def running(*command):
-    """The pid of a program that has said "ready"."""
-    with started(*command, stdout=subprocess.PIPE) as process:
-        try:
-            assert process.stdout.readline() == "ready\n"
-            yield process.pid
-        finally:
-            pathlib.Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
 
 
 def profile(pid, *options):
@@ -54,7 +41,7 @@ def assert_collects(analysis, *collectors):
 
 
 def test_node_shows_its_functions_their_waits_and_its_collector():
-    with running("node", "--perf-basic-prof", TARGETS / "jit_load.js") as pid:
+    with running_ready("node", "--perf-basic-prof", TARGETS / "jit_load.js") as pid:
         versions = re.findall(r"JS:(.)compute ", pathlib.Path(f"/tmp/perf-{pid}.map").read_text())
         analysis = profile(pid)
     assert {"~", "*"} <= set(versions)
@@ -71,7 +58,7 @@ def test_node_shows_its_functions_their_waits_and_its_collector():
 
 def test_erlang_shows_real_terms_their_callers_and_its_collector():
     run("erlc", TARGETS / "jit_load.erl")
-    with running("erl", "+JPperf", "map", "+S", 1, "-noshell", "-s", "jit_load") as pid:
+    with running_ready("erl", "+JPperf", "map", "+S", 1, "-noshell", "-s", "jit_load") as pid:
         analysis = profile(pid)
     spin = analysis.function("spin/2")
     assert (spin["object"], spin["arity"], spin["count"]) == ("jit_load", 2, "none")
@@ -89,7 +76,7 @@ def test_erlang_shows_real_terms_their_callers_and_its_collector():
 def test_damaged_map_in_a_container_names_what_it_can():
     program = compile_c("tests/targets/jit.c", "-D_GNU_SOURCE")
     isolated = ("unshare", "--pid", "--kill-child", "--mount", "sh", "-c")
-    with running(*isolated, f"mount -t tmpfs none /tmp && exec ./{program.name}") as parent:
+    with running_ready(*isolated, f"mount -t tmpfs none /tmp && exec ./{program.name}") as parent:
         pid = pathlib.Path(f"/proc/{parent}/task/{parent}/children").read_text().strip()
         messages = fprofbpf("--pid", pid, "--duration", 1).stderr
     assert messages.count("warning") == messages.count("/tmp/perf-1.map") == 1
@@ -104,19 +91,19 @@ def test_lua_collector():
 
 
 def test_boehm_collector():
-    with running(compile_c("tests/targets/boehm.c", "-l:libgc.a", "-pthread")) as pid:
+    with running_ready(compile_c("tests/targets/boehm.c", "-l:libgc.a", "-pthread")) as pid:
         assert_collects(profile(pid), "GC_try_to_collect_inner", "GC_mark_from")
 
 
 def test_cpython_collector():
     libraries = ("-no-pie", "-l:libpython3.11.a", "-lm", "-lz", "-lexpat")
     python = compile_c("tests/targets/python.c", *libraries)
-    with running(python, "-I", "-S", "-c", PYTHON_GARBAGE) as pid:
+    with running_ready(python, "-I", "-S", "-c", PYTHON_GARBAGE) as pid:
         assert_collects(profile(pid), "gc_collect_main")
 
 
 def test_go_collector(folder):
     environment = {**os.environ, "GOCACHE": str(folder / "cache")}
     run("go", "build", "-o", "garbage", TARGETS / "garbage.go", env=environment)
-    with running("./garbage") as pid:
+    with running_ready("./garbage") as pid:
         assert_collects(profile(pid), "runtime.gcBgMarkWorker", "runtime.gcAssistAlloc")

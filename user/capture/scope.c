@@ -57,10 +57,11 @@ static bool comm_matches(const struct scope *scope, const char *comm)
 
 static bool matches(const struct scope *scope, uint32_t pid, const char *comm)
 {
-	CLEANUP(freep) char *name = comm || !scope->comms.count ? NULL : procfs_comm(pid);
+	CLEANUP(freep) char *name = comm ? NULL : procfs_comm(pid);
 	CLEANUP(freep) char *cgroup = NULL;
 
-	if (!comm_matches(scope, comm ?: name ?: ""))
+	/* A helper, of this capture or another, is never a target. */
+	if (!strcmp(comm ?: name, HELPER_NAME) || !comm_matches(scope, comm ?: name))
 		return false;
 	cgroup = scope->cgroup || scope->unit ? procfs_cgroup(pid) : NULL;
 	return (!scope->cgroup || cgroup_is_within(cgroup, scope->cgroup)) &&
@@ -73,14 +74,6 @@ bool scope_may_have_matched(const struct scope *scope, const char *comm, bool ha
 	return comm_matches(scope, comm) && (has_moved || (!scope->cgroup && !scope->unit));
 }
 
-/* Of this capture or another. */
-static bool is_helper(uint32_t pid)
-{
-	CLEANUP(freep) char *comm = procfs_comm(pid);
-
-	return !strcmp(comm, HELPER_NAME);
-}
-
 struct process *scope_take(const struct scope *scope, struct processes *processes, uint32_t pid,
 			   const char *comm)
 {
@@ -88,7 +81,7 @@ struct process *scope_take(const struct scope *scope, struct processes *processe
 	CLEANUP(process_freep) struct process *process = NULL;
 
 	if (pid == (uint32_t)getpid() || (known && process_is_alive(known)) ||
-	    !matches(scope, pid, comm) || is_helper(pid))
+	    !matches(scope, pid, comm))
 		return NULL;
 	process = process_new_child(pid, &processes->registry, NULL);
 	process->is_child = process->inherits_breakpoints = false;
