@@ -1,6 +1,7 @@
 #include "budget/estimator.h"
 
 #include "base/clock.h"
+#include "base/random.h"
 
 #include <math.h>
 

@@ -5,6 +5,8 @@
  */
 #include "budget/group_choice.h"
 
+#include "base/random.h"
+
 #include <math.h>
 
 #define GROUP_SIZE 24
@@ -29,16 +31,6 @@ struct choice {
 	size_t taken_count;
 	uint64_t *random;
 };
-
-/* splitmix64 */
-double random_unit(uint64_t *state)
-{
-	uint64_t bits = *state += 0x9e3779b97f4a7c15ULL;
-
-	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9ULL;
-	bits = (bits ^ bits >> 27) * 0x94d049bb133111ebULL;
-	return ldexp((double)((bits ^ bits >> 31) >> 11), -53);
-}
 
 static size_t random_below(const struct choice *choice, size_t limit)
 {

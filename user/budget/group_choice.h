@@ -19,8 +19,5 @@ struct candidate {
 	double guess;		 /* private */
 };
 
-/* A number from 0 up to 1. @state starts as any seed. */
-double random_unit(uint64_t *state);
-
 /* Reorders @candidates. */
 struct group group_choose(struct candidate *candidates, size_t count, uint64_t *random);

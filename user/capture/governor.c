@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 
 #include <math.h>
 
@@ -315,7 +316,7 @@ static uint64_t advance_survey(struct governor *governor, uint64_t time_ns)
 	return 0;
 }
 
-/* A fixed gap could keep step with a period in the target. With none, the ledger sets the pace. */
+/* With none, the ledger sets the pace. */
 static uint64_t window_gap_ns(struct governor *governor, uint64_t time_ns)
 {
 	const struct recorder *recorder = governor->recorder;
@@ -326,8 +327,9 @@ static uint64_t window_gap_ns(struct governor *governor, uint64_t time_ns)
 
 	if (spent_ns > THRIFTY_PART * allowance(governor) * (double)recorded_ns)
 		windows = MIN(windows / 2, MAX_THRIFTY_WINDOWS);
-	return (uint64_t)((double)thrifty_span_ns(governor->options, recorded_ns) /
-			  (double)windows * (0.5 + random_unit(&governor->random)));
+	return random_gap_ns(&governor->random,
+			     (double)thrifty_span_ns(governor->options, recorded_ns) /
+				     (double)windows);
 }
 
 /* Where waits are rationed, recording them is part of what a window costs. */

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
+#include "budget/bursts.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,7 +18,6 @@
 
 /* The part of the allowance for the clocks' cost at context switches. */
 #define TIMER_SHARE 0.1
-#define MAX_SPREAD 128
 /* A disabled clock costs twice what a closed one does, so a few are closed for a long pause. */
 #define LEAST_CLOSING_SPREAD 4
 #define MAX_CLOSED_CLOCKS 32
@@ -155,19 +156,26 @@ void sampling_add_process(struct sampling *sampling, uint32_t pid)
 				    clock_interval_ns(sampling));
 }
 
-static void adapt_to_switches(struct sampling *sampling, double allowance)
+/* Each core that runs a target is interrupted to start its clock, and again to stop it. */
+static double toggling_ns(const struct sampling *sampling, double busy_cores)
+{
+	const struct probe_costs *costs = &sampling->recorder->costs;
+
+	return busy_cores * (2 * costs->breakpoint_ns + costs->timer_ns);
+}
+
+static void adapt_to_switches(struct sampling *sampling, double allowance, double busy_cores)
 {
 	const struct recorder *recorder = sampling->recorder;
-	double wanted =
-		recorder->switch_rate * recorder->costs.timer_ns / (TIMER_SHARE * allowance);
-	uint32_t spread = sampling->spread;
+	struct burst_costs costs = {
+		.switching = recorder->switch_rate * recorder->costs.timer_ns,
+		.toggling = toggling_ns(sampling, busy_cores) / BURST_NS,
+		.allowed = TIMER_SHARE * allowance,
+	};
+	uint32_t spread = bursts_spread(sampling->spread, costs);
 
-	while (spread < wanted && 2 * spread <= MAX_SPREAD)
-		spread *= 2;
-	while (spread > 1 && spread > 4 * wanted)
-		spread /= 2;
 	if (spread != sampling->spread)
-		open_clocks(sampling, spread ?: 1);
+		open_clocks(sampling, spread);
 }
 
 static void warn_of_cost(struct sampling *sampling, double allowance, double busy_cores)
@@ -186,8 +194,7 @@ static void warn_of_cost(struct sampling *sampling, double allowance, double bus
 static void toggle(struct sampling *sampling, uint64_t time_ns)
 {
 	double burst_ns = (double)MIN(BURST_NS + time_ns - sampling->toggle_ns, MAX_BURST_NS);
-	double pause_ns =
-		burst_ns * (sampling->spread - 1) * (0.5 + random_unit(&sampling->random));
+	uint64_t pause_ns = random_gap_ns(&sampling->random, burst_ns * (sampling->spread - 1));
 
 	if (!sampling->sampler.events.count)
 		open_clocks(sampling, sampling->spread);
@@ -195,7 +202,7 @@ static void toggle(struct sampling *sampling, uint64_t time_ns)
 		close_clocks(sampling);
 	else
 		enable_clocks(sampling, !sampling->enabled);
-	sampling->toggle_ns = now_ns() + (sampling->enabled ? BURST_NS : (uint64_t)pause_ns);
+	sampling->toggle_ns = now_ns() + (sampling->enabled ? BURST_NS : pause_ns);
 }
 
 static void locate_running_threads(struct sampling *sampling, uint64_t time_ns)
@@ -217,12 +224,15 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 		sampler_close(&sampling->locator);
 	if (sampling->interval_ns && !sampling->is_by_core &&
 	    !sampling->recorder->processes->is_crowd)
-		adapt_to_switches(sampling, allowance);
+		adapt_to_switches(sampling, allowance, busy_cores);
 	if (!sampling->interval_ns || sampling->spread == 1)
 		return UINT64_MAX;
 	warn_of_cost(sampling, allowance, busy_cores);
-	if (time_ns >= sampling->toggle_ns)
+	if (time_ns >= sampling->toggle_ns) {
 		toggle(sampling, time_ns);
+		sampling->recorder->observing_ns +=
+			(uint64_t)(toggling_ns(sampling, busy_cores) / 2);
+	}
 	return sampling->toggle_ns - time_ns;
 }
 

@@ -12,12 +12,8 @@ struct sampling {
 	bool is_by_core; /* the targets may be any of the host's threads */
 	struct sampler sampler, keeper;
 	bool started;
-	uint64_t interval_ns; /* of CPU time, between samples; 0 without any */
-	/*
-	 * A clock that is enabled costs each of its thread's context switches two timer updates.
-	 * Where those are many, it runs faster, for one part in `spread` of the time.
-	 */
-	uint32_t spread;
+	uint64_t interval_ns;	      /* of CPU time, between samples; 0 without any */
+	uint32_t spread;	      /* the clocks run that much faster, in bursts */
 	uint64_t longest_interval_ns; /* that this has made of interval_ns */
 	bool enabled, has_warned;
 	uint64_t toggle_ns, random;

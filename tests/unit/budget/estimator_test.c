@@ -1,5 +1,6 @@
 /* The estimator, on simulated programs whose true counts are known. */
 #include "base/clock.h"
+#include "base/random.h"
 #include "budget/estimator.h"
 
 #include <math.h>
