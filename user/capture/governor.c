@@ -348,13 +348,12 @@ static uint64_t window_poll_ns(const struct governor *governor)
 static uint64_t wait_for_window_ns(struct governor *governor, uint64_t time_ns, double cost_ns)
 {
 	/* A watch that was begun for a window is wasted if its own cost puts the window off. */
-	uint64_t wait_ns = governor->awaits_watch ? 0 : ledger_wait_ns(&governor->ledger, cost_ns);
+	uint64_t wait_ns =
+		governor->watch.is_requested ? 0 : ledger_wait_ns(&governor->ledger, cost_ns);
 
 	if (wait_ns || time_ns < governor->window_due_ns)
 		return wait_ns ?: governor->window_due_ns - time_ns;
-	wait_ns = watch_request(&governor->watch);
-	governor->awaits_watch = wait_ns > 0;
-	return wait_ns;
+	return watch_request(&governor->watch);
 }
 
 /* Returns how long to wait. */

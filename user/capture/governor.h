@@ -38,7 +38,6 @@ struct governor {
 	struct watch watch;
 	struct window window;
 	uint64_t window_due_ns, random;
-	bool awaits_watch; /* the next window does, and nothing else */
 	struct vigil vigil;
 	struct reading read, at_start; /* the last reading, and that when recording began */
 	uint64_t reviewed_ns, raised_ns, settled_ns, stage_began_ns, began_ns;

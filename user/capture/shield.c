@@ -54,31 +54,37 @@ static int run_helper(void *argument)
 }
 
 /* This thread sleeps until the helper has ended, and so can lend it a stack and its errno. */
-int shield_call_apart(struct system_call call)
+static bool run_in_helper(struct job *job)
 {
 	char stack[HELPER_STACK_BYTES] __attribute__((aligned(16)));
-	struct job job = { .call = call, .result = -EINTR };
 	sigset_t all, blocked;
 	pid_t helper;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	pin_to_this_core(&job);
+	pin_to_this_core(job);
 	/* With no exit signal, so that nothing takes it for a command. */
 	helper = clone(run_helper, stack + sizeof(stack),
-		       CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, &job);
-	unpin(&job);
+		       CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_FS, job);
+	unpin(job);
 	if (helper > 0)
 		waitpid(helper, NULL, __WALL);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
-	return helper > 0 ? job.result : -EAGAIN;
+	return helper > 0;
+}
+
+int shield_call_apart(struct system_call call)
+{
+	struct job job = { .call = call, .result = -EINTR };
+
+	return run_in_helper(&job) ? job.result : -EAGAIN;
 }
 
 int shield_call(struct system_call call)
 {
-	int result = shield_call_apart(call);
+	struct job job = { .call = call, .result = -EINTR };
 
-	return result == -EAGAIN ? make_call(call) : result;
+	return run_in_helper(&job) ? job.result : make_call(call);
 }
 
 void shield_close(int fd)

@@ -193,22 +193,27 @@ int watch_step(struct watch *watch, struct watch_terms terms, uint64_t *ret_wait
 	return err;
 }
 
-uint64_t watch_request(struct watch *watch)
+static uint64_t time_to_grant_ns(const struct watch *watch, uint64_t time_ns)
 {
-	uint64_t time_ns = now_ns();
+	uint64_t step_ns = next_step_ns(watch);
 
 	/* A review comes first, or windows could put it off for ever. */
 	if (watch->state == WATCH_ALWAYS)
-		return time_ns >= next_step_ns(watch);
-	if (watch->state == WATCH_OFF) {
-		if (!watch->is_requested)
-			watch->due_ns = MIN(watch->due_ns,
-					    by_chance_after(watch, MAX(watch->earliest_ns, time_ns),
-							    REQUEST_SPREAD_NS));
-		watch->is_requested = true;
-		return MAX(watch->due_ns, time_ns + 1) - time_ns;
-	}
-	return watch->recorder->witness_until_ns - MIN(watch->recorder->witness_until_ns, time_ns);
+		return time_ns >= step_ns;
+	return MAX(step_ns, time_ns + (watch->state == WATCH_OFF)) - time_ns;
+}
+
+uint64_t watch_request(struct watch *watch)
+{
+	uint64_t time_ns = now_ns(), wait_ns;
+
+	if (watch->state == WATCH_OFF && !watch->is_requested)
+		watch->due_ns =
+			MIN(watch->due_ns, by_chance_after(watch, MAX(watch->earliest_ns, time_ns),
+							   REQUEST_SPREAD_NS));
+	wait_ns = time_to_grant_ns(watch, time_ns);
+	watch->is_requested = wait_ns > 0;
+	return wait_ns;
 }
 
 void watch_finish(struct watch *watch)

@@ -25,7 +25,7 @@ struct watch {
 	uint64_t earliest_ns, due_ns; /* for the next watch */
 	uint64_t catching_up_ns;      /* how long finding the threads has taken of late */
 	uint64_t random;
-	bool is_requested; /* the next watch, for a window */
+	bool is_requested; /* a window waits for the watch, and for nothing else */
 	bool has_seen_other_stacks, has_told, has_warned;
 };
 
