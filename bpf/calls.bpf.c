@@ -1,5 +1,6 @@
 /* Uprobes and uretprobes: what a hit costs, and its record. */
 #include "event_cookie.h"
+#include "mmap_lock.h"
 #include "stack.h"
 #include "unwatched.h"
 
@@ -155,6 +156,8 @@ int on_site(struct pt_regs *regs)
 	struct thread_state *thread;
 	bool sent;
 
+	if (!by_events)
+		queue_for_mmap_lock(regs);
 	if (cookie.level == LEVEL_NONE)
 		return 0;
 	if (cookie.level == LEVEL_ESTIMATED) {

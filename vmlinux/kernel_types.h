@@ -57,7 +57,16 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+typedef struct {
+	long counter;
+} atomic_long_t;
+
+struct rw_semaphore {
+	atomic_long_t count;
+};
+
 struct mm_struct {
+	struct rw_semaphore mmap_lock;
 	struct file *exe_file;
 	unsigned long start_stack, end_code;
 	unsigned long exec_vm; /* pages of code */

@@ -72,6 +72,7 @@ static int load(struct kernel *kernel, size_t ring_bytes, bool with_faults)
 	bpf->rodata->by_events = attach_is_by_events();
 	attach_prepare(bpf->progs.on_site);
 	attach_prepare(bpf->progs.on_return);
+	bpf_program__set_flags(bpf->progs.on_site, attach_is_by_events() ? 0 : BPF_F_SLEEPABLE);
 
 	bpf_program__set_autoload(bpf->progs.on_fault, with_faults);
 	bpf_program__set_autoload(bpf->progs.on_fault_end, with_faults);
