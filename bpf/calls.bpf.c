@@ -134,7 +134,7 @@ static __always_inline void on_window_hit(const struct pt_regs *regs, union cook
 	struct record head = head_of(cookie, RECORD_WINDOW);
 	struct window_state *window = &shared.window;
 
-	__sync_fetch_and_add(&shared.passing_ns, cost_of(cookie));
+	__sync_fetch_and_add(&shared.windows_ns, cost_of(cookie));
 	if (!thread || window->generation != cookie.generation || head.time_ns >= window->end_ns)
 		return;
 	if (is_call(regs, cookie))

@@ -10,14 +10,19 @@
 
 #define RWSEM_FLAG_WAITERS 2
 
-/* Only for a program that may sleep. */
+/* PREEMPT_RT has another kind of lock. */
+static __always_inline bool mmap_lock_has_waiters(const struct task_struct *task)
+{
+	return bpf_core_field_exists(struct rw_semaphore, count) &&
+	       task->mm->mmap_lock.count.counter & RWSEM_FLAG_WAITERS;
+}
+
+/* Only for a program that may sleep. The copy is made because it takes the lock. */
 static __always_inline void queue_for_mmap_lock(const struct pt_regs *regs)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	char byte;
 
-	/* PREEMPT_RT has another kind of lock. The copy is made only because it takes the lock. */
-	if (bpf_core_field_exists(struct rw_semaphore, count) &&
-	    task->mm->mmap_lock.count.counter & RWSEM_FLAG_WAITERS)
+	if (mmap_lock_has_waiters(task))
 		bpf_copy_from_user_task(&byte, sizeof(byte), (const void *)regs->ip, task, 0);
 }

@@ -1,4 +1,5 @@
 /* When the targets' threads leave a CPU, are woken, and get one again. */
+#include "mmap_lock.h"
 #include "stack.h"
 #include "unwatched.h"
 #include "waits.h"
@@ -36,6 +37,8 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	head.site = wait_cause_of(task, regs, head.flags);
 	head.function = is_in_system_call(regs);
 	/* The outgoing thread's memory is still the current one here. */
+	if (head.site == WAIT_PAGE_FAULT && mmap_lock_has_waiters(task) && is_at_breakpoint(regs))
+		head.site = WAIT_PROBES;
 	if (wants_stack(thread, regs->ip, sp, head.time_ns, !head.flags))
 		head.flags |= send_stack(thread, task, regs, false);
 	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */

@@ -85,20 +85,24 @@ static __always_inline bool condition_holds(__u32 code, __u64 flags)
 	return (truths >> (code >> 1) ^ code) & 1;
 }
 
+/* For the current task. A trap leaves the IP after the breakpoint, and the kernel moves it back. */
+static __always_inline bool is_at_breakpoint(const struct pt_regs *user)
+{
+	const __u8 breakpoint = 0xcc;
+	__u8 around_ip[2] = { 0 };
+
+	bpf_probe_read_user(around_ip, sizeof(around_ip), (const void *)(user->ip - 1));
+	return around_ip[0] == breakpoint || around_ip[1] == breakpoint;
+}
+
 /* Whether @task, with the registers @user, was @interrupted in a probe's trap or single step. */
 static __always_inline bool is_handling_probe(struct task_struct *task,
 					      const struct pt_regs *interrupted,
 					      const struct pt_regs *user)
 {
-	const __u8 breakpoint = 0xcc;
 	bool in_kernel = (__s64)interrupted->ip < 0;
-	__u8 around_ip[2] = { 0 };
 
 	if (BPF_CORE_READ(task, utask, active_uprobe))
 		return true;
-	if (!in_kernel || is_in_system_call(user))
-		return false;
-	/* The trap leaves the IP after the breakpoint, and the kernel then moves it back. */
-	bpf_probe_read_user(around_ip, sizeof(around_ip), (const void *)(user->ip - 1));
-	return around_ip[0] == breakpoint || around_ip[1] == breakpoint;
+	return in_kernel && !is_in_system_call(user) && is_at_breakpoint(user);
 }

@@ -218,7 +218,8 @@ struct shared_state {
 	__u64 lost_records;
 	__u64 next_stack_ns;
 	__u64 budgeted_ns; /* the cost of the probes that are always on, but for the pinned */
-	__u64 passing_ns;  /* the cost of windows, and of probes on their way in or out */
+	__u64 passing_ns;  /* the cost of those on their way in or out */
+	__u64 windows_ns;  /* the cost of windows, from their first breakpoint to their last */
 	struct window_state window;
 };
 

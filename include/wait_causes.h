@@ -14,5 +14,6 @@ enum wait_cause {
 	WAIT_CHILD,
 	WAIT_OTHER,
 	WAIT_UNWATCHED, /* it was only counted and timed, with others */
+	WAIT_PROBES,	/* in a trap, for the lock that writing breakpoints takes */
 	WAIT_CAUSE_COUNT
 };

@@ -15,9 +15,9 @@ from support import compile_c
 
 LUA = ("-no-pie", "-I/usr/include/lua5.4", "-l:liblua5.4.a")
 SQLITE = ("-l:libsqlite3.a",)
-LIBRARIES = {"sqlite": SQLITE, "lua": LUA, "phases": LUA + SQLITE}
+LIBRARIES = {"sqlite": SQLITE, "lua": LUA, "phases": LUA + SQLITE, "pool": LUA}
 GAUGE = struct.Struct("3q40x")
-GAUGES = 4
+GAUGES = 8
 
 Gauge = collections.namedtuple("Gauge", "rounds busy_ns longest_ns")
 

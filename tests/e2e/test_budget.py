@@ -69,6 +69,18 @@ def test_sqlite_counts_are_inside_their_intervals():
     assert is_inside_interval(malloc, per_round["sqlite3MemMalloc"] * rounds)
 
 
+def test_more_threads_than_cores_get_counts_within_the_budget_and_no_false_page_faults():
+    with running_load("pool") as load, History(load) as history:
+        fprofbpf("--pid", load.pid, "--duration", 8)
+    analysis = Analysis()
+    assert analysis.capture["overhead_percent"] <= 5
+    assert analysis.capture["windows"] >= 25
+    rounds = sum(history.during(analysis.capture))
+    assert is_inside_interval(analysis.function("lua_load_round"), rounds)
+    waits = {wait["cause"]: wait["cnt"] for wait in analysis.function("suspend")["waits"]}
+    assert waits["probes"] > 5 * waits.get("page_fault", 0)
+
+
 def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():
     with running_servant() as servant, capturing("--pid", servant.pid):
         for _ in range(3):

@@ -227,10 +227,12 @@ static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t 
 {
 	uint64_t cost_ns = meter_arming_cost_ns(&governor->meter, shard_changes(shard),
 						governor->ledger.busy_cores);
-	bool hurry = shard->urgent;
+	/* Any function that has had no probe yet may be hot. */
+	bool hurry = shard->urgent || (is_paced(governor) && !shard->generation &&
+				       !shard->functions->module->is_lazy);
 	int err;
 
-	if (!hurry && is_paced(governor))
+	if (!shard->urgent && is_paced(governor))
 		*ret_wait_ns = ledger_wait_ns(&governor->ledger, (double)cost_ns);
 	if (*ret_wait_ns)
 		return 0;
@@ -350,9 +352,12 @@ static uint64_t wait_for_window_ns(struct governor *governor, uint64_t time_ns, 
 	/* A watch that was begun for a window is wasted if its own cost puts the window off. */
 	uint64_t wait_ns =
 		governor->watch.is_requested ? 0 : ledger_wait_ns(&governor->ledger, cost_ns);
+	/* The ledger forgives a large debt, and windows could run one up each time. */
+	uint64_t due_ns = MAX(governor->window_due_ns,
+			      window_paid_ns(&governor->window, allowance(governor)));
 
-	if (wait_ns || time_ns < governor->window_due_ns)
-		return wait_ns ?: governor->window_due_ns - time_ns;
+	if (wait_ns || time_ns < due_ns)
+		return wait_ns ?: due_ns - time_ns;
 	return watch_request(&governor->watch);
 }
 

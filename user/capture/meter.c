@@ -8,8 +8,8 @@ struct reading meter_read(const struct meter *meter)
 	const volatile struct shared_state *shared = kernel_shared(recorder->arming->kernel);
 	struct reading reading = {
 		.time_ns = now_ns(),
-		.cost_ns = shared->budgeted_ns + shared->passing_ns + recorder->observing_ns +
-			   meter->arming_ns,
+		.cost_ns = shared->budgeted_ns + shared->passing_ns + shared->windows_ns +
+			   recorder->observing_ns + meter->arming_ns,
 		.switching_ns = recorder->switching_ns,
 		.pinned_ns = recorder->pinned_ns,
 	};

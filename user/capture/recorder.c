@@ -59,7 +59,8 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 		   const struct call_record *record)
 {
 	/* On one core with its client, a server is preempted by the call that wakes that. */
-	bool is_own_doing = record->head.function || !(record->head.flags & RECORD_PREEMPTED);
+	bool is_own_doing = record->head.function || (!(record->head.flags & RECORD_PREEMPTED) &&
+						      record->head.site != WAIT_PROBES);
 
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
 		recorder->paths.inferred +=

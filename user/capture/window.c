@@ -123,6 +123,8 @@ void window_open(struct window *window, const struct group *group, uint64_t max_
 	struct closing *closing = NEW(struct closing);
 
 	window->generation = window->generation % MAX_GENERATION + 1;
+	window->opened_ns = now_ns();
+	window->earlier_cost_ns = kernel_shared(kernel)->windows_ns;
 	closing->vigil = window->vigil;
 	closing->alarm_fd = kernel_reset_window_alarm(kernel);
 	closing->max_ns = max_ns;
@@ -165,6 +167,14 @@ bool window_is_over(struct window *window)
 	window->closings.count = kept;
 	return !window->counting->window && (!kept || ARRAY_LAST(window->closings)->is_over) &&
 	       !attach_is_congested();
+}
+
+uint64_t window_paid_ns(const struct window *window, double allowance)
+{
+	uint64_t cost_ns =
+		kernel_shared(window->arming->kernel)->windows_ns - window->earlier_cost_ns;
+
+	return window->opened_ns + (uint64_t)((double)cost_ns / allowance);
 }
 
 void window_done(struct window *window)

@@ -16,6 +16,7 @@ struct window {
 	closings; /* the latest, and those whose links are still being freed */
 	uint32_t generation;
 	uint64_t count;
+	uint64_t opened_ns, earlier_cost_ns; /* of the latest, and of all before it */
 };
 
 /*
@@ -32,6 +33,9 @@ size_t window_probe_count(const struct window *window, const struct group *group
 
 /* Whether the next may open. */
 bool window_is_over(struct window *window);
+
+/* When @allowance will have paid for all the hits of the latest. */
+uint64_t window_paid_ns(const struct window *window, double allowance);
 
 /* Ends it, and waits until nothing is left. */
 void window_done(struct window *window);

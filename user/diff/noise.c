@@ -34,7 +34,8 @@ static void add_wait(struct time_parts *parts, const struct wait_part *wait, boo
 	double rest = (double)(wait->time_us - wait->runnable_us);
 
 	parts->queued += (double)wait->runnable_us;
-	if (wait->cause == WAIT_PREEMPTED || wait->cause == WAIT_PAGE_FAULT)
+	if (wait->cause == WAIT_PREEMPTED || wait->cause == WAIT_PAGE_FAULT ||
+	    wait->cause == WAIT_PROBES)
 		parts->queued += rest;
 	else if (wait->cause == WAIT_SLEEP)
 		parts->sleeping += rest;

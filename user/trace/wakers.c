@@ -18,6 +18,7 @@ static const struct {
 	[WAIT_CHILD] = { "child", "child process" },
 	[WAIT_OTHER] = { "other", "other" },
 	[WAIT_UNWATCHED] = { "unwatched", "not watched" },
+	[WAIT_PROBES] = { "probes", "probes changing" },
 };
 
 /* Leaves in @key the one that it has, or else a free one. */

@@ -115,7 +115,7 @@ static void write_sample_trace(void)
 		{ 2570, 70, EVENT_UNWIND, 1, 0, { 0 } },
 		{ 2580, 70, EVENT_CALL, 11, 0, { 0 } },
 		{ 2590, 70, EVENT_UNWIND, 1, 1, { 0 } },
-		{ 2600, 70, EVENT_OUT, WAIT_POLL, 0, { 0 } },
+		{ 2600, 70, EVENT_OUT, WAIT_PROBES, 0, { 0 } },
 		{ 2000000000, 71, EVENT_IN, 0, 0, { 0 } },
 		{ 2000000010, 71, EVENT_CALL, 5, 0, { 16 } },
 		{ 2000000030, 71, EVENT_GC_START, 0, 0, { 0 } },
