@@ -34,6 +34,7 @@ struct capture {
 	struct outcome outcome;
 	struct emitter emitter;
 
+	int niceness; /* without probes to answer for */
 	uint64_t tick_ns;
 	bool stopping;
 	bool suspended; /* by Ctrl-Z */
@@ -127,6 +128,7 @@ static int load_and_start_governor(struct capture *capture, struct planners *pla
 	busy_cores = (double)cpu_ns / (double)(now_ns() - start_ns);
 	if (capture->targets.processes.is_crowd)
 		busy_cores = scout_pick_first(&capture->scout);
+	capture->niceness = vigil_raise_priority();
 	governor_start(&capture->governor, &capture->targets, &capture->arming, &capture->recorder,
 		       busy_cores);
 	if (planners_have_more(planners))
@@ -321,6 +323,7 @@ int capture_run(struct capture *capture)
 	sampler_close(&capture->targets.fault_ends);
 	follower_stop(&capture->follower);
 	disarm(capture);
+	vigil_restore_priority(capture->niceness);
 	while (!kernel_drain(capture->kernel))
 		continue;
 	recorder_finish(&capture->recorder, end_ns);

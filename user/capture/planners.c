@@ -76,7 +76,7 @@ static void *run_thread_after_preload(void *argument)
 	return run_thread(planners);
 }
 
-/* With the collector's priority, one more thread would keep a target off its core. */
+/* One more thread would keep a target off its core. */
 int planners_spare_cores(void)
 {
 	cpu_set_t cores;

@@ -13,10 +13,18 @@
 #define WAKE_AFTER_NS (300 * NS_PER_MS)
 #define KILL_AFTER_NS (800 * NS_PER_MS)
 
-void vigil_raise_priority(void)
+int vigil_raise_priority(void)
 {
-	if (getpriority(PRIO_PROCESS, 0) > NICENESS)
+	int niceness = getpriority(PRIO_PROCESS, 0);
+
+	if (niceness > NICENESS)
 		setpriority(PRIO_PROCESS, 0, NICENESS);
+	return niceness;
+}
+
+void vigil_restore_priority(int niceness)
+{
+	setpriority(PRIO_PROCESS, 0, niceness);
 }
 
 /* Once there are threads, each doubling of the table waits for an RCU grace period. */
@@ -33,7 +41,6 @@ void vigil_prepare_process(void)
 {
 	struct rlimit files;
 
-	vigil_raise_priority();
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &files);

@@ -13,10 +13,15 @@ struct vigil {
 	bool has_timers;
 };
 
-/* Raises the collector's priority and its limit on open files. Launch a command first. */
+/* Raises the collector's limit on open files. Launch a command first. */
 void vigil_prepare_process(void);
-/* The first part of that, for a thread that is older. */
-void vigil_raise_priority(void);
+
+/*
+ * Of the calling thread, and of those that it starts. Returns its niceness so far. Where no core is
+ * spare, long work at this priority keeps a target waiting for tens of milliseconds.
+ */
+int vigil_raise_priority(void);
+void vigil_restore_priority(int niceness);
 
 /* Real-time priority for a short job. Threads that start meanwhile keep it. */
 void vigil_hurry(bool hurry);
