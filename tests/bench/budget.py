@@ -15,7 +15,7 @@ from loads import History, running_load
 from subjects import MAX_ARMING_S, Subject, name_of, subject, true_calls
 from support import FPROFBPF, Analysis, run
 
-LOADS = os.environ.get("LOADS", "sqlite redis lua phases").split()
+LOADS = os.environ.get("LOADS", "sqlite redis lua phases pool").split()
 ALTERNATIONS = 3
 INTERVAL_S = 3
 UNPROFILED_INTERVALS = 3
@@ -26,6 +26,11 @@ TOP = 100
 # The goal, and the intervals that are measured. A twin has half a core, so 60 s give it the CPU
 # time of accuracy()'s 30.
 SLOWDOWNS = {"--duration 60": (3, 19), "--budget 1": (1, 5)}
+STALLS = {
+    "attaching to SQLite and on": ("sqlite",),
+    "a cold function turns hot": ("nested", "turning"),
+    "attaching to two busy threads and on": ("phases",),
+}
 
 
 def relative_pace(load: Any, twin: Any) -> float:
@@ -117,7 +122,7 @@ def slowdown() -> Iterator[Figure]:
 
 def stalls() -> Iterator[Figure]:
     """A round takes microseconds, so the longest is the longest stall, the machine's own too."""
-    for name, arguments in (("sqlite", ()), ("nested", ("turning",))):
+    for what, (name, *arguments) in STALLS.items():
         free, profiled = [], []
         for _ in range(5):
             with running_load(name, *arguments) as load:
@@ -127,7 +132,6 @@ def stalls() -> Iterator[Figure]:
                 free.append(load.take_longest_ms())
                 run(FPROFBPF, "--pid", load.pid, "--duration", 3)
                 profiled.append(load.take_longest_ms())
-        what = "a cold function turns hot" if arguments else "attaching to SQLite and on"
         yield Figure(f"longest stall: {what}", profiled, "ms", at_most=20)
         yield Figure("longest stall: the same program unprofiled", free, "ms")
 

@@ -1,4 +1,4 @@
-"""The four real loads of the budget's benchmarks, behind one interface."""
+"""The real loads of the budget's benchmarks, behind one interface."""
 
 import collections
 import contextlib
@@ -87,7 +87,7 @@ def truth_of(kind: str) -> Any:
 
 @contextlib.contextmanager
 def driver_subject(name: str) -> Iterator[Subject]:
-    kinds = ["sqlite", "lua"] * 2 if name == "phases" else [name]
+    kinds = {"phases": ["sqlite", "lua"] * 2, "pool": ["lua"] * 8}.get(name, [name])
     with running_load(name) as load:
         time.sleep(0.5)
         yield Subject(load, lambda: [truth_of(kind) for kind in kinds])
