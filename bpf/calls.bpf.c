@@ -68,7 +68,7 @@ static __always_inline struct function_state *account(union cookie cookie, __u32
 	__sync_fetch_and_add(&state->cost_ns, cost_ns);
 	__sync_fetch_and_add(&shared.budgeted_ns, cost_ns);
 	if (shared.budgeted_ns >= shared.alarm_ns && sound_alarm(&ring))
-		shared.alarm_ns = ~0ULL;
+		shared.alarm_ns = ALARM_SOUNDED;
 	return state;
 }
 
@@ -128,6 +128,13 @@ static __always_inline bool send_traced(struct thread_state *thread, const struc
 	return cookie.entry ? send_call(thread, head, sp, address) : send_short(thread, head, sp);
 }
 
+/* Only while probes are changing, or hits would wait for the target's own use of the lock. */
+static __always_inline void give_way(const struct pt_regs *regs)
+{
+	if (!by_events)
+		queue_for_mmap_lock(regs);
+}
+
 static __always_inline void on_window_hit(const struct pt_regs *regs, union cookie cookie)
 {
 	struct thread_state *thread = running_thread();
@@ -135,8 +142,10 @@ static __always_inline void on_window_hit(const struct pt_regs *regs, union cook
 	struct window_state *window = &shared.window;
 
 	__sync_fetch_and_add(&shared.windows_ns, cost_of(cookie));
-	if (!thread || window->generation != cookie.generation || head.time_ns >= window->end_ns)
+	if (!thread || window->generation != cookie.generation || head.time_ns >= window->end_ns) {
+		give_way(regs);
 		return;
+	}
 	if (is_call(regs, cookie))
 		send_call(thread, head, regs->sp, return_address(regs, cookie));
 	__sync_fetch_and_add(&window->cost_ns, cost_of(cookie));
@@ -148,28 +157,14 @@ static __always_inline void on_window_hit(const struct pt_regs *regs, union cook
 	}
 }
 
-SEC("uprobe")
-int on_site(struct pt_regs *regs)
+static __always_inline void record_hit(const struct pt_regs *regs, union cookie cookie,
+				       struct function_state *state)
 {
-	union cookie cookie = cookie_of(regs);
-	struct function_state *state;
-	struct thread_state *thread;
+	struct thread_state *thread = running_thread();
 	bool sent;
 
-	if (!by_events)
-		queue_for_mmap_lock(regs);
-	if (cookie.level == LEVEL_NONE)
-		return 0;
-	if (cookie.level == LEVEL_ESTIMATED) {
-		on_window_hit(regs, cookie);
-		return 0;
-	}
-	state = account(cookie, cost_of(cookie), is_call(regs, cookie));
-	if (!state || shared.sums_only)
-		return 0;
-	thread = running_thread();
 	if (!thread)
-		return 0;
+		return;
 	if (cookie.level == LEVEL_TRACED)
 		sent = send_traced(thread, regs, cookie);
 	else
@@ -177,6 +172,33 @@ int on_site(struct pt_regs *regs)
 							   regs->sp, return_address(regs, cookie));
 	if (!sent)
 		__sync_fetch_and_add(&state->lost_hits, 1);
+}
+
+static __always_inline bool is_passing(union cookie cookie)
+{
+	const struct function_state *state = state_of(cookie);
+
+	return state && !state->generation;
+}
+
+SEC("uprobe")
+int on_site(struct pt_regs *regs)
+{
+	union cookie cookie = cookie_of(regs);
+	struct function_state *state;
+
+	if (cookie.level == LEVEL_NONE)
+		return 0;
+	if (cookie.level == LEVEL_ESTIMATED) {
+		on_window_hit(regs, cookie);
+		return 0;
+	}
+	state = account(cookie, cost_of(cookie), is_call(regs, cookie));
+	if (state && !shared.sums_only)
+		record_hit(regs, cookie, state);
+	/* Not while another link acts: the function could change hands between their two turns. */
+	if (state ? !cookie.is_pinned && shared.alarm_ns == ALARM_SOUNDED : is_passing(cookie))
+		give_way(regs);
 	return 0;
 }
 

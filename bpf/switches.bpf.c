@@ -39,10 +39,10 @@ static __always_inline void send_out(struct thread_state *thread, struct task_st
 	/* The outgoing thread's memory is still the current one here. */
 	if (head.site == WAIT_PAGE_FAULT && mmap_lock_has_waiters(task) && is_at_breakpoint(regs))
 		head.site = WAIT_PROBES;
-	if (wants_stack(thread, regs->ip, sp, head.time_ns, !head.flags))
+	if (wants_stack(thread, regs->ip, sp, head.time_ns, !wait_is_imposed(head.site)))
 		head.flags |= send_stack(thread, task, regs, false);
-	/* Preempted in the middle of a probe hit, a thread has registers that do not unwind. */
-	if (head.flags == RECORD_HAS_STACK)
+	/* Stopped in the middle of a probe hit, a thread has registers that do not unwind. */
+	if (head.flags & RECORD_HAS_STACK && !wait_is_imposed(head.site))
 		thread->needs_stack = false;
 	if (shared.wants_context && !(head.flags & RECORD_HAS_STACK))
 		send_with_top(thread, head, regs, sp);

@@ -195,6 +195,8 @@ struct window_state {
 	__u64 generation;
 };
 
+#define ALARM_SOUNDED (~0ULL) /* in alarm_ns, until the collector has answered */
+
 /* One copy, mapped by both sides. */
 struct shared_state {
 	/* Set by the collector. */

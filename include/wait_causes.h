@@ -17,3 +17,9 @@ enum wait_cause {
 	WAIT_PROBES,	/* in a trap, for the lock that writing breakpoints takes */
 	WAIT_CAUSE_COUNT
 };
+
+/* Whether it may come at any instruction, even in the middle of a probe hit. */
+static inline _Bool wait_is_imposed(enum wait_cause cause)
+{
+	return cause == WAIT_PREEMPTED || cause == WAIT_PROBES;
+}

@@ -78,7 +78,7 @@ def test_more_threads_than_cores_get_counts_within_the_budget_and_no_false_page_
     rounds = sum(history.during(analysis.capture))
     assert is_inside_interval(analysis.function("lua_load_round"), rounds)
     waits = {wait["cause"]: wait["cnt"] for wait in analysis.function("suspend")["waits"]}
-    assert waits["probes"] > 5 * waits.get("page_fault", 0)
+    assert waits.get("page_fault", 0) < sum(waits.values()) / 10
 
 
 def test_function_that_turns_hot_is_dropped_and_its_neighbours_stay_exact():

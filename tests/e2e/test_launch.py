@@ -3,9 +3,10 @@
 import os
 import pathlib
 import signal
+import subprocess
 
 import pytest
-from live import PIPES, Servant, build_servant, counts, profile_command, started
+from live import PIPES, Servant, build_servant, counts, profile_command, started, wait_until
 from support import FPROFBPF, NOBODY, TIMEOUT, Analysis, compile_c, consult, fprofbpf, run
 
 pytestmark = pytest.mark.root
@@ -187,3 +188,15 @@ def test_stripped_program_is_named_by_address():
     result = fprofbpf("--exact", "--", build_servant("-s"), input="work 7\n")
     assert "named by address" in result.stderr
     assert Analysis().function(hex(step))["cnt"] == 7
+
+
+def test_priority_is_raised_only_while_probes_are_armed():
+    def niceness(process):
+        return os.getpriority(os.PRIO_PROCESS, process.pid)
+
+    command = (FPROFBPF, "--duration", 1, "--", "cat")
+    with started(*command, stderr=subprocess.PIPE, **PIPES) as capture:
+        wait_until(lambda: niceness(capture) <= -10, "the raise")
+        assert any("the capture is over" in line for line in capture.stderr)
+        assert niceness(capture) == os.getpriority(os.PRIO_PROCESS, 0)
+        capture.communicate(timeout=TIMEOUT)

@@ -5,6 +5,7 @@
 #include "base/thread.h"
 #include "capture/shield.h"
 #include "capture/tracefs.h"
+#include "capture/vigil.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -120,6 +121,7 @@ static bool is_retirement_due(void)
 
 static void *retire_unused(void *unused)
 {
+	vigil_raise_priority(); /* windows wait for it */
 	lock();
 	while (!events.is_ending) {
 		uint64_t wake_ns = now_ns() + QUIET_NS;

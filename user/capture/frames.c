@@ -484,8 +484,8 @@ void frames_out(struct frames *frames, uint64_t time_ns, struct suspension wait)
 	if (frames->out)
 		frames_in(frames, time_ns, NO_WAKER, 0);
 	frames_arrive(frames, time_ns, NULL, wait.sp, false);
-	/* Preemption may fall between a jump and the entry that it leads to. */
-	if (wait.cause != WAIT_PREEMPTED || (top(frames) && top(frames)->entry.slot < wait.sp))
+	/* Such a wait may fall between a jump and the entry that it leads to. */
+	if (!wait_is_imposed(wait.cause) || (top(frames) && top(frames)->entry.slot < wait.sp))
 		frames_leave(frames, time_ns, wait.sp);
 	depth = frames->stack.count;
 	push_missing(frames, time_ns, wait.path, wait.sp, false);

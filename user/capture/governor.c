@@ -222,14 +222,18 @@ static void review(struct governor *governor, uint64_t time_ns)
 	}
 }
 
+/* Any function that has had no probe may be hot. Tracefs is too slow for a real-time job. */
+static bool is_worth_hurrying(const struct shard *shard)
+{
+	return !shard->generation && !shard->functions->module->is_lazy && !attach_is_by_events();
+}
+
 /* Arms one shard, if one wants it. Sets @ret_wait_ns if the budget does not allow that yet. */
 static int arm_a_shard(struct governor *governor, struct shard *shard, uint64_t *ret_wait_ns)
 {
 	uint64_t cost_ns = meter_arming_cost_ns(&governor->meter, shard_changes(shard),
 						governor->ledger.busy_cores);
-	/* Any function that has had no probe yet may be hot. */
-	bool hurry = shard->urgent || (is_paced(governor) && !shard->generation &&
-				       !shard->functions->module->is_lazy);
+	bool hurry = shard->urgent || (is_paced(governor) && is_worth_hurrying(shard));
 	int err;
 
 	if (!shard->urgent && is_paced(governor))

@@ -106,7 +106,7 @@ bool leveller_is_alarmed(const struct leveller *leveller)
 {
 	const volatile struct shared_state *shared = kernel_shared(leveller->arming->kernel);
 
-	return shared->alarm_ns == UINT64_MAX || shared->budgeted_ns >= shared->alarm_ns;
+	return shared->alarm_ns == ALARM_SOUNDED || shared->budgeted_ns >= shared->alarm_ns;
 }
 
 void leveller_review(struct leveller *leveller, uint64_t elapsed_ns, double allowance)

@@ -87,7 +87,8 @@ static struct path walk(struct paths *paths, struct recorded_thread *thread,
 	bool whole = snapshot_walk(&thread->snapshot, thread->process, &paths->steps);
 
 	/* It may have been stopped in the middle of a probe hit, with registers that mislead. */
-	if (!whole && record->kind != RECORD_HIT && record->flags & RECORD_PREEMPTED)
+	if (!whole && (record->kind == RECORD_OUT || record->kind == RECORD_PRESENT) &&
+	    wait_is_imposed(record->site))
 		return (struct path){ 0 };
 	drop_hidden(&paths->steps, lowest_slot);
 	if (!whole)

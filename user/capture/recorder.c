@@ -59,8 +59,7 @@ static void on_out(struct recorder *recorder, struct recorded_thread *thread,
 		   const struct call_record *record)
 {
 	/* On one core with its client, a server is preempted by the call that wakes that. */
-	bool is_own_doing = record->head.function || (!(record->head.flags & RECORD_PREEMPTED) &&
-						      record->head.site != WAIT_PROBES);
+	bool is_own_doing = record->head.function || !wait_is_imposed(record->head.site);
 
 	if (kernel_shared(recorder->arming->kernel)->wants_context)
 		recorder->paths.inferred +=

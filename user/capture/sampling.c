@@ -175,7 +175,7 @@ static void adapt_to_switches(struct sampling *sampling, double allowance, doubl
 	uint32_t spread = bursts_spread(sampling->spread, costs);
 
 	if (spread != sampling->spread)
-		open_clocks(sampling, spread);
+		open_clocks(sampling, spread ?: 1);
 }
 
 static void warn_of_cost(struct sampling *sampling, double allowance, double busy_cores)
@@ -225,7 +225,7 @@ uint64_t sampling_step(struct sampling *sampling, uint64_t time_ns, double allow
 	if (sampling->interval_ns && !sampling->is_by_core &&
 	    !sampling->recorder->processes->is_crowd)
 		adapt_to_switches(sampling, allowance, busy_cores);
-	if (!sampling->interval_ns || sampling->spread == 1)
+	if (!sampling->interval_ns || sampling->spread <= 1)
 		return UINT64_MAX;
 	warn_of_cost(sampling, allowance, busy_cores);
 	if (time_ns >= sampling->toggle_ns) {

@@ -34,8 +34,7 @@ static void add_wait(struct time_parts *parts, const struct wait_part *wait, boo
 	double rest = (double)(wait->time_us - wait->runnable_us);
 
 	parts->queued += (double)wait->runnable_us;
-	if (wait->cause == WAIT_PREEMPTED || wait->cause == WAIT_PAGE_FAULT ||
-	    wait->cause == WAIT_PROBES)
+	if (wait_is_imposed(wait->cause) || wait->cause == WAIT_PAGE_FAULT)
 		parts->queued += rest;
 	else if (wait->cause == WAIT_SLEEP)
 		parts->sleeping += rest;

@@ -133,7 +133,7 @@ static int parse_cause(const struct script *script, struct event *event)
 	return script_lines_error(
 		&script->lines,
 		"unknown cause \"%.40s\"; use preempted, lock, disk, network, poll, "
-		"sleep, page_fault, child or other",
+		"sleep, page_fault, child, probes or other",
 		name);
 }
 

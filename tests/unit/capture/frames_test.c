@@ -30,11 +30,11 @@ static int write_down(void *context, const struct event *events, size_t count)
 	(void)context;
 	for (const struct event *event = events; event < events + count; event++) {
 		size_t used = strlen(written);
+		bool is_call = event->kind <= EVENT_INSIDE;
 
-		snprintf(written + used, sizeof(written) - used, "%s%s:%c@%d", used ? " " : "",
-			 verbs[event->kind],
-			 (int)event->arg + (event->kind <= EVENT_INSIDE ? 'a' : '0'),
-			 (int)event->time_ns);
+		snprintf(written + used, sizeof(written) - used,
+			 is_call ? "%s%s:%c@%d" : "%s%s:%d@%d", used ? " " : "", verbs[event->kind],
+			 (int)event->arg + (is_call ? 'a' : 0), (int)event->time_ns);
 		probe_ns_at[event->time_ns] += event->probe_ns;
 	}
 	return 0;
@@ -154,6 +154,17 @@ static void preemption_does_not_part_a_jump_from_its_entry(void **state)
 	expect("out:1@4 in:0@5 tail:c@6");
 }
 
+static void nor_does_a_wait_for_probes_to_change(void **state)
+{
+	(void)state;
+	enter_a_and_b();
+	frames_jump(&frames, 3, 800, NULL);
+	frames_out(&frames, 4, (struct suspension){ .sp = 800, .cause = WAIT_PROBES });
+	frames_in(&frames, 5, NO_WAKER, 0);
+	enter(6, 'c', 800);
+	expect("out:11@4 in:0@5 tail:c@6");
+}
+
 static void a_wait_does_not_repeat_the_traced_frame_that_it_is_in(void **state)
 {
 	(void)state;
@@ -266,6 +277,7 @@ int main(void)
 		TEST(a_watched_frame_keeps_the_time_of_its_jump_to_unprobed_code),
 		TEST(an_unwatched_frame_ends_at_its_jump_with_the_cost_until_then),
 		TEST(preemption_does_not_part_a_jump_from_its_entry),
+		TEST(nor_does_a_wait_for_probes_to_change),
 		TEST(a_wait_does_not_repeat_the_traced_frame_that_it_is_in),
 		TEST(an_untraced_function_in_a_tail_chain_is_the_caller),
 		TEST(untraced_callers_come_and_go_with_their_callee),
