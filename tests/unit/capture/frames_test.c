@@ -143,25 +143,26 @@ static void an_unwatched_frame_ends_at_its_jump_with_the_cost_until_then(void **
 	assert_int_equal(probe_ns_at[9], 7);
 }
 
+static void wait_between_jump_and_entry(enum wait_cause cause)
+{
+	enter_a_and_b();
+	frames_jump(&frames, 3, 800, NULL);
+	frames_out(&frames, 4, (struct suspension){ .sp = 800, .cause = cause });
+	frames_in(&frames, 5, NO_WAKER, 0);
+	enter(6, 'c', 800);
+}
+
 static void preemption_does_not_part_a_jump_from_its_entry(void **state)
 {
 	(void)state;
-	enter_a_and_b();
-	frames_jump(&frames, 3, 800, NULL);
-	frames_out(&frames, 4, (struct suspension){ .sp = 800, .cause = WAIT_PREEMPTED });
-	frames_in(&frames, 5, NO_WAKER, 0);
-	enter(6, 'c', 800);
+	wait_between_jump_and_entry(WAIT_PREEMPTED);
 	expect("out:1@4 in:0@5 tail:c@6");
 }
 
 static void nor_does_a_wait_for_probes_to_change(void **state)
 {
 	(void)state;
-	enter_a_and_b();
-	frames_jump(&frames, 3, 800, NULL);
-	frames_out(&frames, 4, (struct suspension){ .sp = 800, .cause = WAIT_PROBES });
-	frames_in(&frames, 5, NO_WAKER, 0);
-	enter(6, 'c', 800);
+	wait_between_jump_and_entry(WAIT_PROBES);
 	expect("out:11@4 in:0@5 tail:c@6");
 }
 
