@@ -5,6 +5,7 @@
 #include "capture/arch/stubs.h"
 #include "capture/kernel/perf_events.h"
 #include "capture/kernel/requirements.h"
+#include "capture/sys/pinning.h"
 #include "capture/sys/self_exe.h"
 #include "capture/uprobe/links.h"
 
@@ -133,15 +134,11 @@ static void measure_sampling(struct kernel *kernel, struct costs *costs)
 {
 	CLEANUP(perf_events_close) struct perf_events clock = { 0 };
 	int core = sched_getcpu();
-	cpu_set_t allowed, here;
+	struct pinning pinning = pin_to_core(core);
 
-	CPU_ZERO(&here);
-	CPU_SET(core, &here);
-	sched_getaffinity(0, sizeof(allowed), &allowed);
-	sched_setaffinity(0, sizeof(here), &here);
 	if (!perf_events_add_clock(&clock, kernel, core, SAMPLE_INTERVAL_NS))
 		costs->sample_ns = measure_sample();
-	sched_setaffinity(0, sizeof(allowed), &allowed);
+	unpin(&pinning);
 }
 
 void calibration_publish(struct kernel *kernel, const struct costs *costs, double factor)

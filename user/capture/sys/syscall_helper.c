@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "capture/sys/pinning.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -19,8 +20,7 @@
 struct job {
 	struct system_call call;
 	int result, note_fd;
-	cpu_set_t allowed;
-	bool is_pinned;
+	struct pinning pinning;
 };
 
 static uint64_t used_cpu_ns;
@@ -44,30 +44,13 @@ static void make_call(struct job *job)
 		unlink(note->path);
 }
 
-/* Or the helper may start on the target's core, while this thread leaves its own idle. */
-static void pin_to_this_core(struct job *job)
-{
-	cpu_set_t here;
-
-	CPU_ZERO(&here);
-	CPU_SET(sched_getcpu(), &here);
-	job->is_pinned = !sched_getaffinity(0, sizeof(job->allowed), &job->allowed) &&
-			 !sched_setaffinity(0, sizeof(here), &here);
-}
-
-static void unpin(const struct job *job)
-{
-	if (job->is_pinned)
-		sched_setaffinity(0, sizeof(job->allowed), &job->allowed);
-}
-
 static int run_helper(void *argument)
 {
 	struct job *job = argument;
 
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, HELPER_NAME);
-	unpin(job);
+	unpin(&job->pinning);
 	make_call(job);
 	return 0;
 }
@@ -86,10 +69,11 @@ static bool run_in_helper(struct job *job)
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	pin_to_this_core(job);
+	/* Or the helper may start on the target's core, while this thread leaves its own idle. */
+	job->pinning = pin_to_core(sched_getcpu());
 	/* With no exit signal, so that nothing takes it for a command. */
 	helper = clone(run_helper, stack + sizeof(stack), CLONE_VM | CLONE_FILES | CLONE_FS, job);
-	unpin(job);
+	unpin(&job->pinning);
 	if (helper > 0)
 		wait4(helper, &status, __WALL, &usage);
 	if (WIFSIGNALED(status))

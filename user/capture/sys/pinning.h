@@ -1,0 +1,30 @@
+/* pinning: keeps a thread on one core for a while. It is a help, so a failure goes unreported. */
+#pragma once
+
+#include "base/macros.h"
+
+#include <sched.h>
+
+struct pinning {
+	cpu_set_t allowed; /* the cores that the thread had before */
+	bool is_pinned;
+};
+
+static inline struct pinning pin_to_core(int core)
+{
+	struct pinning pinning;
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(core, &one);
+	pinning.is_pinned = !sched_getaffinity(0, sizeof(pinning.allowed), &pinning.allowed) &&
+			    !sched_setaffinity(0, sizeof(one), &one);
+	return pinning;
+}
+
+/* Also for a thread or a process that was started meanwhile. */
+static inline void unpin(const struct pinning *pinning)
+{
+	if (pinning->is_pinned)
+		sched_setaffinity(0, sizeof(pinning->allowed), &pinning->allowed);
+}
