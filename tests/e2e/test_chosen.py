@@ -100,6 +100,15 @@ def test_sqlite_as_an_object_has_callgrinds_edges():
     assert stepped_share(analysis) < 0.15
 
 
+def test_the_time_between_two_probes_on_one_instruction_is_no_functions_own():
+    """luaL_buffinit runs straight to a jump, which is its entry site and its target's too."""
+    fprofbpf("--exact", "--", build_driver("lua"), ROUNDS)
+    analysis = Analysis()
+    row = analysis.function("luaL_buffinit")
+    assert row["cnt"] >= ROUNDS
+    assert row.get("own_low", row["own"]) < row["cnt"] * 100e-6, row
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_a_call_has_its_own_naps_and_none_of_its_callers(mode):
     fprofbpf(*MODES[mode](["slow_*", "quick_*"]), "--", compile_c("tests/targets/chosen.c"))

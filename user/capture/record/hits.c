@@ -310,6 +310,14 @@ static struct hit_cost cost_of(const struct recorder *recorder, const struct rec
 				  (uint32_t)(factor * cost.after_ns) };
 }
 
+/* Each further probe on an instruction costs the time since the last, unless that had a wait. */
+static struct hit_cost cost_of_echo(const struct recorder *recorder, const struct trap *trap,
+				    const struct record *record)
+{
+	return (struct hit_cost){ .before_ns = MIN(record->time_ns - trap->time_ns,
+						   hit_cost_ns(recorder->costs.emulated)) };
+}
+
 static void note_entry(struct function *function, const struct record *record)
 {
 	struct sightings *seen = function_sightings(function);
@@ -328,8 +336,10 @@ static void take_hit(struct recorder *recorder, struct recorded_thread *thread,
 {
 	const struct record *record = &call->head;
 	bool echo = record->kind == RECORD_HIT && is_echo(recorder, thread, site, call->sp);
-	struct hit_cost cost = echo ? (struct hit_cost){ 0 } : cost_of(recorder, record, site);
+	struct hit_cost cost = echo ? cost_of_echo(recorder, &thread->trap, record)
+				    : cost_of(recorder, record, site);
 
+	thread->trap.time_ns = record->time_ns;
 	recorder->totals.probe_hits += !echo;
 	recorder->totals.stepped_hits += !echo && !site->emulated && record->kind != RECORD_RETURN;
 	if (site->roles & SITE_ENTRY && record->kind != RECORD_RETURN)

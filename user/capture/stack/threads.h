@@ -23,6 +23,7 @@ struct trap {
 	const struct site *sites[4];
 	size_t site_count;
 	uint64_t sp;
+	uint64_t time_ns;	 /* of its latest record */
 	struct function *callee; /* that the instruction enters, until that has been handled */
 	struct call_record call;
 	bool has_called; /* and now it has been */
