@@ -127,6 +127,24 @@ def test_copies_of_one_build_are_one_object():
     assert Analysis().function("step")["cnt"] == 20
 
 
+def test_children_that_end_before_they_are_looked_at_keep_their_programs():
+    """The quick ones tire the collector of looking, and each large file keeps it from reading."""
+    shell = renamed(shutil.which("sh"), PREFIX + "sh")
+    nap, quick = (renamed(shutil.which(name), PREFIX + name) for name in ("sleep", "true"))
+    large = [renamed(shutil.which("node"), f"large{number}") for number in range(4)]
+    script = f"""read go; for large; do
+        for i in $(seq 150); do {quick}; done
+        for ms in $(seq 100 10 190); do {nap} 0.$ms & done
+        sleep 0.03; $large --version; wait
+    done"""
+    with started(shell, "-c", script, "sh", *large, **PIPES) as parent:
+        with capturing("--comm", PREFIX + "sh"):
+            parent.communicate("go\n", timeout=60)
+    processes = {row["program"]: row["processes"] for row in Analysis().json["programs"]}
+    assert (processes[PREFIX + "true"], processes[PREFIX + "sleep"]) == (600, 40)
+    assert "" not in processes
+
+
 GUEST_SCRIPT = """
 set -e
 await() {{ until grep -qs recording messages; do sleep 0.1; kill -0 $capture; done; }}

@@ -192,6 +192,7 @@ void process_forget_image(struct process *process)
 {
 	process->modules.count = process->mappings.count = process->opening.count = 0;
 	runtimes_detach(&process->runtimes);
+	*process->comm = '\0';
 	process->has_execed = true;
 	process->image = IMAGE_STALE;
 	process->coverage = COVERAGE_PARTIAL;
@@ -284,6 +285,7 @@ struct process *process_new(uint32_t pid, struct registry *registry, const struc
 	if (parent->admission == ADMISSION_TAKEN || parent->admission == ADMISSION_INHERITED)
 		process->admission = ADMISSION_INHERITED;
 	process->cgroup = parent->cgroup ? xstrdup(parent->cgroup) : NULL;
+	process->pid_namespace = parent->pid_namespace;
 	ARRAY_FOREACH(module, parent->modules)
 		ARRAY_PUSH(process->modules, *module);
 	ARRAY_FOREACH(mapping, parent->mappings)

@@ -3,6 +3,7 @@
 
 #include "capture/code/registry.h"
 #include "capture/runtime/runtimes.h"
+#include "capture/sys/procfs.h"
 
 struct inactive_stacks;
 
@@ -73,7 +74,10 @@ struct process {
 	uint64_t entry;		/* the address at which its program starts */
 	module_array linked;	/* the modules in which it gets links by pid */
 	struct runtimes runtimes;
+	/* As last known, since /proc says nothing of one that has ended. */
+	char comm[MAX_COMM_LENGTH + 1];	  /* or "" */
 	char *cgroup;			  /* or NULL */
+	uint64_t pid_namespace;		  /* or 0 */
 	struct inactive_stacks *inactive; /* the recorder's, as is the next */
 	uint32_t thread_count;
 

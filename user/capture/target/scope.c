@@ -86,6 +86,7 @@ struct process *scope_take(const struct scope *scope, struct processes *processe
 	if (!procfs_live_thread(pid))
 		return NULL;
 	process = process_find(pid, &processes->registry);
+	snprintf(process->comm, sizeof(process->comm), "%s", comm ?: "");
 	process->has_execed = true;
 	process->image_ns = image_ns;
 	/* The host cannot do without it, and it starts so much. */
@@ -106,37 +107,48 @@ static uint64_t own_pid_namespace(void)
 }
 
 /* One file may run under several names at once, as busybox does. */
-static char *program_name(const struct process *process, const char *comm)
+static char *program_name(const struct process *process)
 {
-	const struct module *program;
+	const struct module *program = process_program(process);
 
-	if (!process->modules.count)
-		return xstrdup(comm);
-	program = process->modules.items[0];
-	if (!strncmp(program->known_as, comm, MAX_COMM_LENGTH))
+	if (!program)
+		return xstrdup(process->comm);
+	if (!strncmp(program->known_as, process->comm, MAX_COMM_LENGTH))
 		return xstrdup(program->known_as);
-	return procfs_exec_name(process->pid, comm) ?: xstrdup(program->known_as);
+	return procfs_exec_name(process->pid, process->comm) ?: xstrdup(program->known_as);
 }
 
-void scope_describe_process(struct process *process, const char *comm, struct catalog *catalog)
+/* One that has ended keeps what it had, or what its parent had. */
+static void read_identity(struct process *process)
 {
-	CLEANUP(freep)
-	char *cgroup = process_is_alive(process) ? procfs_cgroup(process->pid) : xstrdup("");
-	CLEANUP(freep) char *name = comm ? xstrdup(comm) : procfs_comm(process->pid);
-	CLEANUP(freep) char *program = program_name(process, name);
-	CLEANUP(freep) char *unit = NULL;
-	CLEANUP(freep) char *container = NULL;
-	uint64_t namespace = *cgroup ? procfs_pid_namespace(process->pid) : 0;
+	CLEANUP(freep) char *cgroup = procfs_cgroup(process->pid);
+	CLEANUP(freep) char *comm = *process->comm ? NULL : procfs_comm(process->pid);
+	uint64_t namespace = procfs_pid_namespace(process->pid);
 
-	/* One that has ended keeps its parent's. */
+	if (comm)
+		snprintf(process->comm, sizeof(process->comm), "%s", comm);
 	if (*cgroup)
 		SWAP(cgroup, process->cgroup);
+	process->pid_namespace = namespace ?: process->pid_namespace;
+}
+
+void scope_describe_process(struct process *process, struct catalog *catalog)
+{
+	CLEANUP(freep) char *program = NULL;
+	CLEANUP(freep) char *unit = NULL;
+	CLEANUP(freep) char *container = NULL;
+
+	if (process_is_alive(process))
+		read_identity(process);
+	program = program_name(process);
 	unit = cgroup_unit(process->cgroup ?: "");
 	container = cgroup_container(process->cgroup ?: "");
-	if (!*container && namespace && namespace != own_pid_namespace()) {
+	if (!*container && process->pid_namespace &&
+	    process->pid_namespace != own_pid_namespace()) {
 		free(container);
-		container = xasprintf("pid:[%" PRIu64 "]", namespace);
+		container = xasprintf("pid:[%" PRIu64 "]", process->pid_namespace);
 	}
-	catalog_describe_process(catalog, process->pid,
-				 &(struct process_description){ program, name, unit, container });
+	catalog_describe_process(
+		catalog, process->pid,
+		&(struct process_description){ program, process->comm, unit, container });
 }

@@ -14,8 +14,8 @@ char *scope_describe(const struct scope *scope);
 struct process *scope_take(const struct scope *scope, struct processes *processes, uint32_t pid,
 			   const char *comm, uint64_t image_ns);
 
-/* Tells @catalog the program, unit and container that @process has now. @comm may be NULL. */
-void scope_describe_process(struct process *process, const char *comm, struct catalog *catalog);
+/* Tells @catalog the program, unit and container that @process has, or had at its end. */
+void scope_describe_process(struct process *process, struct catalog *catalog);
 
 /* For a process that is gone, and whose cgroup can no longer be read. */
 bool scope_may_have_matched(const struct scope *scope, const char *comm, bool has_moved);
