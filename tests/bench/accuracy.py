@@ -8,6 +8,7 @@ from typing import Any, Iterator
 from figures import Figure
 from subjects import Subject, chosen, subject
 from support import FPROFBPF, Analysis, run
+from tools import file_of
 
 LOADS = ("sqlite", "redis", "lua", "phases", "pool")
 
@@ -39,7 +40,7 @@ def own_against_perf(name: str, pid: int, analysis: Any) -> Iterator[Figure]:
     own: dict[str, float] = collections.defaultdict(float)
     for row in analysis.functions:
         share = row["own"] / analysis.json["totals"]["own"]
-        own[bucket(program, row["object"], row["name"])] += share
+        own[bucket(program, file_of(row["object"]), row["name"])] += share
     first, second = perf_shares(pid, program), perf_shares(pid, program)
     mine = (overlap(own, first) + overlap(own, second)) / 2
     yield Figure(f"{name}: overlap of two perf runs", [overlap(first, second)], "%")
