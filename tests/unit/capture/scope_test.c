@@ -10,7 +10,7 @@
 
 static const struct process_description *describe(struct process *process, struct catalog *catalog)
 {
-	scope_describe_process(process, catalog);
+	scope_describe_process(process, false, catalog);
 	return programs_get(&catalog->programs, catalog_program_of(catalog, process->pid));
 }
 
@@ -45,10 +45,28 @@ static void a_process_that_has_ended_keeps_its_program(void **state)
 	catalog_free(catalog);
 }
 
+static void a_process_that_renames_itself_has_its_new_name(void **state)
+{
+	struct catalog *catalog = catalog_new();
+	struct registry registry = { 0 };
+	pid_t child = start_stopped_child("worker");
+	struct process *process = process_find((uint32_t)child, &registry);
+	const char *comm;
+
+	snprintf(process->comm, sizeof(process->comm), "parent");
+	comm = describe(process, catalog)->comm;
+	kill(child, SIGKILL);
+	assert_int_equal(waitpid(child, NULL, 0), child);
+	assert_string_equal(comm, "worker");
+	process_free(process);
+	catalog_free(catalog);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_process_that_has_ended_keeps_its_program),
+		cmocka_unit_test(a_process_that_renames_itself_has_its_new_name),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -69,7 +69,7 @@ void follower_examine(struct follower *follower, struct process *process)
 static void describe(struct session *session, const struct process_change *change)
 {
 	if (session_processes(session)->has_scope && change->kind != CHANGE_MAP)
-		scope_describe_process(change->process, session->catalog);
+		scope_describe_process(change->process, *change->comm, session->catalog);
 }
 
 /* Its mappings are as well known as they will be. */
@@ -275,7 +275,7 @@ int follower_start(struct follower *follower)
 		struct process *process = *item;
 
 		if (processes->has_scope)
-			scope_describe_process(process, session->catalog);
+			scope_describe_process(process, false, session->catalog);
 		if (process_is_leaderless(process) && !processes->has_scope && !process->is_child)
 			log_warning(
 				"the main thread of process %u has exited, so its calls cannot be "

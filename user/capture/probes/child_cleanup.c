@@ -1,26 +1,27 @@
 #include "capture/probes/child_cleanup.h"
 
-#include "capture/sys/pinning.h"
+#include "capture/sys/syscall_helper.h"
 #include "capture/uprobe/closers.h"
 
 #include <fcntl.h>
+#include <sched.h>
 
 struct cleanup {
 	struct attach_request request;
 	struct probe_list probes;
-	int core; /* the same for all files, whose changes take one lock in turns */
+	int core; /* the same for all files */
 };
 
 static void clean(void *argument)
 {
 	CLEANUP(freep) struct cleanup *cleanup = argument;
-	struct pinning pinning = pin_to_core(cleanup->core);
 	struct links links = { 0 };
 	u32_array refused = { 0 };
 
+	helpers_keep_to_core(cleanup->core);
 	links_open(&cleanup->request, &links, &refused);
 	links_close_here(&links);
-	unpin(&pinning);
+	helpers_keep_to_core(ANY_CORE);
 	ARRAY_FREE(refused);
 	closep(&cleanup->request.file_fd);
 	probe_list_done(&cleanup->probes);

@@ -310,7 +310,7 @@ static struct hit_cost cost_of(const struct recorder *recorder, const struct rec
 				  (uint32_t)(factor * cost.after_ns) };
 }
 
-/* Each further probe on an instruction costs the time since the last, unless that had a wait. */
+/* Each further probe on an instruction costs the time since the last. The limit is for a wait. */
 static struct hit_cost cost_of_echo(const struct recorder *recorder, const struct trap *trap,
 				    const struct record *record)
 {

@@ -22,9 +22,14 @@ static inline struct pinning pin_to_core(int core)
 	return pinning;
 }
 
-/* Also for a thread or a process that was started meanwhile. */
-static inline void unpin(const struct pinning *pinning)
+/* For a process that was started meanwhile. */
+static inline void unpin_other(pid_t pid, const struct pinning *pinning)
 {
 	if (pinning->is_pinned)
-		sched_setaffinity(0, sizeof(pinning->allowed), &pinning->allowed);
+		sched_setaffinity(pid, sizeof(pinning->allowed), &pinning->allowed);
+}
+
+static inline void unpin(const struct pinning *pinning)
+{
+	unpin_other(0, pinning);
 }

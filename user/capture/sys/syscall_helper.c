@@ -16,15 +16,18 @@
 #include <unistd.h>
 
 #define HELPER_STACK_BYTES (16 * 1024)
+#define MAX_KEPT_MS 200
+#define LOOK_MS 5
 
 struct job {
 	struct system_call call;
-	int result, note_fd;
+	int result, note_fd, core;
 	struct pinning pinning;
 };
 
 static uint64_t used_cpu_ns;
 static bool was_killed;
+static __thread int kept_core = ANY_CORE;
 
 static void make_call(struct job *job)
 {
@@ -50,9 +53,24 @@ static int run_helper(void *argument)
 
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, HELPER_NAME);
-	unpin(&job->pinning);
+	if (job->core == ANY_CORE)
+		unpin(&job->pinning);
+	else
+		pin_to_core(job->core);
 	make_call(job);
 	return 0;
+}
+
+/* A real-time thread could keep it from that core for good, so it is kept there only for a time. */
+static void await_helper(pid_t helper, const struct job *job, int *status, struct rusage *usage)
+{
+	int flags = __WALL | (job->core == ANY_CORE ? 0 : WNOHANG);
+
+	for (int waited_ms = 0; !wait4(helper, status, flags, usage); waited_ms += LOOK_MS) {
+		if (waited_ms >= MAX_KEPT_MS)
+			unpin_other(helper, &job->pinning);
+		usleep(LOOK_MS * 1000);
+	}
 }
 
 /*
@@ -71,11 +89,12 @@ static bool run_in_helper(struct job *job)
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
 	/* Or the helper may start on the target's core, while this thread leaves its own idle. */
 	job->pinning = pin_to_core(sched_getcpu());
+	job->core = job->pinning.is_pinned ? kept_core : ANY_CORE;
 	/* With no exit signal, so that nothing takes it for a command. */
 	helper = clone(run_helper, stack + sizeof(stack), CLONE_VM | CLONE_FILES | CLONE_FS, job);
 	unpin(&job->pinning);
 	if (helper > 0)
-		wait4(helper, &status, __WALL, &usage);
+		await_helper(helper, job, &status, &usage);
 	if (WIFSIGNALED(status))
 		__atomic_store_n(&was_killed, true, __ATOMIC_RELAXED);
 	__atomic_add_fetch(&used_cpu_ns, usage_cpu_ns(&usage), __ATOMIC_RELAXED);
@@ -103,6 +122,11 @@ int helper_call(struct system_call call)
 void helper_close(int fd)
 {
 	helper_call((struct system_call){ SYS_close, { fd }, NULL });
+}
+
+void helpers_keep_to_core(int core)
+{
+	kept_core = core;
 }
 
 bool helper_was_killed(void)

@@ -42,3 +42,11 @@ void helper_close(int fd);
 bool helper_was_killed(void);
 /* Of all those that have ended. */
 uint64_t helpers_cpu_ns(void);
+
+#define ANY_CORE (-1)
+
+/*
+ * This thread's helpers will begin their calls on @core. Calls that run at once hand one lock to
+ * each other for every breakpoint, and between cores that takes longer than the change itself.
+ */
+void helpers_keep_to_core(int core);

@@ -193,6 +193,7 @@ void process_forget_image(struct process *process)
 	process->modules.count = process->mappings.count = process->opening.count = 0;
 	runtimes_detach(&process->runtimes);
 	*process->comm = '\0';
+	free(TAKE(process->exec_name));
 	process->has_execed = true;
 	process->image = IMAGE_STALE;
 	process->coverage = COVERAGE_PARTIAL;
@@ -285,6 +286,7 @@ struct process *process_new(uint32_t pid, struct registry *registry, const struc
 	if (parent->admission == ADMISSION_TAKEN || parent->admission == ADMISSION_INHERITED)
 		process->admission = ADMISSION_INHERITED;
 	process->cgroup = parent->cgroup ? xstrdup(parent->cgroup) : NULL;
+	process->exec_name = parent->exec_name ? xstrdup(parent->exec_name) : NULL;
 	process->pid_namespace = parent->pid_namespace;
 	ARRAY_FOREACH(module, parent->modules)
 		ARRAY_PUSH(process->modules, *module);
@@ -346,6 +348,7 @@ void process_free(struct process *process)
 		return;
 
 	runtimes_detach(&process->runtimes);
+	free(process->exec_name);
 	free(process->cgroup);
 	ARRAY_FREE(process->modules);
 	ARRAY_FREE(process->mappings);

@@ -76,6 +76,7 @@ struct process {
 	struct runtimes runtimes;
 	/* As last known, since /proc says nothing of one that has ended. */
 	char comm[MAX_COMM_LENGTH + 1];	  /* or "" */
+	char *exec_name;		  /* that its program was started by, or NULL */
 	char *cgroup;			  /* or NULL */
 	uint64_t pid_namespace;		  /* or 0 */
 	struct inactive_stacks *inactive; /* the recorder's, as is the next */

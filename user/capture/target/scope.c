@@ -106,41 +106,46 @@ static uint64_t own_pid_namespace(void)
 	return namespace = namespace ?: procfs_pid_namespace(getpid());
 }
 
+static bool has_name_of_its_file(const struct process *process)
+{
+	const struct module *program = process_program(process);
+
+	return program && !strncmp(program->known_as, process->comm, MAX_COMM_LENGTH);
+}
+
 /* One file may run under several names at once, as busybox does. */
-static char *program_name(const struct process *process)
+static const char *program_name(const struct process *process)
 {
 	const struct module *program = process_program(process);
 
 	if (!program)
-		return xstrdup(process->comm);
-	if (!strncmp(program->known_as, process->comm, MAX_COMM_LENGTH))
-		return xstrdup(program->known_as);
-	return procfs_exec_name(process->pid, process->comm) ?: xstrdup(program->known_as);
+		return process->comm;
+	return process->exec_name && !has_name_of_its_file(process) ? process->exec_name
+								    : program->known_as;
 }
 
 /* One that has ended keeps what it had, or what its parent had. */
-static void read_identity(struct process *process)
+static void read_identity(struct process *process, bool has_new_comm)
 {
 	CLEANUP(freep) char *cgroup = procfs_cgroup(process->pid);
-	CLEANUP(freep) char *comm = *process->comm ? NULL : procfs_comm(process->pid);
-	uint64_t namespace = procfs_pid_namespace(process->pid);
+	CLEANUP(freep) char *comm = has_new_comm ? NULL : procfs_comm(process->pid);
 
-	if (comm)
+	if (comm && *comm)
 		snprintf(process->comm, sizeof(process->comm), "%s", comm);
+	if (!process->exec_name && !has_name_of_its_file(process))
+		process->exec_name = procfs_exec_name(process->pid, process->comm);
 	if (*cgroup)
 		SWAP(cgroup, process->cgroup);
-	process->pid_namespace = namespace ?: process->pid_namespace;
+	process->pid_namespace = procfs_pid_namespace(process->pid) ?: process->pid_namespace;
 }
 
-void scope_describe_process(struct process *process, struct catalog *catalog)
+void scope_describe_process(struct process *process, bool has_new_comm, struct catalog *catalog)
 {
-	CLEANUP(freep) char *program = NULL;
 	CLEANUP(freep) char *unit = NULL;
 	CLEANUP(freep) char *container = NULL;
 
 	if (process_is_alive(process))
-		read_identity(process);
-	program = program_name(process);
+		read_identity(process, has_new_comm);
 	unit = cgroup_unit(process->cgroup ?: "");
 	container = cgroup_container(process->cgroup ?: "");
 	if (!*container && process->pid_namespace &&
@@ -148,7 +153,7 @@ void scope_describe_process(struct process *process, struct catalog *catalog)
 		free(container);
 		container = xasprintf("pid:[%" PRIu64 "]", process->pid_namespace);
 	}
-	catalog_describe_process(
-		catalog, process->pid,
-		&(struct process_description){ program, process->comm, unit, container });
+	catalog_describe_process(catalog, process->pid,
+				 &(struct process_description){ program_name(process),
+								process->comm, unit, container });
 }

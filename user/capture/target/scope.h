@@ -14,8 +14,9 @@ char *scope_describe(const struct scope *scope);
 struct process *scope_take(const struct scope *scope, struct processes *processes, uint32_t pid,
 			   const char *comm, uint64_t image_ns);
 
-/* Tells @catalog the program, unit and container that @process has, or had at its end. */
-void scope_describe_process(struct process *process, struct catalog *catalog);
+/* Tells @catalog the program, unit and container that @process has, or had at its end. Its comm is
+ * read anew, unless a record has just given it. */
+void scope_describe_process(struct process *process, bool has_new_comm, struct catalog *catalog);
 
 /* For a process that is gone, and whose cgroup can no longer be read. */
 bool scope_may_have_matched(const struct scope *scope, const char *comm, bool has_moved);

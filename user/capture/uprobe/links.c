@@ -1,10 +1,11 @@
 #include "capture/uprobe/links.h"
 
-#include "capture/sys/pinning.h"
+#include "capture/sys/syscall_helper.h"
 #include "capture/uprobe/closers.h"
 #include "capture/uprobe/leaks.h"
 
 #include <errno.h>
+#include <sched.h>
 
 #define KERNEL_ENOTSUPP 524
 
@@ -98,16 +99,11 @@ static void close_link(void *fd)
 	uprobe_backend()->close((int)(intptr_t)fd);
 }
 
-/*
- * Closes that run at once hand one lock to each other for every breakpoint. Between cores, that
- * takes longer than the removal itself, and keeps the target's core busy too.
- */
 static void close_on_shared_core(void *fd)
 {
-	struct pinning pinning = pin_to_core(__atomic_load_n(&urgent.core, __ATOMIC_RELAXED));
-
+	helpers_keep_to_core(__atomic_load_n(&urgent.core, __ATOMIC_RELAXED));
 	close_link(fd);
-	unpin(&pinning);
+	helpers_keep_to_core(ANY_CORE);
 	__atomic_sub_fetch(&urgent.count, 1, __ATOMIC_RELAXED);
 }
 
