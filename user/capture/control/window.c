@@ -199,7 +199,7 @@ static void open_parts(struct window *window, const part_array *parts, bool is_s
 		window->failures++;
 		closing->alarm_fd = -1;
 	}
-	closers_submit(close_when_due, closing, true);
+	closers_submit(close_when_due, closing, CLOSER_URGENT);
 	priority_hurry(false);
 	levels_take_refusals(session);
 }

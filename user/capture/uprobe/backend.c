@@ -147,7 +147,7 @@ static void try_multi(void)
 	else
 		take(&by_multi, "it sees every thread, and no other process");
 	if (link >= 0)
-		closers_submit(close_link, (void *)(intptr_t)link, false);
+		closers_submit(close_link, (void *)(intptr_t)link, 0);
 }
 
 static void choose(void)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/thread.h"
 #include "capture/sys/priority.h"
+#include "capture/sys/syscall_helper.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@
 struct closer_job {
 	void (*run)(void *argument);
 	void *argument;
-	bool is_urgent;
+	bool is_urgent, shares_core;
 };
 
 static struct {
@@ -20,6 +21,8 @@ static struct {
 	pthread_cond_t has_job, has_finished;
 	ARRAY(struct closer_job) waiting;
 	size_t pending, threads;
+	size_t sharing;	 /* of the pending jobs */
+	int shared_core; /* that on which the first of those was submitted */
 } pool = { .lock = PTHREAD_MUTEX_INITIALIZER,
 	   .has_job = PTHREAD_COND_INITIALIZER,
 	   .has_finished = PTHREAD_COND_INITIALIZER };
@@ -42,10 +45,13 @@ static void run_next(void)
 
 	memmove(&pool.waiting.items[index], &pool.waiting.items[index + 1],
 		(--pool.waiting.count - index) * sizeof(job));
+	helpers_keep_to_core(job.shares_core ? pool.shared_core : ANY_CORE);
 	pthread_mutex_unlock(&pool.lock);
 	priority_hurry(job.is_urgent);
 	job.run(job.argument);
+	helpers_keep_to_core(ANY_CORE);
 	pthread_mutex_lock(&pool.lock);
+	pool.sharing -= job.shares_core;
 	pool.pending--;
 	pthread_cond_broadcast(&pool.has_finished);
 }
@@ -66,14 +72,18 @@ static void *work(void *unused)
 	return unused;
 }
 
-void closers_submit(void (*run)(void *argument), void *argument, bool is_urgent)
+void closers_submit(void (*run)(void *argument), void *argument, unsigned flags)
 {
+	struct closer_job job = { run, argument, flags & CLOSER_URGENT,
+				  flags & CLOSER_SHARES_CORE };
 	pthread_t thread;
 
 	pthread_mutex_lock(&pool.lock);
-	ARRAY_PUSH(pool.waiting, (struct closer_job){ run, argument, is_urgent });
+	ARRAY_PUSH(pool.waiting, job);
+	if (job.shares_core && !pool.sharing++)
+		pool.shared_core = sched_getcpu();
 	pool.pending++;
-	if (pool.threads < pool.pending && (is_urgent || pool.threads < USUAL_THREADS) &&
+	if (pool.threads < pool.pending && (job.is_urgent || pool.threads < USUAL_THREADS) &&
 	    start_small_thread(&thread, work, NULL))
 		pool.threads += !pthread_detach(thread);
 	pthread_cond_signal(&pool.has_job);

@@ -8,8 +8,14 @@
 
 #include "base/macros.h"
 
-/* An urgent job waits for no other, and runs at real-time priority. */
-void closers_submit(void (*run)(void *argument), void *argument, bool is_urgent);
+enum closer_flags {
+	/* It waits for no other job, and runs at real-time priority. */
+	CLOSER_URGENT = 1,
+	/* The helpers of all such jobs use one core: see helpers_keep_to_core(). */
+	CLOSER_SHARES_CORE = 2,
+};
+
+void closers_submit(void (*run)(void *argument), void *argument, unsigned flags);
 
 /* How many jobs are waiting or under way. */
 size_t closers_pending(void);

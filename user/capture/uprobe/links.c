@@ -1,19 +1,11 @@
 #include "capture/uprobe/links.h"
 
-#include "capture/sys/syscall_helper.h"
 #include "capture/uprobe/closers.h"
 #include "capture/uprobe/leaks.h"
 
 #include <errno.h>
-#include <sched.h>
 
 #define KERNEL_ENOTSUPP 524
-
-/* The urgent closes that are under way, and the core on which the first of them was ordered. */
-static struct {
-	size_t count;
-	int core;
-} urgent;
 
 static int create_link(const struct attach_request *request, size_t first, size_t count)
 {
@@ -99,33 +91,23 @@ static void close_link(void *fd)
 	uprobe_backend()->close((int)(intptr_t)fd);
 }
 
-static void close_on_shared_core(void *fd)
-{
-	helpers_keep_to_core(__atomic_load_n(&urgent.core, __ATOMIC_RELAXED));
-	close_link(fd);
-	helpers_keep_to_core(ANY_CORE);
-	__atomic_sub_fetch(&urgent.count, 1, __ATOMIC_RELAXED);
-}
-
-static void hand_to_closers(struct links *links, void (*close)(void *fd), bool is_urgent)
+static void hand_to_closers(struct links *links, unsigned flags)
 {
 	ARRAY_FOREACH(fd, links->fds)
-		closers_submit(close, (void *)(intptr_t)*fd, is_urgent);
+		closers_submit(close_link, (void *)(intptr_t)*fd, flags);
 	ARRAY_FREE(links->fds);
 }
 
 void links_close(struct links *links, bool is_urgent)
 {
-	if (is_urgent && !__atomic_fetch_add(&urgent.count, links->fds.count, __ATOMIC_RELAXED))
-		__atomic_store_n(&urgent.core, sched_getcpu(), __ATOMIC_RELAXED);
-	hand_to_closers(links, is_urgent ? close_on_shared_core : close_link, is_urgent);
+	hand_to_closers(links, is_urgent ? CLOSER_URGENT | CLOSER_SHARES_CORE : 0);
 }
 
 void links_close_here(struct links *links)
 {
 	int last = links->fds.count ? links->fds.items[--links->fds.count] : -1;
 
-	hand_to_closers(links, close_link, true);
+	hand_to_closers(links, CLOSER_URGENT);
 	if (last >= 0)
 		uprobe_backend()->close(last);
 }
