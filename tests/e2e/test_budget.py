@@ -75,7 +75,11 @@ def test_sqlite_counts_are_inside_their_intervals():
     assert analysis.edge("sqlite3_mutex_enter", "pthreadMutexEnter")["acc"] > 0
     malloc = analysis.function("malloc")
     assert (malloc["object"], malloc["count"]) == ("libc.so.6", "estimated") and malloc["own"] > 0
-    assert is_inside_interval(malloc, per_round["sqlite3MemMalloc"] * rounds)
+    # libc has no probes, so its count is that of its one caller, which is judged with the rest.
+    caller = analysis.function("sqlite3MemMalloc")
+    assert caller["name"] in top
+    assert (malloc["cnt"], count_interval(malloc)) == (caller["cnt"], count_interval(caller))
+    assert 0.5 < malloc["cnt"] / (per_round["sqlite3MemMalloc"] * rounds) < 2
 
 
 def test_more_threads_than_cores_get_counts_within_the_budget_and_no_false_page_faults():
