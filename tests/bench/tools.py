@@ -89,7 +89,7 @@ def read_profile(program: str) -> Findings:
     counts: Table = collections.defaultdict(float)
     own: Table = collections.defaultdict(float)
     for row in analysis.functions:
-        if program in (row["object"], file_of(row["object"])):
+        if file_of(row["object"]) == program:
             counts[owner(row["name"])] += row["cnt"]
             own[owner(row["name"])] += row["own"]
     return Findings(counts, None if analysis.capture["mode"] == "cprof" else own)
