@@ -1,4 +1,5 @@
 /* Which threads are targets: those found at the start, and their forks, execs and exits. */
+#include "hook_timing.h"
 #include "moved_code.h"
 #include "registers.h"
 #include "tasks.h"
@@ -113,18 +114,13 @@ int find_threads(struct bpf_iter__task *iterator)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+static __always_inline void follow_fork(struct thread_state *forker, struct task_struct *parent,
+					struct task_struct *child)
 {
-	struct thread_state *forker = target_thread(parent), *thread;
 	struct life_record detail = { .head.kind = RECORD_FORK };
 	bool is_process = parent->tgid != child->tgid;
+	struct thread_state *thread;
 
-	/* While the threads are being found, the parent may not have been reached yet. */
-	if (!forker && !is_process && is_asked_for(parent))
-		forker = adopt(parent, true);
-	if (!forker)
-		return 0;
 	if (is_process)
 		detail.head.flags = held_flag(child);
 	detail.address = instruction_pointer((const struct pt_regs *)bpf_task_pt_regs(parent));
@@ -141,7 +137,7 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 			send_life(forker, parent, detail, true);
 		else
 			shared.has_early_stray = true;
-		return 0;
+		return;
 	}
 	detail.other = forker->tid;
 	detail.parent_pid = forker->pid;
@@ -149,9 +145,24 @@ int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
 	if (thread && is_process)
 		inherit_walker(forker, thread->pid);
 	if (!thread || !shared.recording)
-		return 0;
+		return;
 	thread->is_located = true;
 	send_life(thread, child, detail, is_process);
+}
+
+SEC("tp_btf/sched_process_fork")
+int BPF_PROG(on_fork, struct task_struct *parent, struct task_struct *child)
+{
+	__u64 began_ns = begin_timing(child);
+	struct thread_state *forker = target_thread(parent);
+
+	/* While the threads are being found, the parent may not have been reached yet. */
+	if (!forker && parent->tgid == child->tgid && is_asked_for(parent))
+		forker = adopt(parent, true);
+	if (!forker)
+		return 0;
+	follow_fork(forker, parent, child);
+	end_timing(began_ns, 0);
 	return 0;
 }
 
@@ -192,6 +203,7 @@ int BPF_PROG(on_cgroup_change, void *cgroup, const char *path, struct task_struc
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task)
 {
+	__u64 began_ns = begin_timing(task);
 	struct thread_state *thread = target_thread(task);
 	struct life_record detail = { .head.kind = RECORD_EXEC };
 
@@ -215,12 +227,14 @@ int BPF_PROG(on_exec, struct task_struct *task)
 	thread->tid = thread->pid;
 	if (shared.recording)
 		send_life(thread, task, detail, true);
+	end_timing(began_ns, 0);
 	return 0;
 }
 
 SEC("tp_btf/sched_process_exit")
 int BPF_PROG(on_exit, struct task_struct *task)
 {
+	__u64 began_ns = begin_timing(task);
 	struct thread_state *thread = target_thread(task);
 	struct life_record detail = { .head.kind = RECORD_EXIT };
 
@@ -236,6 +250,7 @@ int BPF_PROG(on_exit, struct task_struct *task)
 	if (shared.recording)
 		send_life(thread, task, detail, false);
 	bpf_task_storage_delete(&threads, task);
+	end_timing(began_ns, 0);
 	return 0;
 }
 
@@ -261,6 +276,7 @@ static __always_inline __u32 stop_for_tracer(const struct thread_state *thread,
 /* Of the current thread, which is in mmap() or munmap(). */
 static __always_inline void send_map(struct task_struct *task, const struct pt_regs *regs)
 {
+	__u64 began_ns = begin_timing(task);
 	struct life_record detail = { .head.kind = RECORD_MAP };
 	struct thread_state *thread = recorded_thread(task);
 
@@ -273,6 +289,7 @@ static __always_inline void send_map(struct task_struct *task, const struct pt_r
 	}
 	detail.head.flags = stop_for_tracer(thread, task);
 	send_life(thread, task, detail, true);
+	end_timing(began_ns, 0);
 }
 
 /*

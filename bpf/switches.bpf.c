@@ -17,6 +17,7 @@
  */
 #include "causes.h"
 #include "crowding.h"
+#include "hook_timing.h"
 #include "kernel_stack.h"
 #include "mmap_lock.h"
 #include "stack.h"
@@ -28,8 +29,6 @@
 #define TOLD 1 /* in summed_since_ns: the collector knows that it is out, and awaits its return */
 #define OTHER_STACK_BYTES (1 << 16)
 #define NEAREST_WORDS 32
-#define TIMED_ONE_IN 16
-#define MAX_HOOK_NS 50000 /* a longer one has lost its core to a hypervisor */
 
 /* A hash of what seem to be the program's own return addresses. Global, for a stack of its own. */
 __weak __noinline __u64 hash_nearest_callers(__u64 sp)
@@ -236,27 +235,6 @@ static __always_inline void get_cpu(struct thread_state *thread)
 static __always_inline struct thread_state *scheduled_thread(struct task_struct *task)
 {
 	return *target_mark(task) ? recorded_thread(task) : NULL;
-}
-
-/*
- * What a hook costs varies severalfold with what is left in the caches, so some are timed. For the
- * same reason each helper is dear, so the nanoseconds that @task has run stand in for chance, and
- * its id does before it has run.
- */
-static __always_inline __u64 begin_timing(const struct task_struct *task)
-{
-	return (hash_of(task->se.sum_exec_runtime + task->pid) >> 32) % TIMED_ONE_IN
-		       ? 0
-		       : bpf_ktime_get_ns();
-}
-
-/* A walk of interpreted frames, which may have taken @walk_ns of it, has a limit of its own. */
-static __always_inline void end_timing(__u64 began_ns, __u64 walk_ns)
-{
-	__u64 time_ns = began_ns ? bpf_ktime_get_ns() - began_ns : 0;
-
-	if (time_ns && time_ns < MAX_HOOK_NS + walk_ns && shared.recording)
-		__sync_fetch_and_add(&shared.hooks_ns, TIMED_ONE_IN * time_ns);
 }
 
 static __always_inline void note_waker(struct thread_state *thread, void *context)

@@ -306,7 +306,7 @@ struct shared_state {
 	__u64 collector_memory; /* which its helpers share */
 	__u64 pid_level;
 	__u64 crowded_ns; /* for which they have run in a target's place */
-	__u64 hooks_ns;	  /* what the scheduler's hooks have cost the targets */
+	__u64 hooks_ns;	  /* what the timed hooks have cost the targets */
 	__u64 lost_records, lost_threads;
 	__u64 next_stack_ns, next_wait_stack_ns;
 	__u64 budgeted_ns; /* the cost of the probes that are always on, but for the pinned */

@@ -25,7 +25,7 @@ struct costs {
 	uint32_t flush_ns;   /* to a running thread, when a breakpoint is written or removed */
 	uint32_t visit_ns;   /* to lock a process that maps the file, for one breakpoint */
 	uint32_t write_ns;   /* to write or remove it there */
-	uint32_t process_ns; /* the hooks on its fork, exec, mappings and exit */
+	uint32_t process_ns; /* the hooks that only pass over its many mappings */
 	uint32_t fork_ns;    /* to a child that inherits breakpoints, and has no link */
 };
 

@@ -285,9 +285,9 @@ static void warn_of_costs(struct levels *levels, const struct recorder_totals *t
 	if (!levels->has_warned_of_waits && elapsed_ns > NS_PER_S && ledger->credit_ns == 0 &&
 	    hooks_ns > allowed_ns) {
 		levels->has_warned_of_waits = true;
-		log_warning("the target waits or forks so often that following it costs it about "
-			    "%.1f%%, "
-			    "so the capture goes over its budget; keep it short if that matters",
+		log_warning("the target waits, forks or starts threads so often that following it "
+			    "costs it about %.1f%%, so the capture goes over its budget; keep it "
+			    "short if that matters",
 			    100 * hooks_ns / own_ns);
 	}
 }
