@@ -10,9 +10,9 @@ Such a twin would hide much of what a switch costs, since the kernel bills its h
 that comes next. So a server with workers takes turns with its twin: each one's client is stopped
 while the other's runs. That misses what a change of breakpoints would cost in the twin's turn.
 
-Redis and the shell that forks have a yardstick: a process that does a third of a millisecond of
-fixed work every 10 ms, and times only that work. It cannot serve for 50 backends, whose pace
-follows that of the shared cache.
+Redis and the loads that start processes or threads have a yardstick: a process that does a third
+of a millisecond of fixed work every 10 ms, and times only that work. It cannot serve for 50
+backends, whose pace follows that of the shared cache.
 
 None sees a cost that falls on the whole core alike, such as the bare interrupt of a clock.
 """

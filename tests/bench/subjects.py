@@ -18,7 +18,9 @@ from loads import AWKWARD, Gauge, calls_per_round, running_forks, running_load
 from servers import running_nginx, running_postgres
 from support import ROOT, Analysis, fprofbpf
 
-LOADS = "sqlite redis lua python phases pool postgres4 postgres50 nginx wide forks".split()
+LOADS = (
+    "sqlite redis lua python phases pool postgres4 postgres50 nginx wide forks threads"
+).split()
 HELD_OUT = ("libxml2", "freetype")
 # With those that only the benchmarks of counts run.
 ALL_LOADS = [*LOADS, "containers", "insides", *AWKWARD, *HELD_OUT]
