@@ -203,7 +203,9 @@ def test_unknown_version_gets_native_frames_and_a_note():
         assert struct.unpack("I", file.read(4))[0] >> 16 == sys.hexversion >> 16
         file.seek(-2, os.SEEK_CUR)
         file.write(bytes([99]))
-    analysis = launch("generated", python=(python, "-IS"))
+    with running_ready(python, "-IS", CASES, "threads") as pid:
+        fprofbpf("--pid", pid, "--duration", 1)
+    analysis = Analysis()
     assert any("future is not a release of CPython" in note for note in analysis.json["notes"])
     assert analysis.function(LOOP)["acc"] > 100
     assert not any(row["name"] == "spin" for row in analysis.functions)
