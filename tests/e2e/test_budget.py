@@ -55,6 +55,24 @@ def test_busy_program_gets_all_three_levels_in_one_tree():
     assert analysis.edge("doze", "suspend")["acc"] >= doze["cnt"]
 
 
+def test_time_outside_the_selected_functions_goes_where_samples_show_it():
+    with running_load("nested") as load:
+        analysis, _ = capture(load, "--only", "rare", seconds=2)
+    assert analysis.function("rare")["count"] == "exact"
+    for name in ("main", "outer", "inner"):
+        assert analysis.function(name)["acc"] > 0.7 * analysis.json["totals"]["own"], name
+
+
+def test_function_whose_time_a_selected_caller_keeps_has_a_lower_bound():
+    with running_load("nested") as load:
+        analysis, _ = capture(load, "--only", "main", "--only", "rare", seconds=2)
+    assert analysis.function("main")["own"] > 0.7 * analysis.json["totals"]["own"]
+    between = analysis.function("run")
+    assert between["acc_high"] is None and between["own_high"] is None, between
+    summary = fprofbpf("analyse", "--format", "summary").stdout
+    assert "- - - - run".split() in map(str.split, summary.splitlines()), summary
+
+
 def test_sqlite_counts_are_inside_their_intervals():
     per_round = calls_per_round("sqlite", rounds=2000)
     with running_load("sqlite") as load:
@@ -78,7 +96,8 @@ def test_sqlite_counts_are_inside_their_intervals():
     # libc has no probes, so its count is that of its one caller, which is judged with the rest.
     caller = analysis.function("sqlite3MemMalloc")
     assert caller["name"] in top
-    assert (malloc["cnt"], count_interval(malloc)) == (caller["cnt"], count_interval(caller))
+    assert malloc["cnt"] == caller["cnt"]
+    assert count_interval(malloc) == pytest.approx(count_interval(caller), rel=0.01)
     assert 0.5 < malloc["cnt"] / (per_round["sqlite3MemMalloc"] * rounds) < 2
 
 

@@ -38,7 +38,10 @@ enum function_flag {
 	FUNCTION_SAMPLED = 1 << 3,
 	/* Its calls were not counted all the time, so its count is an estimate. */
 	FUNCTION_ESTIMATED = 1 << 4,
-	/* It jumped to code without probes, whose end was not seen: its times are lower bounds. */
+	/*
+	 * Its times are lower bounds. It jumped to code without probes, whose end was not seen; or
+	 * it was not selected, and a caller kept samples of it.
+	 */
 	FUNCTION_CUT_SHORT = 1 << 5,
 	/* It was on a stack that was set aside for an unknown time: its ACC is a lower bound. */
 	FUNCTION_LACKS_PARKED = 1 << 6,

@@ -48,7 +48,7 @@ struct function {
 	bool collector;
 	bool is_runtime_import; /* it stands for its module's calls of one function in the C runtime
 				 */
-	bool cut_short;		/* a frame of it was closed at a jump, for want of a later sign */
+	bool cut_short;		/* some of its time went to a caller: see FUNCTION_CUT_SHORT */
 	bool lacks_parked_time; /* a frame of it was set aside, for a time that is not known */
 	bool shares_stack;	/* its frames could not be told from others in the same memory */
 	bool pinned;		/* it keeps its level whatever it costs */

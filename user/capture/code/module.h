@@ -146,6 +146,8 @@ static inline bool function_is_hidden(const struct function *function)
 uint32_t module_register(const struct module *module, struct catalog *catalog);
 uint32_t function_object(const struct function *function, struct catalog *catalog);
 uint32_t function_register(struct function *function, struct catalog *catalog);
+/* Some of its time went to a caller. That alone gives it no row. */
+void function_cut_short(struct function *function, struct catalog *catalog);
 /* For reading lines: at most @time_ns, and no memory that writing the profile will need. */
 struct line_allowance module_line_allowance(uint64_t time_ns);
 /*

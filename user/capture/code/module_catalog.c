@@ -51,8 +51,17 @@ uint32_t function_register(struct function *function, struct catalog *catalog)
 		catalog_mark_function(catalog, function->catalog_id, FUNCTION_COLLECTOR, NULL);
 	if (function->is_named)
 		catalog_mark_function(catalog, function->catalog_id, FUNCTION_NAMED, NULL);
+	if (function->cut_short)
+		function_cut_short(function, catalog);
 	mark_level(function, catalog, function->catalog_id);
 	return function->catalog_id;
+}
+
+void function_cut_short(struct function *function, struct catalog *catalog)
+{
+	function->cut_short = true;
+	if (function->catalog_id != NO_ID)
+		catalog_mark_function(catalog, function->catalog_id, FUNCTION_CUT_SHORT, NULL);
 }
 
 struct line_allowance module_line_allowance(uint64_t time_ns)

@@ -39,8 +39,7 @@ void hits_report_losses(struct recorder *recorder)
 		if (lost_hits)
 			emit_missed(recorder, function, lost_hits);
 		if (function->cut_short)
-			catalog_mark_function(recorder->emitter.catalog, function->catalog_id,
-					      FUNCTION_CUT_SHORT, NULL);
+			function_cut_short(function, recorder->emitter.catalog);
 	}
 	ARRAY_FOREACH(module, registry->all)
 		mark_switched(*module, recorder->emitter.catalog);

@@ -81,15 +81,30 @@ void recorder_sight(struct recorder *recorder, struct path path)
 }
 
 /* Whether a sample there shows something that the probes cannot. */
-static bool has_unprobed_code(const struct recorded_thread *thread, struct path path)
+static bool has_unprobed_code(const struct recorder *recorder, const struct recorded_thread *thread,
+			      struct path path)
 {
+	bool has_traced_frame = false;
+
 	for (size_t i = 0; i < path.count; i++) {
 		const struct function *function = path.steps[i].function;
 
 		if (function->reason || (function->selected && !is_traced(function)))
 			return true;
+		has_traced_frame |= function->selected;
 	}
-	return thread->process->coverage != COVERAGE_FULL || process_is_leaderless(thread->process);
+	return (recorder->has_unselected && path.count && !has_traced_frame) ||
+	       thread->process->coverage != COVERAGE_FULL || process_is_leaderless(thread->process);
+}
+
+/* The top frame keeps the time of what the user has left out, which other paths may yet show. */
+static void sample_top(struct recorder *recorder, struct recorded_thread *thread, uint64_t time_ns,
+		       struct path path)
+{
+	frames_sample_top(&thread->frames, time_ns);
+	while (recorder->has_unselected && path.count &&
+	       !path.steps[--path.count].function->selected)
+		function_cut_short(path.steps[path.count].function, recorder->emitter.catalog);
 }
 
 static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
@@ -104,10 +119,10 @@ static void on_sample(struct recorder *recorder, struct recorded_thread *thread,
 	thread_set_running(thread, record->head.time_ns, true);
 	silent_probes_check(thread, path, record);
 	spotting_emit(&recorder->spotting, thread, &record->head, path);
-	if (has_unprobed_code(thread, path))
+	if (has_unprobed_code(recorder, thread, path))
 		frames_sample(&thread->frames, record->head.time_ns, record->sp, path);
 	else
-		frames_sample_top(&thread->frames, record->head.time_ns);
+		sample_top(recorder, thread, record->head.time_ns, path);
 	if (feed_covers(thread->process)) {
 		recorder_sight(recorder, path);
 		feed_add_sample(&recorder->feed, thread->frames.tid, path);

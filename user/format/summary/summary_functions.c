@@ -32,6 +32,16 @@ static bool own_is_estimate(const struct marks *marks)
 	       interval_error(&marks->own) >= SUMMARY_NOTABLE_ERROR;
 }
 
+static struct phrase least_share(double share)
+{
+	double percent = floor(100 * share);
+	struct phrase cell = { "-" };
+
+	if (percent > 0)
+		snprintf(cell.text, sizeof(cell.text), "≥ %.0f%%", percent);
+	return cell;
+}
+
 static struct phrase share_cell(const struct table *table, const struct marks *marks)
 {
 	double whole = (double)MAX(has_times(table) ? table->totals.own_us : table->totals.cnt, 1);
@@ -43,6 +53,8 @@ static struct phrase share_cell(const struct table *table, const struct marks *m
 								 !marks_counts_are_exact(table));
 	if (marks->time == TIME_NONE)
 		return (struct phrase){ "-" };
+	if (interval_is_open(&marks->own) && !marks->own_too_small)
+		return least_share(interval_low(&marks->own) / whole);
 	snprintf(cell.text, sizeof(cell.text), "%.16s%s",
 		 phrase_share(marks->own.value / whole,
 			      own_is_estimate(marks) && !marks->own_too_small)

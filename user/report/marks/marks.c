@@ -180,12 +180,19 @@ static void doubt_cut_stacks(struct marks *marks, const struct table *table, con
 
 static void doubt_end(struct marks *marks, const struct table *table, const struct row *row)
 {
-	if (!(table->methods[row->function].flags & FUNCTION_CUT_SHORT))
+	uint32_t flags = table->methods[row->function].flags;
+
+	if (!(flags & FUNCTION_CUT_SHORT))
 		return;
 	marks->time = TIME_SAMPLED;
 	interval_open(&marks->acc);
 	interval_open(&marks->own);
-	give_reason(marks, "it ends in a jump to unprobed code, whose time went to its caller");
+	if (flags & FUNCTION_UNMEASURED)
+		give_routine_reason(marks,
+				    "it was not selected, so some of its time went to a caller");
+	else
+		give_reason(marks,
+			    "it ends in a jump to unprobed code, whose time went to its caller");
 }
 
 /* Returns NULL if the function has times. */
