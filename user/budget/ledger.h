@@ -12,7 +12,7 @@
 
 enum account {
 	ACCOUNT_SAMPLES,
-	ACCOUNT_WAITS,	   /* the scheduler's hooks, and stacks that are no samples */
+	ACCOUNT_WAITS,	   /* the hooks, and stacks that are no samples */
 	ACCOUNT_COUNTS,	   /* probe hits, and breakpoints that are written or removed */
 	ACCOUNT_COLLECTOR, /* its own CPU time, where that keeps a target from a core */
 	ACCOUNT_COUNT

@@ -15,7 +15,7 @@ struct meter {
 
 	/* Whoever causes these adds to them. */
 	uint64_t changes_ns; /* breakpoints that are written or removed */
-	uint64_t forks_ns;   /* new processes: their hooks, and the breakpoints that they inherit */
+	uint64_t forks_ns;   /* new processes: the untimed hooks, and inherited breakpoints */
 	uint64_t held_ns, forks;
 	uint64_t first_hold_ns; /* of a command, before it began */
 

@@ -74,7 +74,7 @@ static void await_helper(pid_t helper, const struct job *job, int *status, struc
 }
 
 /*
- * This thread sleeps until the helper has ended, and so can lend it a stack and its errno. The
+ * This thread only waits until the helper has ended, and so can lend it a stack and its errno. The
  * sleep of a vfork would count towards the load average.
  */
 static bool run_in_helper(struct job *job)

@@ -144,7 +144,8 @@ void scope_describe_process(struct process *process, bool has_new_comm, struct c
 	CLEANUP(freep) char *unit = NULL;
 	CLEANUP(freep) char *container = NULL;
 
-	if (process_is_alive(process))
+	/* One whose fork was not seen has no parent to take a name from. */
+	if (process_is_alive(process) || !*process->comm)
 		read_identity(process, has_new_comm);
 	unit = cgroup_unit(process->cgroup ?: "");
 	container = cgroup_container(process->cgroup ?: "");
