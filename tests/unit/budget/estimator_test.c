@@ -299,6 +299,25 @@ static void a_count_is_open_where_nothing_ties_it_to_a_time(void **state)
 	expect_open(&alone, 0, OPEN_TOO_HOT, 0.01);
 }
 
+static void a_count_is_open_if_its_probe_makes_threads_queue_for_a_lock(void **state)
+{
+	CLEANUP(program_done)
+	struct program program = { .requests = { hot_request(500, false) },
+				   .lock_gap_ns = 100 * US,
+				   .waits_for_each_hit = 0.3 };
+
+	expect_open(&program, 0, OPEN_CONTENDED, 0.005);
+}
+
+static void a_programs_own_waits_for_a_lock_leave_its_counts_bounded(void **state)
+{
+	CLEANUP(program_done)
+	struct program program = { .requests = { server_request(30 * US, 1, 3) },
+				   .lock_gap_ns = 20 * US };
+
+	expect_good(&program, 10, ALL);
+}
+
 static void functions_that_are_called_equally_often_get_one_count(void **state)
 {
 	CLEANUP(program_done)
@@ -347,6 +366,8 @@ int main(void)
 		cmocka_unit_test(a_spin_is_left_open_and_its_neighbours_are_counted),
 		cmocka_unit_test(a_counted_function_anchors_one_that_cannot_be_timed),
 		cmocka_unit_test(a_count_is_open_where_nothing_ties_it_to_a_time),
+		cmocka_unit_test(a_count_is_open_if_its_probe_makes_threads_queue_for_a_lock),
+		cmocka_unit_test(a_programs_own_waits_for_a_lock_leave_its_counts_bounded),
 		cmocka_unit_test(functions_that_are_called_equally_often_get_one_count),
 		cmocka_unit_test(the_function_with_the_most_time_is_among_the_first_to_be_counted),
 	};

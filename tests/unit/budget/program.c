@@ -9,6 +9,7 @@
 #define SPIN_TURN_NS 3.0
 #define STALL_NS (3.0 * NS_PER_MS)
 #define PACE_DRIFT 0.2
+#define WAIT_NS 6000 /* the running time that a wait for a lock takes */
 
 struct run {
 	const struct program *program;
@@ -114,12 +115,18 @@ static void run_thread(struct run *run, uint32_t thread, const struct request *a
 		ARRAY_PUSH(run->hits, (struct window_hit){ thread, NO_ID, NO_ID, at_ns });
 }
 
+static uint64_t own_waits(const struct program *program, uint64_t time_ns)
+{
+	return program->lock_gap_ns > 0 ? (uint64_t)((double)time_ns / program->lock_gap_ns) : 0;
+}
+
 static void run_window(struct run *run, double time_ns)
 {
 	struct group group = estimator_choose(run->estimator);
 	size_t left = (size_t)(group.length * thread_count(run->program) * WINDOW_COST_NS /
 			       SIMULATED_HIT_NS);
-	uint64_t length_ns = MAX_WINDOW_NS;
+	uint64_t length_ns = MAX_WINDOW_NS, waits;
+	double added_waits = 0;
 
 	if (!group.count)
 		return;
@@ -136,11 +143,14 @@ static void run_window(struct run *run, double time_ns)
 		if (!left || hit->time_ns >= length_ns)
 			break;
 		estimator_add_hit(run->estimator, *hit);
+		added_waits += run->program->waits_for_each_hit;
 		if (hit->function != NO_ID && !--left)
 			length_ns = hit->time_ns + SIMULATED_HIT_NS;
 	}
+	waits = own_waits(run->program, length_ns) + (uint64_t)added_waits;
+	length_ns += (uint64_t)added_waits * WAIT_NS;
 	for (uint32_t thread = 0; thread < thread_count(run->program); thread++)
-		estimator_add_runner(run->estimator, thread, length_ns);
+		estimator_add_runner(run->estimator, thread, length_ns, waits);
 	estimator_end_window(run->estimator, (struct window_end){ length_ns, 1, !left });
 }
 
@@ -174,12 +184,14 @@ static void run_tick(struct run *run, uint64_t tick, double rates[][MAX_FUNCTION
 					now[i] * TICK_NS / SAMPLES_OF_A_TICK;
 			anchor_hits += now[ANCHOR] * TICK_NS / SAMPLES_OF_A_TICK;
 		}
-		estimator_add_progress(run->estimator,
-				       &(struct progress){ .tid = thread,
-							   .start_ns = 1 + tick * TICK_NS,
-							   .end_ns = 1 + (tick + 1) * TICK_NS,
-							   .own_ns = TICK_NS,
-							   .anchor_hits = (uint64_t)anchor_hits });
+		estimator_add_progress(
+			run->estimator,
+			&(struct progress){ .tid = thread,
+					    .start_ns = 1 + tick * TICK_NS,
+					    .end_ns = 1 + (tick + 1) * TICK_NS,
+					    .own_ns = TICK_NS,
+					    .anchor_hits = (uint64_t)anchor_hits,
+					    .lock_waits = own_waits(program, TICK_NS) });
 	}
 }
 

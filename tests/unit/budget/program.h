@@ -35,6 +35,8 @@ struct program {
 	double true_hit_ns;	      /* if the calibration is off */
 	double stalled_share;	      /* of the windows, in which the machine stops for 3 ms */
 	double timer_ns;	      /* if the anchor goes by the clock: its period */
+	double lock_gap_ns; /* the own time from one of its waits for a lock to the next, or 0 */
+	double waits_for_each_hit;    /* that a probe under a lock adds */
 	uint32_t ties[MAX_FUNCTIONS]; /* or 0 */
 	uint32_t longest;	      /* a function that is in every sample, as function 0 is */
 };

@@ -237,6 +237,7 @@ void estimator_add_progress(struct estimator *estimator, const struct progress *
 		slice->program = progress->program;
 		slice->own_ns += progress->own_ns;
 		slice->anchor_hits += progress->anchor_hits;
+		slice->lock_waits += progress->lock_waits;
 	}
 	/* Brief threads are many and alike, and have too few samples to be told apart. */
 	is_brief = progress->ended && thread->regime == NO_ID && thread->last_slice == NO_ID &&
@@ -395,7 +396,8 @@ void estimator_add_hit(struct estimator *estimator, struct window_hit hit)
 			   (struct member_hit){ hit.tid, member, hit.caller, 0, hit.time_ns });
 }
 
-void estimator_add_runner(struct estimator *estimator, uint32_t tid, uint64_t running_ns)
+void estimator_add_runner(struct estimator *estimator, uint32_t tid, uint64_t running_ns,
+			  uint64_t lock_waits)
 {
 	struct evidence *evidence = &estimator->evidence;
 	struct thread *thread = thread_for(estimator, tid);
@@ -405,7 +407,8 @@ void estimator_add_runner(struct estimator *estimator, uint32_t tid, uint64_t ru
 	ARRAY_PUSH(evidence->observations,
 		   (struct observation){ .tid = tid,
 					 .slice = slice - evidence->slices.items,
-					 .running_ns = (double)running_ns });
+					 .running_ns = (double)running_ns,
+					 .lock_waits = (double)lock_waits });
 }
 
 void estimator_end_window(struct estimator *estimator, struct window_end end)

@@ -55,6 +55,7 @@ struct progress {
 	uint64_t start_ns, end_ns;
 	uint64_t own_ns;      /* running, less all that the capture cost it */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
+	uint64_t lock_waits;  /* outside windows */
 	bool ended;
 };
 
@@ -73,7 +74,8 @@ struct window_hit {
 /* In the latest window. Hits come in order of time. */
 void estimator_add_hit(struct estimator *estimator, struct window_hit hit);
 /* @running_ns is less all costs but those of the window. */
-void estimator_add_runner(struct estimator *estimator, uint32_t tid, uint64_t running_ns);
+void estimator_add_runner(struct estimator *estimator, uint32_t tid, uint64_t running_ns,
+			  uint64_t lock_waits);
 
 struct window_end {
 	uint64_t length_ns;

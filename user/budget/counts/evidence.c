@@ -169,6 +169,9 @@ static void add_to_trial(struct gathering *gathering, const struct past_window *
 	trial->place = gathering->places[seen->slice];
 	trial->running_ns += seen->running_ns;
 	trial->cost_ns += seen->cost_ns;
+	trial->lock_waits += seen->lock_waits;
+	trial->usual_lock_waits +=
+		seen->running_ns * (double)slice->lock_waits / (double)MAX(slice->own_ns, 1);
 	trial->cores = trial->running_ns / window->length_ns;
 	trial->anchor_rate += (rate - trial->anchor_rate) * seen->running_ns / trial->running_ns;
 	trial->timed_parts &= seen->timed_parts;

@@ -23,7 +23,7 @@ struct slice {
 	uint32_t regime;	 /* NO_ID without samples */
 	uint32_t previous, next; /* the thread's neighbouring slices, or NO_ID */
 	uint64_t start_ns, end_ns;
-	uint64_t own_ns, anchor_hits;
+	uint64_t own_ns, anchor_hits, lock_waits;
 };
 
 struct caller_hits {
@@ -40,7 +40,7 @@ struct span_of {
 /* One thread in one window. */
 struct observation {
 	uint32_t tid, slice;
-	double running_ns, cost_ns;
+	double running_ns, cost_ns, lock_waits;
 	uint8_t timed_parts;
 	struct span_of tallies; /* of the members that it hit */
 	struct span_of callers;

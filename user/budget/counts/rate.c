@@ -2,8 +2,9 @@
  * Each trial gives one ratio: the function's hits over the own time that its yardstick shows. The
  * rate is their mean, and its error comes from their scatter.
  *
- * That holds only if every trial could be tied to a time, and the probe slowed the yardstick as
- * much as the function. Otherwise the rate is open, and only the clock's lower bound is left.
+ * That holds only if every trial could be tied to a time, the probe slowed the yardstick as much as
+ * the function, and it made no lock contended where the clock gave the time. Otherwise the rate is
+ * open, and only the clock's lower bound is left.
  *
  * H is tapered hits, and C the calibrated cost of all the window's hits. The own time T comes from
  * a yardstick g of known rate, or else from the clock (draw.c):
@@ -43,6 +44,8 @@
 /* A probe that took this share of the time has to have slowed the yardstick. */
 #define LEAST_TELLING_COST 0.1
 #define LEAST_FELT_COST 0.4
+#define LOCK_WAIT_NS 5000    /* the running time that it takes to sleep and to be woken */
+#define USUAL_WAITS_FACTOR 2 /* a program's own waits may be this much denser in windows */
 
 /* A draw that has a yardstick. */
 struct ratio {
@@ -212,6 +215,22 @@ static bool is_out_of_step(const struct draw *draws, size_t count)
 }
 
 /*
+ * A probe under a lock makes it contended. The clock then takes the work of sleeping and waking for
+ * the program's own time, and gives a rate that is several times too low.
+ */
+static bool is_contended(const struct draw *draws, size_t count)
+{
+	double added_waits = 0;
+
+	for (const struct draw *draw = draws; draw < draws + count; draw++) {
+		if (draw->has_yardstick && draw_goes_by_clock(draw))
+			added_waits += draw->trial->lock_waits -
+				       USUAL_WAITS_FACTOR * draw->trial->usual_lock_waits;
+	}
+	return added_waits * LOCK_WAIT_NS > LEAST_TELLING_COST * draws_sum(draws, count).time_ns;
+}
+
+/*
  * A window that is cut short can only lose calls, so its hits over a longer time than it covered
  * are too low a rate. That time has to be as long as any wait for a burst was.
  */
@@ -265,6 +284,8 @@ struct rate rate_measure(const struct draw *draws, size_t count, const struct ra
 		rate.openness = BOUNDED;
 	else if (rate.openness == BOUNDED && is_out_of_step(draws, count))
 		rate.openness = OPEN_OUT_OF_STEP;
+	else if (rate.openness == BOUNDED && is_contended(draws, count))
+		rate.openness = OPEN_CONTENDED;
 	else if (rate.exposure_ns > 0 && (bursts.is_cut || rate.error > MAX_ERROR))
 		rate.openness = rate.windows >= ENOUGH_TRIES && (bursts.is_cut || rate.has_bursts)
 					? OPEN_BURSTS

@@ -15,6 +15,7 @@ enum openness {
 	OPEN_TOO_HOT,	  /* many windows saw it, and none was fit to measure it */
 	OPEN_BURSTS,	  /* windows ended in runs of its calls that nothing timed */
 	OPEN_OUT_OF_STEP, /* its probe slowed nothing else, so it spins or polls */
+	OPEN_CONTENDED,	  /* its probe made threads queue for a lock, which misled the clock */
 	BOUNDED,
 };
 

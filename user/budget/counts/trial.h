@@ -23,10 +23,12 @@ struct trial {
 	uint32_t threads;
 	double cores;		    /* that its threads kept busy */
 	double running_ns, cost_ns; /* the first includes the second */
-	double anchor_rate;	    /* around that time, for each nanosecond of own time */
-	double place;		    /* how far into the regime's own time it came, from 0 to 1 */
-	uint8_t timed_parts;	    /* a bit for each that took clearly longer than its hits */
-	bool is_full;		    /* its hits, and not a time, ended the window */
+	double lock_waits;
+	double usual_lock_waits; /* in as much running time around it */
+	double anchor_rate;	 /* around that time, for each nanosecond of own time */
+	double place;		 /* how far into the regime's own time it came, from 0 to 1 */
+	uint8_t timed_parts;	 /* a bit for each that took clearly longer than its hits */
+	bool is_full;		 /* its hits, and not a time, ended the window */
 };
 
 /* Those of one regime, in order of window. */

@@ -43,10 +43,14 @@ void feed_add_hit(struct estimator_feed *feed, struct window_hit hit, const stru
 static void add_runner(struct estimator_feed *feed, struct recorded_thread *thread,
 		       uint64_t time_ns)
 {
-	uint64_t running_ns = thread_advance(thread, time_ns, &thread->at_window).running_ns;
+	struct thread_totals added = thread_advance(thread, time_ns, &thread->at_window);
 
-	if (running_ns && thread->process->in_window)
-		estimator_add_runner(feed->estimator, thread->frames.tid, running_ns);
+	if (!added.running_ns || !thread->process->in_window)
+		return;
+	estimator_add_runner(feed->estimator, thread->frames.tid, added.running_ns,
+			     added.lock_waits);
+	/* Reports are to show how often it waits when nothing slows it. */
+	thread->at_report.lock_waits += added.lock_waits;
 }
 
 /* Among hot functions, the shortest times from one's hit to another's are all probe. */
@@ -150,6 +154,7 @@ static void report(struct estimator_feed *feed, struct recorded_thread *thread, 
 		.end_ns = time_ns,
 		.own_ns = added.running_ns - MIN(added.window_ns, added.running_ns),
 		.anchor_hits = added.anchor_hits,
+		.lock_waits = added.lock_waits,
 		.ended = ended,
 	};
 
@@ -186,6 +191,7 @@ static const char *const reasons[] = {
 		"it is too hot to time, and nothing cooler keeps step with it; " REMEDY_FUNC,
 	[OPEN_BURSTS] = "its calls come in bursts that windows cut short or miss; " REMEDY_FUNC,
 	[OPEN_OUT_OF_STEP] = "it spins or polls, so any probe changes how often it is called",
+	[OPEN_CONTENDED] = "its probe makes threads queue for a lock; " REMEDY_FUNC,
 };
 
 static void leave_open(const struct estimator_feed *feed, struct function *function,

@@ -50,6 +50,7 @@ static void begin_wait(struct recorder *recorder, struct recorded_thread *thread
 		recorder_sight(recorder, wait.path);
 	thread->summed_since_ns = 0;
 	thread->wait_cause = wait.cause;
+	thread->lock_waits += wait.cause == WAIT_LOCK;
 	thread_set_running(thread, time_ns, false);
 	frames_out(&thread->frames, time_ns, wait);
 }
@@ -95,6 +96,7 @@ static void add_sum(struct recorder *recorder, struct recorded_thread *thread,
 	hits_end_trap(recorder, thread);
 	lifecycle_follow_sampling(recorder, thread);
 	recorder->totals.summed_waits += count;
+	thread->lock_waits += cause == WAIT_LOCK ? count : 0;
 	frames_add_waits(&thread->frames, cause, time_ns, count);
 }
 

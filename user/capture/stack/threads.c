@@ -64,10 +64,12 @@ struct thread_totals thread_advance(const struct recorded_thread *thread, uint64
 			since(mark->running_ns + thread->charged_ns, ran_until(thread, time_ns)),
 		.window_ns = thread->window_ns - mark->window_ns,
 		.anchor_hits = thread->anchor_hits - mark->anchor_hits,
+		.lock_waits = since(mark->lock_waits, thread->lock_waits),
 	};
 
 	mark->running_ns += added.running_ns;
 	mark->window_ns = thread->window_ns;
 	mark->anchor_hits = thread->anchor_hits;
+	mark->lock_waits += added.lock_waits;
 	return added;
 }

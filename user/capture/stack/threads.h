@@ -8,6 +8,7 @@ struct thread_totals {
 	uint64_t running_ns;  /* on a CPU, less all that the capture cost it outside windows */
 	uint64_t window_ns;   /* the cost of the hits in windows */
 	uint64_t anchor_hits; /* calls of the functions that are counted all the time */
+	uint64_t lock_waits;
 };
 
 /* A return that a probe has shown. A page fault in the instructions that are left puts it off. */
@@ -62,7 +63,7 @@ struct recorded_thread {
 	struct early_fault early_fault;
 
 	uint64_t running_since_ns; /* 0 while it is scheduled out */
-	uint64_t ran_ns, charged_ns, window_ns, anchor_hits;
+	uint64_t ran_ns, charged_ns, window_ns, anchor_hits, lock_waits;
 	struct thread_totals at_report, at_window;
 
 	struct wait_sum sums[WAIT_CAUSE_COUNT]; /* as far as they have been emitted */
