@@ -75,6 +75,8 @@ def test_output_is_the_same_with_each_function_on_its_own(name):
     test_output_is_the_same(name, ["--exact", "--only", "*"])
 
 
+# A child's wait for probes grows with their measured cost, which other tests' load multiplies.
+@pytest.mark.alone
 def test_redis_saves_in_the_background_as_it_does_alone():
     def save(redis):
         redis.ask("bgsave")
@@ -85,7 +87,7 @@ def test_redis_saves_in_the_background_as_it_does_alone():
     with running_redis() as redis:
         redis.ask("eval", "for i = 1, 100 do redis.call('set', i, i * i) end", 0)
         save(redis)
-        # Long beside the second in which the child is being probed, and outer frames can be missed.
+        # Long beside the seconds before the child has probes, in which outer frames can be missed.
         redis.ask("config", "set", "rdb-key-save-delay", 250000)
         with capturing("--func", "rdbSaveKeyValuePair", "--pid", redis.pid):
             save(redis)

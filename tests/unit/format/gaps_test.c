@@ -85,7 +85,7 @@ static void gap_survives_a_merge_with_other_ids(void **state)
 
 static void gap_without_a_row_is_still_told(void **state)
 {
-	static const char told[] = "2 processes ran briefly without probes in plugin.so, so";
+	static const char told[] = "2 processes ran for a time without probes in plugin.so, so";
 	struct sample *sample = *state;
 	uint32_t plugin = catalog_add_object(sample->catalog, "plugin.so", "");
 

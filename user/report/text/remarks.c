@@ -28,7 +28,7 @@ static char *describe_gaps(const struct catalog *catalog)
 	}
 	if (objects.count > MAX_OBJECTS_NAMED)
 		sprintf(end, " and %zu more", objects.count - MAX_OBJECTS_NAMED);
-	return xasprintf("%s%zu process%s ran briefly without probes in %s, so the figures of "
+	return xasprintf("%s%zu process%s ran for a time without probes in %s, so the figures of "
 			 "the functions there are lower bounds.",
 			 has_more_pids ? "At least " : "", MAX(pids.count, 1),
 			 pids.count > 1 ? "es" : "", names);
