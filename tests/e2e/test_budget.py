@@ -93,13 +93,11 @@ def test_sqlite_counts_are_inside_their_intervals():
     assert analysis.edge("sqlite3_mutex_enter", "pthreadMutexEnter")["acc"] > 0
     malloc = analysis.function("malloc")
     assert (malloc["object"], malloc["count"]) == ("libc.so.6", "estimated") and malloc["own"] > 0
-    # It runs as often as its one caller, which is judged with the rest. The two get one estimate,
-    # unless bytes of this build happen to look like a pointer to malloc.
+    # libc has no probes, so its count is that of its one caller, which is judged with the rest.
     caller = analysis.function("sqlite3MemMalloc")
     assert caller["name"] in top
-    assert analysis.edge(caller["name"], "malloc")["cnt"] == malloc["cnt"]
-    lows, highs = zip(count_interval(malloc), count_interval(caller))
-    assert max(lows) <= min(highs) < float("inf")
+    assert malloc["cnt"] == caller["cnt"]
+    assert count_interval(malloc) == pytest.approx(count_interval(caller), rel=0.01)
     assert 0.5 < malloc["cnt"] / (per_round["sqlite3MemMalloc"] * rounds) < 2
 
 
